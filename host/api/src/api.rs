@@ -1,0 +1,49 @@
+//! What the routes work with.
+
+use std::sync::Arc;
+
+use axum::{Extension, Router};
+use bytesize::ByteSize;
+use jobcell_queue::{Client, Grant};
+use jobcell_sandbox::{Limits, Sandbox, StartError};
+use jobcell_worker::Health;
+
+use crate::routes;
+
+/// The limits that the API applies, apart from the payload's, which is the client's.
+#[derive(Debug, Clone, Copy)]
+pub struct ApiLimits {
+    /// The largest component.
+    pub component: ByteSize,
+    /// What a deploy gets where it asks for nothing else.
+    pub attempt: Limits,
+}
+
+/// What the routes work with. Cheap to clone.
+#[derive(Clone)]
+pub struct Api {
+    pub(crate) client: Client,
+    pub(crate) limits: ApiLimits,
+    pub(crate) sandbox: Arc<dyn Fn() -> Result<Sandbox, StartError> + Send + Sync>,
+}
+
+impl Api {
+    /// `sandbox` is called only for a deploy, so other calls need no engine.
+    pub fn new(
+        client: Client,
+        limits: ApiLimits,
+        sandbox: impl Fn() -> Result<Sandbox, StartError> + Send + Sync + 'static,
+    ) -> Self {
+        Self { client, limits, sandbox: Arc::new(sandbox) }
+    }
+
+    /// For a daemon to serve. Everything but `/healthz` and `/readyz` needs a token.
+    pub fn daemon_router(self, health: Health) -> Router {
+        routes::v1(self).merge(routes::probes(health))
+    }
+
+    /// For a process that has Redis access anyway. It acts as the operator, so never serve it.
+    pub fn direct_router(self) -> Router {
+        routes::v1(self).layer(Extension(Grant::operator()))
+    }
+}

@@ -1,0 +1,87 @@
+//! Who is calling, and for which tenant.
+
+use axum::{
+    extract::FromRequestParts,
+    http::{StatusCode, header, request::Parts},
+};
+use jobcell_queue::{Client, Grant, Queue, Scope, Tenant, TenantName};
+
+use crate::{Api, problem::Problem, wire::TENANT_HEADER};
+
+/// Routes have no other way to Redis, so none can forget to name the scope that it needs.
+pub(crate) struct Caller {
+    client: Client,
+    grant: Grant,
+    named_tenant: Option<TenantName>,
+}
+
+impl FromRequestParts<Api> for Caller {
+    type Rejection = Problem;
+
+    async fn from_request_parts(request: &mut Parts, api: &Api) -> Result<Self, Problem> {
+        let grant = match request.extensions.get::<Grant>() {
+            Some(grant) => grant.clone(),
+            None => authenticate(request, &api.client).await?,
+        };
+        let named =
+            request.headers.get(TENANT_HEADER).map(|name| String::from_utf8_lossy(name.as_bytes()).parse());
+        Ok(Self { client: api.client.clone(), grant, named_tenant: named.transpose()? })
+    }
+}
+
+async fn authenticate(request: &Parts, client: &Client) -> Result<Grant, Problem> {
+    let unauthorized = |what| {
+        let help = "make one with `jobcell token create`, and send it with --token or as `Authorization: Bearer TOKEN`";
+        Problem::new(StatusCode::UNAUTHORIZED, format!("{what}\nhelp: {help}"))
+    };
+    let header = request.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
+    let (_, token) = header
+        .and_then(|value| value.split_once(' '))
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .ok_or_else(|| unauthorized("this call needs a token"))?;
+    client.authenticate(token.trim()).await?.ok_or_else(|| unauthorized("the token is not valid"))
+}
+
+impl Caller {
+    /// The tenant to act on, if the token has the scope there.
+    pub(crate) async fn tenant(&self, scope: Scope) -> Result<Tenant, Problem> {
+        if !self.grant.allows(scope) {
+            let help = format!("make one with `jobcell token create --scope {scope}`");
+            return Err(forbidden(format!("the token lacks the scope `{scope}`\nhelp: {help}")));
+        }
+        match &self.named_tenant {
+            Some(name) if *name != self.grant.tenant => {
+                let tenant = self.operator()?.tenant_named(name.clone());
+                tenant.ensure_exists().await?;
+                Ok(tenant)
+            }
+            _ => Ok(self.client.tenant_named(self.grant.tenant.clone())),
+        }
+    }
+
+    /// The tenant's queues or, for an operator who names no tenant, everybody's.
+    pub(crate) async fn queues(&self, scope: Scope) -> Result<Vec<Queue>, Problem> {
+        if self.grant.is_operator() && self.named_tenant.is_none() {
+            return Ok(self.client.queues().await?);
+        }
+        Ok(self.tenant(scope).await?.queues().await?)
+    }
+
+    /// The tenant of a queue that [`queues`](Self::queues) has returned.
+    pub(crate) fn owner_of(&self, queue: &Queue) -> Tenant {
+        self.client.tenant_named(queue.name().tenant.clone())
+    }
+
+    /// Access to every tenant.
+    pub(crate) fn operator(&self) -> Result<&Client, Problem> {
+        if self.grant.is_operator() {
+            return Ok(&self.client);
+        }
+        let help = "use a token of the tenant `default` with the scope `admin`";
+        Err(forbidden(format!("the token is for the tenant `{}` only\nhelp: {help}", self.grant.tenant)))
+    }
+}
+
+fn forbidden(detail: String) -> Problem {
+    Problem::new(StatusCode::FORBIDDEN, detail)
+}

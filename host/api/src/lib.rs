@@ -1,0 +1,12 @@
+//! jobcell's HTTP API. Every operation exists once, as a route under `/v1/`; `docs/api.md` lists them.
+//!
+//! This crate is a part of the `jobcell` binary, and its Rust API follows that binary's needs.
+
+mod api;
+mod caller;
+mod problem;
+mod request;
+mod routes;
+pub mod wire;
+
+pub use api::{Api, ApiLimits};

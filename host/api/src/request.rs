@@ -1,0 +1,65 @@
+//! Reads the parts of a request, within limits, and refuses with a problem.
+
+use axum::{
+    body::{Body, Bytes, HttpBody},
+    extract::{self, FromRequestParts},
+    http::{StatusCode, request::Parts},
+};
+use bytesize::ByteSize;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use serde::de::DeserializeOwned;
+
+use crate::problem::Problem;
+
+/// The route's one path parameter.
+pub(crate) struct Path<T>(pub(crate) T);
+
+impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(request: &mut Parts, state: &S) -> Result<Self, Problem> {
+        let path = extract::Path::from_request_parts(request, state).await;
+        path.map(|extract::Path(value)| Self(value))
+            .map_err(|refusal| Problem::bad_request(refusal.body_text()))
+    }
+}
+
+pub(crate) struct Query<T>(pub(crate) T);
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Problem> {
+        let query = extract::Query::try_from_uri(&request.uri);
+        query
+            .map(|extract::Query(value)| Self(value))
+            .map_err(|refusal| Problem::bad_request(refusal.body_text()))
+    }
+}
+
+/// Reads a body of at most `limit`. One that declares more is refused unread.
+pub(crate) async fn bytes(body: Body, limit: ByteSize, what: &str, help: &str) -> Result<Bytes, Problem> {
+    let too_large = || {
+        Problem::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            format!("the {what} is over the limit of {limit}\nhelp: {help}"),
+        )
+    };
+    if body.size_hint().lower() > limit.as_u64() {
+        return Err(too_large());
+    }
+    match Limited::new(body, limit.as_u64() as usize).collect().await {
+        Ok(collected) => Ok(collected.to_bytes()),
+        Err(error) if error.is::<LengthLimitError>() => Err(too_large()),
+        Err(error) => {
+            Err(Problem::bad_request(format!("the {what} broke off: {error}\nhelp: send it again")))
+        }
+    }
+}
+
+pub(crate) async fn json<T: DeserializeOwned>(body: Body, limit: ByteSize) -> Result<T, Problem> {
+    let body = bytes(body, limit, "request", "send less at a time").await?;
+    serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body)).map_err(|error| {
+        Problem::bad_request(format!("the request is not the JSON that this route takes: {error}"))
+    })
+}

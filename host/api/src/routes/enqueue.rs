@@ -1,0 +1,106 @@
+//! Adding jobs.
+
+use axum::{
+    Json,
+    body::{Body, Bytes},
+    extract::State,
+};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytesize::ByteSize;
+use jobcell_queue::{Enqueued, JobType, NewJob, Queue, Root, Scope};
+
+use super::Reply;
+use crate::{
+    Api,
+    caller::Caller,
+    problem::Problem,
+    request::{self, Path, Query},
+    wire,
+};
+
+const MAX_BULK_JOBS: usize = 10_000;
+
+pub(super) async fn one(
+    caller: Caller,
+    State(api): State<Api>,
+    Path(job_type): Path<JobType>,
+    Query(options): Query<wire::NewJob>,
+    body: Body,
+) -> Reply<Enqueued> {
+    let queue = caller.tenant(Scope::Enqueue).await?.queue(job_type.as_str())?;
+    if options.payload.is_some() || options.payload_base64.is_some() {
+        return Err(Problem::bad_request(
+            "the query names a payload\nhelp: send the payload as the request's body",
+        ));
+    }
+    let help = "keep large data elsewhere and enqueue its address, or raise `payload` under [limits]";
+    let payload = request::bytes(body, api.client.options().payload_limit, "payload", help).await?;
+    Ok(Json(queue.enqueue(new_job(payload, options)?).await?))
+}
+
+/// Every job is checked before any is stored.
+pub(super) async fn many(
+    caller: Caller,
+    State(api): State<Api>,
+    Path(job_type): Path<JobType>,
+    body: Body,
+) -> Reply<wire::Items<Enqueued>> {
+    let queue = caller.tenant(Scope::Enqueue).await?.queue(job_type.as_str())?;
+    // Room for the largest payload with its quotes escaped, or in base64, among others.
+    let limit = ByteSize(2 * api.client.options().payload_limit.as_u64()) + ByteSize::mib(16);
+    let listed: Vec<wire::NewJob> = request::json(body, limit).await?;
+    if listed.len() > MAX_BULK_JOBS {
+        let detail =
+            format!("the request has {} jobs\nhelp: send at most {MAX_BULK_JOBS} at a time", listed.len());
+        return Err(Problem::bad_request(detail));
+    }
+    let jobs = (1..).zip(listed).map(|(number, job)| {
+        listed_job(&queue, job)
+            .map_err(|problem| problem.about(format!("nothing was enqueued; job {number}")))
+    });
+    match queue.enqueue_many(jobs.collect::<Result<Vec<_>, _>>()?).await {
+        Ok(enqueued) => Ok(Json(enqueued.into())),
+        Err(stopped) if stopped.enqueued.is_empty() => Err(stopped.error.into()),
+        Err(stopped) => Err(Problem::from(stopped.error)
+            .about(format!("the first {} jobs were enqueued", stopped.enqueued.len()))),
+    }
+}
+
+fn listed_job(queue: &Queue, mut listed: wire::NewJob) -> Result<NewJob, Problem> {
+    let payload = match (listed.payload.take(), listed.payload_base64.take()) {
+        (text, None) => text.unwrap_or_default().into(),
+        (None, Some(base64)) => BASE64_STANDARD
+            .decode(base64)
+            .map_err(|error| Problem::bad_request(format!("`payload_base64` is not base64: {error}")))?
+            .into(),
+        (Some(_), Some(_)) => {
+            return Err(Problem::bad_request("give `payload` or `payload_base64`, not both"));
+        }
+    };
+    let job = new_job(payload, listed)?;
+    queue.validate(&job)?;
+    Ok(job)
+}
+
+fn new_job(payload: Bytes, options: wire::NewJob) -> Result<NewJob, Problem> {
+    let mut job = NewJob::new(payload).delay(options.delay.unwrap_or_default());
+    if let Some(key) = options.dedup {
+        job = job.dedup(key);
+    }
+    if let Some(key) = options.idempotency_key {
+        job = job.idempotency_key(key);
+    }
+    if options.awaited {
+        job = job.awaited();
+    }
+    match options.root {
+        Some(signature) => {
+            let root = options.root_time.into_iter().fold(Root::new(signature), Root::at);
+            Ok(job.root(if options.leaf { root.leaf() } else { root }))
+        }
+        None if options.leaf || options.root_time.is_some() => {
+            Err(Problem::bad_request("`leaf` and `root_time` mean nothing alone\nhelp: give `root` too"))
+        }
+        None => Ok(job),
+    }
+}

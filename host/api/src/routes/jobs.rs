@@ -1,0 +1,56 @@
+//! Reading jobs, and retrying one.
+
+use std::time::Duration;
+
+use axum::{Json, http::StatusCode};
+use jobcell_queue::{JobId, JobType, Scope};
+
+use super::Reply;
+use crate::{
+    caller::Caller,
+    problem::Problem,
+    request::{Path, Query},
+    wire,
+};
+
+/// Proxies close a request that is silent for much longer. A caller that wants more asks again.
+const MAX_WAIT: Duration = Duration::from_secs(55);
+const PAGE_SIZE: usize = 100;
+
+pub(super) async fn show(
+    caller: Caller,
+    Path(id): Path<JobId>,
+    Query(query): Query<wire::JobQuery>,
+) -> Reply<wire::Job> {
+    let queue = caller.tenant(Scope::Read).await?.queue_of(&id)?;
+    let job = queue.wait(&id, query.wait.unwrap_or_default().min(MAX_WAIT)).await?;
+    Ok(Json(wire::Job::new(job.ok_or_else(|| not_found(&id))?, query.payload)))
+}
+
+pub(super) async fn list(
+    caller: Caller,
+    Path(job_type): Path<JobType>,
+    Query(query): Query<wire::JobsQuery>,
+) -> Reply<wire::Items<wire::Job>> {
+    let queue = caller.tenant(Scope::Read).await?.queue(job_type.as_str())?;
+    let page = queue.jobs(query.state, query.cursor.as_deref(), query.limit.unwrap_or(PAGE_SIZE)).await?;
+    let items = page.jobs.into_iter().map(|job| wire::Job::new(job, query.payload)).collect();
+    Ok(Json(wire::Items { items, next: page.next }))
+}
+
+pub(super) async fn retry(caller: Caller, Path(id): Path<JobId>) -> Reply<wire::Retried> {
+    let queue = caller.tenant(Scope::Admin).await?.queue_of(&id)?;
+    if queue.retry(&id).await? {
+        return Ok(Json(wire::Retried { retried: 1 }));
+    }
+    let state = queue.job(&id).await?.ok_or_else(|| not_found(&id))?.state;
+    let detail = format!(
+        "job {id} is {state}, and only an abandoned job can be retried\nhelp: enqueue it again instead"
+    );
+    Err(Problem::new(StatusCode::CONFLICT, detail))
+}
+
+fn not_found(id: &JobId) -> Problem {
+    let help = "check the id and the tenant; an ended job is remembered only while its result is kept (--keep-results)";
+    Problem::new(StatusCode::NOT_FOUND, format!("there is no job {id}\nhelp: {help}"))
+}

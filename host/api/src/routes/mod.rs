@@ -1,0 +1,60 @@
+//! The table of routes.
+
+mod access;
+mod enqueue;
+mod handlers;
+mod jobs;
+mod queues;
+
+use axum::{
+    Json, Router,
+    extract::State,
+    http::{Method, StatusCode, Uri},
+    routing::{delete, get, post},
+};
+use jobcell_worker::Health;
+
+use crate::{Api, caller::Caller, problem::Problem, wire};
+
+type Reply<T> = Result<Json<T>, Problem>;
+
+pub(crate) fn v1(api: Api) -> Router {
+    Router::new()
+        .route("/v1/queues", get(queues::status))
+        .route("/v1/queues/{type}", delete(queues::delete))
+        .route("/v1/queues/{type}/jobs", get(jobs::list).post(enqueue::one))
+        .route("/v1/queues/{type}/jobs/bulk", post(enqueue::many))
+        .route("/v1/queues/{type}/retry", post(queues::retry))
+        .route("/v1/jobs/{id}", get(jobs::show))
+        .route("/v1/jobs/{id}/retry", post(jobs::retry))
+        .route("/v1/handlers/{type}", get(handlers::show).put(handlers::deploy))
+        .route("/v1/check", get(queues::check))
+        .route("/v1/limits", get(limits))
+        .route("/v1/tokens", post(access::create_token))
+        .route("/v1/tenants", post(access::create_tenant))
+        .fallback(async |method, uri| no_route(StatusCode::NOT_FOUND, &method, &uri))
+        .method_not_allowed_fallback(async |method, uri| {
+            no_route(StatusCode::METHOD_NOT_ALLOWED, &method, &uri)
+        })
+        .with_state(api)
+}
+
+pub(crate) fn probes(health: Health) -> Router {
+    let readiness = async move || match health.obstacle() {
+        None => Ok("ready\n"),
+        Some(obstacle) => Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, obstacle)),
+    };
+    Router::new().route("/healthz", get("alive\n")).route("/readyz", get(readiness))
+}
+
+async fn limits(_: Caller, State(api): State<Api>) -> Json<wire::Limits> {
+    let payload_bytes = api.client.options().payload_limit.as_u64();
+    Json(wire::Limits { payload_bytes, component_bytes: api.limits.component.as_u64() })
+}
+
+fn no_route(status: StatusCode, method: &Method, uri: &Uri) -> Problem {
+    Problem::new(
+        status,
+        format!("there is no route {method} {:.200}\nhelp: docs/api.md lists the routes", uri.path()),
+    )
+}

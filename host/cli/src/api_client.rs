@@ -1,0 +1,157 @@
+//! Calls the API: a daemon's over HTTP, or the same routes inside this process.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use axum::{
+    Router,
+    body::Body,
+    http::{Method, Request, StatusCode, header},
+};
+use bytes::Bytes;
+use jobcell_api::{Api, wire};
+use jobcell_queue::TenantName;
+use jobcell_sandbox::{Sandbox, StartError};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Serialize, de::DeserializeOwned};
+use tower::ServiceExt;
+use url::Url;
+
+use crate::{private_redis, settings::Settings};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// A deploy is silent while it compiles.
+const READ_TIMEOUT: Duration = Duration::from_secs(900);
+
+pub(crate) struct ApiClient {
+    transport: Transport,
+    tenant: Option<TenantName>,
+}
+
+enum Transport {
+    Http { client: reqwest::Client, base: String, token: Option<String> },
+    Direct(Router),
+}
+
+/// The API said no.
+#[derive(Debug)]
+pub(crate) struct Refusal {
+    pub(crate) status: StatusCode,
+    detail: String,
+}
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.detail)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+/// A route under `/v1/`, from its segments and its query.
+pub(crate) fn route(segments: &[&str], query: impl Serialize) -> Result<String> {
+    let path: String =
+        segments.iter().map(|it| format!("/{}", utf8_percent_encode(it, NON_ALPHANUMERIC))).collect();
+    Ok(format!("/v1{path}?{}", serde_urlencoded::to_string(query)?))
+}
+
+impl ApiClient {
+    pub(crate) async fn connect(settings: &Settings) -> Result<Self> {
+        let transport = match &settings.url {
+            Some(url) => http_transport(url, settings.token.as_deref())?,
+            None => direct_transport(settings).await?,
+        };
+        Ok(Self { transport, tenant: settings.tenant.clone() })
+    }
+
+    pub(crate) async fn get<T: DeserializeOwned>(&self, route: &str) -> Result<T> {
+        self.send(Method::GET, route, Bytes::new()).await
+    }
+
+    pub(crate) async fn post<T: DeserializeOwned>(&self, route: &str, json: &impl Serialize) -> Result<T> {
+        self.send(Method::POST, route, serde_json::to_vec(json)?.into()).await
+    }
+
+    pub(crate) async fn limits(&self) -> Result<wire::Limits> {
+        self.get(&route(&["limits"], ())?).await
+    }
+
+    pub(crate) async fn send<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        route: &str,
+        body: Bytes,
+    ) -> Result<T> {
+        let mut request = Request::builder().method(method);
+        if let Some(tenant) = &self.tenant {
+            request = request.header(wire::TENANT_HEADER, tenant.as_str());
+        }
+        let (status, reply) = match &self.transport {
+            Transport::Direct(router) => {
+                let response = router.clone().oneshot(request.uri(route).body(Body::from(body))?).await?;
+                (response.status(), axum::body::to_bytes(response.into_body(), usize::MAX).await?)
+            }
+            Transport::Http { client, base, token } => {
+                if let Some(token) = token {
+                    request = request.header(header::AUTHORIZATION, format!("Bearer {token}"));
+                }
+                let request = request
+                    .uri(format!("{base}{route}"))
+                    .body(body)
+                    .context("the token is not valid text")?;
+                let exchange = async {
+                    let response = client.execute(request.try_into()?).await?;
+                    Ok((response.status(), response.bytes().await?))
+                };
+                exchange.await.map_err(|error: reqwest::Error| {
+                    let reason = anyhow!(error).root_cause().to_string();
+                    anyhow!("no answer from the daemon at {base}: {reason}\nhelp: check that `jobcell serve` listens there")
+                })?
+            }
+        };
+        decode(status, &reply)
+    }
+}
+
+fn decode<T: DeserializeOwned>(status: StatusCode, reply: &[u8]) -> Result<T> {
+    let foreign =
+        |_| anyhow!("the answer ({status}) is not jobcell's\nhelp: check that --url is the daemon's address");
+    if status.is_success() {
+        return serde_json::from_slice(reply).map_err(foreign);
+    }
+    let problem: wire::Problem = serde_json::from_slice(reply).map_err(foreign)?;
+    Err(Refusal { status, detail: problem.detail }.into())
+}
+
+fn http_transport(url: &str, token: Option<&str>) -> Result<Transport> {
+    let is_usable = |url: &Url| ["http", "https"].contains(&url.scheme()) && url.password().is_none();
+    let Some(base) = Url::parse(url).ok().filter(is_usable) else {
+        bail!(
+            "--url is not the address of a daemon\nhelp: give one such as http://127.0.0.1:7733, and the token with --token"
+        );
+    };
+    // It fails only if a provider has been chosen already.
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds without CMake")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let mut client = reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT).read_timeout(READ_TIMEOUT);
+    if base.scheme() == "http" {
+        // Reading the system's certificates takes longer than the rest of most commands.
+        client = client.tls_certs_only([]);
+    }
+    Ok(Transport::Http {
+        client: client.redirect(reqwest::redirect::Policy::none()).build()?,
+        base: base.as_str().trim_end_matches('/').to_owned(),
+        token: token.map(|token| token.trim().to_owned()),
+    })
+}
+
+async fn direct_transport(settings: &Settings) -> Result<Transport> {
+    let client = match &settings.redis {
+        Some(url) => settings.connect(url).await?,
+        None => private_redis::find(settings).await?,
+    };
+    // Only a deploy needs the data directory.
+    let options = settings.sandbox_options(1).map_err(|error| error.to_string());
+    let sandbox = move || Sandbox::new(options.clone().map_err(StartError::Engine)?);
+    Ok(Transport::Direct(Api::new(client, settings.limits, sandbox).direct_router()))
+}

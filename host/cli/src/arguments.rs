@@ -1,0 +1,57 @@
+//! The command line, apart from each command's own arguments.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser};
+use jobcell_queue::TenantName;
+
+use crate::commands::Command;
+
+const EXAMPLES: &str = "\
+Examples:
+  jobcell serve                                  run the daemon, on a private Redis
+  jobcell deploy markdown.wasm --type markdown   give a job type its handler
+  jobcell enqueue markdown @README.md --wait     run a job and print its result
+  jobcell status                                 count the jobs of every queue";
+
+/// A Redis job queue that runs every job in its own WebAssembly sandbox
+#[derive(Parser)]
+#[command(name = "jobcell", version, after_help = EXAMPLES)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    pub(crate) shared: Shared,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
+pub(crate) struct Shared {
+    /// Work on this Redis directly: redis://, rediss:// or redis+unix://
+    #[arg(long, global = true, env = "JOBCELL_REDIS", hide_env_values = true, value_name = "URL")]
+    pub(crate) redis: Option<String>,
+
+    /// Work through the API of the daemon at this address
+    #[arg(long, global = true, env = "JOBCELL_URL", hide_env_values = true)]
+    pub(crate) url: Option<String>,
+
+    /// The API token, with --url
+    #[arg(long, global = true, env = "JOBCELL_TOKEN", hide_env_values = true)]
+    pub(crate) token: Option<String>,
+
+    /// Where the compile cache and the private Redis live [default: ~/.local/share/jobcell]
+    #[arg(long, global = true, env = "JOBCELL_DATA", value_name = "DIR")]
+    pub(crate) data: Option<PathBuf>,
+
+    /// The tenant to act on [default: the token's, or `default`]
+    #[arg(long, global = true, env = "JOBCELL_TENANT", value_name = "NAME")]
+    pub(crate) tenant: Option<TenantName>,
+
+    /// A TOML file of settings; flags and the environment take precedence
+    #[arg(long, global = true, env = "JOBCELL_CONFIG", value_name = "FILE")]
+    pub(crate) config: Option<PathBuf>,
+
+    /// Print JSON, a line per item
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+}

@@ -1,0 +1,133 @@
+//! `job`, `jobs` and `retry`.
+
+use anyhow::{Context, Result};
+use axum::http::Method;
+use bytes::Bytes;
+use clap::{ArgGroup, Args};
+use jobcell_api::wire;
+use jobcell_queue::{JobId, JobType, State};
+
+use crate::{
+    api_client::{ApiClient, route},
+    output::{self, Raw},
+    report,
+};
+
+/// How many jobs a table shows, unless asked for more.
+const TABLE_ROWS: usize = 100;
+
+#[derive(Args)]
+pub(crate) struct Show {
+    /// The job's id
+    id: JobId,
+
+    /// Show its payload too
+    #[arg(long)]
+    payload: bool,
+
+    /// Print its result's bytes and nothing else
+    #[arg(long, conflicts_with = "payload")]
+    result: bool,
+}
+
+impl Show {
+    pub(super) async fn run(self, api: &ApiClient, json: bool) -> Result<()> {
+        let query = wire::JobQuery { wait: None, payload: self.payload };
+        let reply: Raw = api.get(&route(&["jobs", self.id.as_str()], query)?).await?;
+        if !self.result {
+            return output::reply(json, &reply, |job| report::job(&job));
+        }
+        let job: wire::Job = output::parse(&reply)?;
+        output::result(
+            &job.result
+                .bytes()
+                .with_context(|| format!("job {} has no result: it is {}", job.id, job.state))?,
+        )
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct List {
+    /// The job type
+    #[arg(long = "type", value_name = "TYPE")]
+    job_type: JobType,
+
+    /// ready, delayed, claimed, done, abandoned or superseded
+    #[arg(long)]
+    state: State,
+
+    /// The most jobs to list [default: 100, or all with --json]
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+
+    /// With --json, give their payloads too
+    #[arg(long)]
+    payload: bool,
+}
+
+impl List {
+    pub(super) async fn run(self, api: &ApiClient, json: bool) -> Result<()> {
+        let mut left = self.limit.unwrap_or(if json { usize::MAX } else { TABLE_ROWS });
+        let (mut cursor, mut rows) = (None, Vec::new());
+        while left > 0 {
+            let query =
+                wire::JobsQuery { state: self.state, cursor, limit: Some(left), payload: self.payload };
+            let page: wire::Items<Raw> =
+                api.get(&route(&["queues", self.job_type.as_str(), "jobs"], query)?).await?;
+            for item in page.items.iter().take(left) {
+                if json { output::line(item)? } else { rows.push(row(&output::parse(item)?)) }
+            }
+            left = left.saturating_sub(page.items.len());
+            cursor = page.next;
+            if cursor.is_none() {
+                break;
+            }
+        }
+
+        if !rows.is_empty() {
+            output::table(&["ID", "ATTEMPTS", "ENQUEUED", "LAST FAILURE"], rows)?;
+            if left == 0 && self.limit.is_none() {
+                output::note("there may be more; --limit lists them");
+            }
+        } else if !json {
+            output::note(format!("no {} job is {}", self.job_type, self.state));
+        }
+        Ok(())
+    }
+}
+
+fn row(job: &wire::Job) -> Vec<String> {
+    vec![
+        job.id.clone(),
+        job.attempts.to_string(),
+        job.enqueued_at.clone().unwrap_or_default(),
+        report::last_failure(job),
+    ]
+}
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("which").required(true)))]
+pub(crate) struct Retry {
+    /// The id of one abandoned job
+    #[arg(group = "which")]
+    id: Option<JobId>,
+
+    /// Every abandoned job of this type
+    #[arg(long = "type", value_name = "TYPE", group = "which")]
+    job_type: Option<JobType>,
+}
+
+impl Retry {
+    pub(super) async fn run(self, api: &ApiClient, json: bool) -> Result<()> {
+        let segments = match (&self.id, &self.job_type) {
+            (Some(id), _) => ["jobs", id.as_str(), "retry"],
+            (None, job_type) => {
+                ["queues", job_type.as_ref().context("name a job or a type")?.as_str(), "retry"]
+            }
+        };
+        let reply: Raw = api.send(Method::POST, &route(&segments, ())?, Bytes::new()).await?;
+        output::reply(json, &reply, |it: wire::Retried| {
+            format!("retried {}", output::count(it.retried, "job"))
+        })
+    }
+}

@@ -1,0 +1,91 @@
+//! The commands.
+
+mod access;
+mod deploy;
+mod enqueue;
+mod enqueue_lines;
+mod jobs;
+mod queues;
+mod run;
+pub(crate) mod serve;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+use crate::{
+    api_client::ApiClient,
+    logging::{self, LogFormat},
+    settings::Settings,
+};
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Run the daemon: work every queue that has a handler, and serve the API
+    Serve(serve::Serve),
+    /// Run one attempt of a handler without Redis, and print its result
+    Run(run::Run),
+    #[command(flatten)]
+    Call(Call),
+    /// The child process that compiles a component.
+    #[command(hide = true)]
+    Compile { layout: String },
+}
+
+/// The commands that are calls to the API.
+#[derive(Subcommand)]
+pub(crate) enum Call {
+    /// Check a component, and make it a job type's handler
+    Deploy(deploy::Deploy),
+    /// Add a job, or one for each line of a file
+    Enqueue(enqueue::Enqueue),
+    /// Show one job, with its failed attempts
+    Job(jobs::Show),
+    /// List a job type's jobs in one state
+    Jobs(jobs::List),
+    /// Count the jobs of every queue
+    Status,
+    /// Make abandoned jobs ready again
+    Retry(jobs::Retry),
+    /// Verify the queues' invariants
+    Check,
+    /// Manage queues
+    #[command(subcommand)]
+    Queue(queues::QueueCommand),
+    /// Manage tenants
+    #[command(subcommand)]
+    Tenant(access::TenantCommand),
+    /// Manage API tokens
+    #[command(subcommand)]
+    Token(access::TokenCommand),
+}
+
+impl Command {
+    pub(crate) async fn run(self, settings: &Settings) -> Result<()> {
+        if !matches!(self, Self::Serve(_)) {
+            logging::start(LogFormat::Text, "warn")?;
+        }
+        match self {
+            Self::Serve(serve) => serve.run(settings).await,
+            Self::Run(run) => run.run(settings).await,
+            Self::Call(call) => call.run(&ApiClient::connect(settings).await?, settings.json).await,
+            Self::Compile { .. } => unreachable!("`main` runs it before anything else is set up"),
+        }
+    }
+}
+
+impl Call {
+    async fn run(self, api: &ApiClient, json: bool) -> Result<()> {
+        match self {
+            Self::Deploy(deploy) => deploy.run(api, json).await,
+            Self::Enqueue(enqueue) => enqueue.run(api, json).await,
+            Self::Job(show) => show.run(api, json).await,
+            Self::Jobs(list) => list.run(api, json).await,
+            Self::Status => queues::status(api, json).await,
+            Self::Retry(retry) => retry.run(api, json).await,
+            Self::Check => queues::check(api, json).await,
+            Self::Queue(command) => command.run(api, json).await,
+            Self::Tenant(command) => command.run(api, json).await,
+            Self::Token(command) => command.run(api, json).await,
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! `status`, `check` and `queue`.
+
+use anyhow::{Result, ensure};
+use axum::http::Method;
+use bytes::Bytes;
+use clap::Subcommand;
+use jobcell_api::wire;
+use jobcell_queue::JobType;
+
+use crate::{
+    api_client::{ApiClient, route},
+    output::{self, Raw},
+};
+
+pub(super) async fn status(api: &ApiClient, json: bool) -> Result<()> {
+    let queues: wire::Items<Raw> = api.get(&route(&["queues"], ())?).await?;
+    if json {
+        return queues.items.iter().try_for_each(output::line);
+    }
+    if queues.items.is_empty() {
+        output::note("there are no queues yet; `jobcell deploy` or `jobcell enqueue` makes one");
+        return Ok(());
+    }
+    let row = |queue: wire::QueueStatus| {
+        let counts = [queue.ready, queue.delayed, queue.waiting, queue.claimed, queue.abandoned, queue.done];
+        let handler = format!("{:.12}", queue.handler.as_deref().unwrap_or("none"));
+        [queue.tenant, queue.job_type]
+            .into_iter()
+            .chain(counts.map(|count| count.to_string()))
+            .chain([handler])
+            .collect()
+    };
+    let rows = queues.items.iter().map(|item| output::parse(item).map(row)).collect::<Result<_>>()?;
+    output::table(
+        &["TENANT", "TYPE", "READY", "DELAYED", "WAITING", "CLAIMED", "ABANDONED", "DONE", "HANDLER"],
+        rows,
+    )
+}
+
+pub(super) async fn check(api: &ApiClient, json: bool) -> Result<()> {
+    let checks: wire::Items<Raw> = api.get(&route(&["check"], ())?).await?;
+    let (mut broken, mut printed) = (0, Ok(()));
+    for item in &checks.items {
+        let wire::QueueCheck { tenant, job_type, findings } = output::parse(item)?;
+        broken += u64::from(!findings.is_empty());
+        printed = printed.and_then(|()| match json {
+            true => output::line(item),
+            false => findings
+                .iter()
+                .try_for_each(|finding| output::line(format!("{tenant}/{job_type}: {finding}"))),
+        });
+    }
+    ensure!(
+        broken == 0,
+        "an invariant is broken in {}\nhelp: find what else writes to or evicts jobcell's keys; docs/keys.md describes them",
+        output::count(broken, "queue")
+    );
+    printed?;
+    if json {
+        Ok(())
+    } else {
+        output::line(format!(
+            "checked {}: no invariant is broken",
+            output::count(checks.items.len() as u64, "queue")
+        ))
+    }
+}
+
+#[derive(Subcommand)]
+pub(crate) enum QueueCommand {
+    /// Delete all of a job type's jobs, running ones too, and its results. The handler stays
+    Delete {
+        /// The job type
+        #[arg(value_name = "TYPE")]
+        job_type: JobType,
+    },
+}
+
+impl QueueCommand {
+    pub(super) async fn run(self, api: &ApiClient, json: bool) -> Result<()> {
+        let Self::Delete { job_type } = self;
+        let reply: Raw =
+            api.send(Method::DELETE, &route(&["queues", job_type.as_str()], ())?, Bytes::new()).await?;
+        output::reply(json, &reply, |it: wire::Deleted| {
+            format!("deleted {}", output::count(it.deleted, "job"))
+        })
+    }
+}

@@ -1,0 +1,84 @@
+//! The config file.
+
+use std::{
+    ops::Range,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use bytesize::ByteSize;
+use jobcell_queue::TenantName;
+use serde::Deserialize;
+
+use crate::{commands::serve::ServeSettings, input};
+
+const MAX_FILE: ByteSize = ByteSize::mib(1);
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Config {
+    pub(crate) redis: Option<String>,
+    pub(crate) url: Option<String>,
+    pub(crate) token: Option<String>,
+    pub(crate) data: Option<PathBuf>,
+    pub(crate) tenant: Option<TenantName>,
+    pub(crate) prefix: Option<String>,
+    pub(crate) serve: ServeSettings,
+    pub(crate) limits: LimitsConfig,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct LimitsConfig {
+    pub(crate) payload: Option<ByteSize>,
+    pub(crate) component: Option<ByteSize>,
+    pub(crate) result: Option<ByteSize>,
+    pub(crate) log: Option<ByteSize>,
+    #[serde(with = "humantime_serde")]
+    pub(crate) idempotency_window: Option<Duration>,
+}
+
+impl Config {
+    pub(crate) fn load(path: &Path) -> Result<Self> {
+        let bytes = input::read_file(path, MAX_FILE, "config file")?;
+        let name = path.display();
+        let text = String::from_utf8(bytes).map_err(|error| {
+            let line = line_at(error.as_bytes(), error.utf8_error().valid_up_to());
+            anyhow!("{name}, line {line}: this is not UTF-8 text\nhelp: save the file as UTF-8")
+        })?;
+        // The parser's own message quotes the line, which may hold a password.
+        let mut config: Self = toml::from_str(&text).map_err(|error| {
+            let line = line_at(text.as_bytes(), error.span().map_or(0, |Range { start, .. }| start));
+            anyhow!(
+                "{name}, line {line}: {}\nhelp: docs/configuration.md lists the settings",
+                error.message()
+            )
+        })?;
+        config.limits.validate().with_context(|| name.to_string())?;
+        config.data = config.data.map(|data| path.parent().unwrap_or(path).join(data));
+        Ok(config)
+    }
+}
+
+fn line_at(text: &[u8], offset: usize) -> usize {
+    1 + text.iter().take(offset).filter(|&&byte| byte == b'\n').count()
+}
+
+impl LimitsConfig {
+    fn validate(&self) -> Result<()> {
+        let large = ByteSize::mib(256);
+        for (name, value, most) in [
+            ("payload", self.payload, large),
+            ("component", self.component, large),
+            ("result", self.result, large),
+            ("log", self.log, ByteSize::mib(1)),
+        ] {
+            ensure!(
+                value.is_none_or(|value| value <= most),
+                "`{name}` under [limits] is too large\nhelp: use at most {most}"
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,53 @@
+//! The `jobcell` binary: the daemon, and the commands that talk to it.
+
+mod api_client;
+mod arguments;
+mod commands;
+mod config;
+mod input;
+mod json_lines;
+mod logging;
+mod output;
+mod private_redis;
+mod report;
+mod settings;
+
+use std::{io, process::ExitCode};
+
+use clap::{CommandFactory, FromArgMatches};
+use jobcell_worker::printable;
+
+use crate::{arguments::Arguments, commands::Command, settings::Settings};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    let matches = Arguments::command().get_matches();
+    let Arguments { shared, command } =
+        Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    if let Command::Compile { layout } = &command {
+        return jobcell_sandbox::compile_as_child(layout);
+    }
+
+    let ran = Settings::resolve(shared, &matches).and_then(|settings| {
+        // Guests get threads of their own. This one is left for Redis and HTTP, which never wait for them.
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let ran = runtime.block_on(command.run(&settings));
+        runtime.shutdown_background();
+        ran
+    });
+    match ran {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader has seen enough, as `head` does.
+        Err(error) if error.is::<output::Closed>() => ExitCode::SUCCESS,
+        Err(error) => {
+            // An error can quote a guest or a file.
+            let _ = io::Write::write_all(
+                &mut io::stderr(),
+                format!("error: {}\n", printable(&format!("{error:#}"))).as_bytes(),
+            );
+            ExitCode::FAILURE
+        }
+    }
+}

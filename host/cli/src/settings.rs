@@ -1,0 +1,90 @@
+//! The settings in force: a flag beats the environment, which beats the config file.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use bytesize::ByteSize;
+use clap::{ArgMatches, CommandFactory, error::ErrorKind, parser::ValueSource};
+use jobcell_api::ApiLimits;
+use jobcell_queue::{Client, ClientOptions, TenantName};
+use jobcell_sandbox::{Compiler, Limits, SandboxOptions};
+
+use crate::{
+    arguments::{Arguments, Shared},
+    commands::serve::ServeSettings,
+    config::Config,
+};
+
+const COMPONENT_LIMIT: ByteSize = ByteSize::mib(64);
+
+pub(crate) struct Settings {
+    pub(crate) redis: Option<String>,
+    /// Set only where it takes precedence over `redis`.
+    pub(crate) url: Option<String>,
+    pub(crate) token: Option<String>,
+    pub(crate) tenant: Option<TenantName>,
+    pub(crate) json: bool,
+    pub(crate) serve: ServeSettings,
+    pub(crate) client: ClientOptions,
+    pub(crate) limits: ApiLimits,
+    data: Option<PathBuf>,
+}
+
+impl Settings {
+    pub(crate) fn resolve(shared: Shared, matches: &ArgMatches) -> Result<Self> {
+        let config = shared.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
+        // A variable that is set to nothing counts as unset.
+        let given = |value: Option<String>| value.filter(|value| !value.is_empty());
+        let (redis, url) = (given(shared.redis), given(shared.url));
+
+        let rank = |name, value: &Option<String>, in_file: &Option<String>| match matches.value_source(name) {
+            Some(ValueSource::CommandLine) if value.is_some() => 3,
+            _ if value.is_some() => 2,
+            _ => u8::from(in_file.is_some()),
+        };
+        let (redis_rank, url_rank) = (rank("redis", &redis, &config.redis), rank("url", &url, &config.url));
+        if (redis_rank, url_rank) == (3, 3) {
+            let message = "--redis and --url are two ways to the same jobs; give one of them";
+            Arguments::command().error(ErrorKind::ArgumentConflict, message).exit();
+        }
+
+        let mut client = ClientOptions::default();
+        client.prefix = config.prefix.unwrap_or(client.prefix);
+        client.payload_limit = config.limits.payload.unwrap_or(client.payload_limit);
+        client.idempotency_window = config.limits.idempotency_window.unwrap_or(client.idempotency_window);
+        let mut attempt = Limits::default();
+        attempt.result = config.limits.result.unwrap_or(attempt.result);
+        attempt.log = config.limits.log.unwrap_or(attempt.log);
+
+        Ok(Self {
+            redis: redis.or(config.redis),
+            url: url.or(config.url).filter(|_| url_rank >= redis_rank),
+            token: given(shared.token).or(config.token),
+            tenant: shared.tenant.or(config.tenant),
+            json: shared.json,
+            serve: config.serve,
+            client,
+            limits: ApiLimits { component: config.limits.component.unwrap_or(COMPONENT_LIMIT), attempt },
+            data: shared.data.or(config.data),
+        })
+    }
+
+    pub(crate) fn data_directory(&self) -> Result<PathBuf> {
+        let default = || Some(directories::ProjectDirs::from("", "", "jobcell")?.data_dir().to_owned());
+        let Some(directory) = self.data.clone().or_else(default) else {
+            bail!("this user has no home directory\nhelp: name a data directory with --data");
+        };
+        std::path::absolute(&directory)
+            .with_context(|| format!("cannot use {} for data", directory.display()))
+    }
+
+    pub(crate) fn sandbox_options(&self, slots: u32) -> Result<SandboxOptions> {
+        // This path stays the running version when an upgrade replaces the file.
+        let compiler = Compiler { program: "/proc/self/exe".into(), arguments: vec!["compile".into()] };
+        Ok(SandboxOptions { slots, cache_directory: self.data_directory()?.join("cache"), compiler })
+    }
+
+    pub(crate) async fn connect(&self, redis: &str) -> jobcell_queue::Result<Client> {
+        Client::connect_with(redis, self.client.clone()).await
+    }
+}

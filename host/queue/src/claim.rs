@@ -1,0 +1,105 @@
+//! Claiming jobs, for workers.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use jiff::Timestamp;
+
+use crate::{JobId, Policy, Revision};
+
+/// Proves who holds a lease. It is random because a counter can roll back at a failover.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct LeaseToken(u128);
+
+impl LeaseToken {
+    pub(crate) fn encode(self) -> String {
+        format!("{:032x}", self.0)
+    }
+}
+
+/// Asks for ready jobs under one new lease. Sent again, the same request returns the same jobs.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct ClaimRequest {
+    pub(crate) token: LeaseToken,
+    pub(crate) count: usize,
+    pub(crate) lease: Duration,
+    pub(crate) handler: Option<Revision>,
+}
+
+impl ClaimRequest {
+    /// The most jobs that one claim takes. It takes fewer once their payloads pass 8 MiB.
+    pub const MAX_COUNT: usize = 500;
+
+    /// Up to `count` jobs, held for `lease` unless it is renewed.
+    pub fn new(count: usize, lease: Duration) -> Self {
+        Self { token: LeaseToken(rand::random()), count: count.min(Self::MAX_COUNT), lease, handler: None }
+    }
+
+    /// Claims nothing if another handler has been deployed since this revision.
+    pub fn for_handler(self, revision: Revision) -> Self {
+        Self { handler: Some(revision), ..self }
+    }
+
+    /// The token of the lease that this request creates.
+    pub fn token(&self) -> LeaseToken {
+        self.token
+    }
+}
+
+/// A job that a worker holds until it settles it or loses the lease.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Claim {
+    /// The job's id.
+    pub id: JobId,
+    /// The lease that covers it, along with the other jobs of its claim.
+    pub token: LeaseToken,
+    /// The job's payload.
+    pub payload: Bytes,
+    /// Which attempt this is, from 1.
+    pub attempt: u32,
+    /// A newer root exists: settle it as superseded, without running it.
+    pub superseded: bool,
+    /// When it was enqueued.
+    pub enqueued_at: Option<Timestamp>,
+    /// When it was claimed.
+    pub claimed_at: Timestamp,
+    pub(crate) awaited: bool,
+}
+
+impl Claim {
+    pub(crate) fn keeps_result(&self, policy: &Policy) -> bool {
+        self.awaited || policy.keep_results > 0
+    }
+}
+
+/// The reply to [`Queue::exchange`](crate::Queue::exchange).
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Exchanged {
+    /// Jobs that were not settled, because their lease no longer covered them.
+    pub lost: Vec<JobId>,
+    /// The newly claimed jobs, in the queue's order.
+    pub claims: Vec<Claim>,
+    /// How many jobs are still ready.
+    pub ready: u64,
+    /// The handler is not the one that the request named.
+    pub handler_changed: bool,
+}
+
+/// What one step of [`Queue::housekeep`](crate::Queue::housekeep) did.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Housekeeping {
+    /// Delayed jobs that became ready.
+    pub promoted: u64,
+    /// Jobs that became ready because their lease had run out.
+    pub recovered: u64,
+    /// Jobs that were abandoned because their lease had run out on their last attempt.
+    pub abandoned: u64,
+    /// Abandoned jobs that were deleted for their age.
+    pub pruned: u64,
+    /// Another step is due at once.
+    pub more: bool,
+}

@@ -1,0 +1,124 @@
+//! The way in: a connection to jobcell's Redis.
+
+use std::{sync::Arc, time::Duration};
+
+use bytesize::ByteSize;
+use futures_util::future::try_join_all;
+
+use crate::{
+    Attention, Error, Hints, Partition, Queue, QueueName, Result, ServerInfo, Tenant, TenantName,
+    name::{PLAIN_NAME_RULE, is_plain_name},
+    native::{NativeQueue, Store},
+    policy::check_duration,
+    redis_io::Connection,
+};
+
+/// Settings of a [`Client`]. Start from the default and change fields.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ClientOptions {
+    /// What every key begins with. Default: `jobcell`.
+    pub prefix: String,
+    /// The largest payload. Default: 8 MiB; at most 256 MiB.
+    pub payload_limit: ByteSize,
+    /// How long an idempotency key holds. Default: 1 day.
+    pub idempotency_window: Duration,
+}
+
+impl Default for ClientOptions {
+    fn default() -> Self {
+        Self {
+            prefix: "jobcell".into(),
+            payload_limit: ByteSize::mib(8),
+            idempotency_window: Duration::from_secs(24 * 3600),
+        }
+    }
+}
+
+impl ClientOptions {
+    fn validate(&self) -> Result<()> {
+        if !is_plain_name(&self.prefix) {
+            return Err(Error::invalid("key prefix", &self.prefix, PLAIN_NAME_RULE));
+        }
+        if self.payload_limit > ByteSize::mib(256) {
+            return Err(Error::invalid(
+                "payload limit",
+                &self.payload_limit.to_string(),
+                "use at most 256 MiB",
+            ));
+        }
+        check_duration("idempotency window", self.idempotency_window, Duration::from_millis(1))
+    }
+}
+
+/// A connection to jobcell's Redis, which mends itself when it breaks. Clones share it.
+#[derive(Debug, Clone)]
+pub struct Client {
+    store: Arc<Store>,
+}
+
+impl Client {
+    /// Connects to a `redis://`, `rediss://` or `redis+unix://` URL.
+    pub async fn connect(url: &str) -> Result<Self> {
+        Self::connect_with(url, ClientOptions::default()).await
+    }
+
+    /// Connects with settings other than the defaults.
+    pub async fn connect_with(url: &str, options: ClientOptions) -> Result<Self> {
+        options.validate()?;
+        Ok(Self { store: Arc::new(Store::new(Connection::open(url).await?, options)) })
+    }
+
+    /// The settings in use.
+    pub fn options(&self) -> &ClientOptions {
+        &self.store.options
+    }
+
+    /// The queue for a job type of the tenant `default`.
+    pub fn queue(&self, job_type: &str) -> Result<Queue> {
+        self.tenant_named(TenantName::default()).queue(job_type)
+    }
+
+    /// A tenant, by a name that may not be valid.
+    pub fn tenant(&self, name: &str) -> Result<Tenant> {
+        Ok(self.tenant_named(name.parse()?))
+    }
+
+    /// A tenant.
+    pub fn tenant_named(&self, name: TenantName) -> Tenant {
+        Tenant::new(self.clone(), name)
+    }
+
+    /// A queue of any tenant.
+    pub fn queue_named(&self, name: &QueueName) -> Queue {
+        let native = NativeQueue::new(self.store.clone(), name.clone());
+        Queue::new(name.clone(), self.options().payload_limit, Arc::new(native))
+    }
+
+    /// Every tenant's queues that hold anything or have a handler, in order of name.
+    pub async fn queues(&self) -> Result<Vec<Queue>> {
+        let listings = Partition::all().map(|partition| self.store.queue_names(partition, "*"));
+        let mut names = try_join_all(listings).await?.concat();
+        names.sort();
+        Ok(names.iter().map(|name| self.queue_named(name)).collect())
+    }
+
+    /// For workers: which of a partition's queues need attention.
+    pub async fn attention(&self, partition: Partition) -> Result<Attention> {
+        self.store.attention(partition).await
+    }
+
+    /// For workers: word of changes to what [`attention`](Self::attention) returns.
+    pub async fn hints(&self) -> Result<Hints> {
+        Hints::subscribe(&self.store).await
+    }
+
+    /// What the server says of its version, eviction and persistence.
+    pub async fn server_info(&self) -> Result<ServerInfo> {
+        ServerInfo::read(&self.store.connection).await
+    }
+
+    pub(crate) fn store(&self) -> &Arc<Store> {
+        &self.store
+    }
+}

@@ -1,0 +1,86 @@
+//! What can go wrong, and what to do about it.
+
+use bytesize::ByteSize;
+
+use crate::{Enqueued, TenantName};
+
+/// The result of a queue operation.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a queue operation failed. No message holds a Redis password.
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message is its documentation")]
+pub enum Error {
+    #[error("{value} is not a valid {what}\nhelp: {rule}")]
+    #[non_exhaustive]
+    Invalid { what: &'static str, value: String, rule: String },
+
+    #[error(
+        "a payload of {size} bytes is over the limit of {limit}\n\
+         help: keep large data elsewhere and enqueue its address, or raise `payload` under [limits]"
+    )]
+    #[non_exhaustive]
+    PayloadTooLarge { size: usize, limit: ByteSize },
+
+    #[error("there is no tenant `{0}`\nhelp: create it with `jobcell tenant create {0}`")]
+    UnknownTenant(TenantName),
+
+    #[error("the tenant `{0}` exists already\nhelp: choose another name")]
+    TenantExists(TenantName),
+
+    /// The call may or may not have taken effect.
+    #[error(
+        "cannot reach Redis at {address}: {reason}\n\
+         help: check that it is running, and that the address is right"
+    )]
+    #[non_exhaustive]
+    Unreachable { address: String, reason: String },
+
+    #[error(
+        "Redis at {address} has reached its `maxmemory` and takes nothing new\n\
+         help: let the queues drain, delete one, or raise `maxmemory`"
+    )]
+    #[non_exhaustive]
+    RedisFull { address: String },
+
+    #[error(
+        "Redis at {address} holds data in format {format}, which this jobcell does not know\n\
+         help: upgrade jobcell; the data has not been touched"
+    )]
+    #[non_exhaustive]
+    UnknownFormat { address: String, format: String },
+
+    #[error("Redis at {address} refused the call: {reason}\nhelp: {help}")]
+    #[non_exhaustive]
+    Refused { address: String, reason: String, help: &'static str },
+
+    #[error("{what} in Redis cannot be read: {reason}\nhelp: run `jobcell check`")]
+    #[non_exhaustive]
+    Damaged { what: String, reason: String },
+}
+
+impl Error {
+    /// Quotes the value, cut short: it may be anything that a user sent.
+    pub(crate) fn invalid(what: &'static str, value: &str, rule: impl Into<String>) -> Self {
+        let shown = &value[..value.floor_char_boundary(80)];
+        let ellipsis = if shown.len() < value.len() { "…" } else { "" };
+        Self::Invalid { what, value: format!("{shown:?}{ellipsis}"), rule: rule.into() }
+    }
+
+    pub(crate) fn damaged(what: impl Into<String>, reason: impl ToString) -> Self {
+        Self::Damaged { what: what.into(), reason: reason.to_string() }
+    }
+}
+
+/// [`Queue::enqueue_many`](crate::Queue::enqueue_many) stopped part of the way.
+#[derive(Debug, thiserror::Error)]
+#[error("stopped after {} jobs: {error}", enqueued.len())]
+#[non_exhaustive]
+pub struct EnqueueManyError {
+    /// The first jobs, which are in the queue. After [`Error::Unreachable`], the chunk that follows
+    /// them may be too.
+    pub enqueued: Vec<Enqueued>,
+    /// What stopped it.
+    pub error: Error,
+}

@@ -1,0 +1,56 @@
+//! jobcell's Redis job queue. Rust programs use this crate to enqueue jobs and to read what became of
+//! them; the daemon uses it to claim and settle them.
+//!
+//! ```
+//! use std::time::Duration;
+//! use jobcell_queue::{Client, NewJob, State};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let redis = jobcell_test_support::Redis::start();
+//! # let url = redis.url();
+//! let client = Client::connect(&url).await?;
+//! let queue = client.queue("send-mail")?;
+//!
+//! let mail = NewJob::new(r#"{"template": "welcome"}"#).delay(Duration::from_secs(600));
+//! let enqueued = queue.enqueue(mail).await?;
+//!
+//! let job = queue.job(&enqueued.id).await?.expect("it was just enqueued");
+//! assert_eq!(job.state, State::Delayed);
+//! # Ok(()) }
+//! ```
+//!
+//! A call that meets a broken connection reconnects and is sent again for a few seconds. That is
+//! safe: no call takes effect twice.
+
+mod backend;
+mod claim;
+mod client;
+mod error;
+mod handler;
+mod id;
+mod job;
+mod name;
+mod native;
+mod new_job;
+mod policy;
+mod queue;
+mod redis_io;
+mod settlement;
+mod tenant;
+mod token;
+
+pub use claim::{Claim, ClaimRequest, Exchanged, Housekeeping, LeaseToken};
+pub use client::{Client, ClientOptions};
+pub use error::{EnqueueManyError, Error, Result};
+pub use handler::{Deployment, Digest, Handler, Revision};
+pub use id::JobId;
+pub use job::{Cause, Counts, Failure, Job, Page, State};
+pub use name::{JobType, QueueName, TenantName};
+pub use native::{Attention, Hint, Hints, Partition};
+pub use new_job::{Enqueued, NewJob, Root};
+pub use policy::Policy;
+pub use queue::Queue;
+pub use redis_io::ServerInfo;
+pub use settlement::{Settled, Settlement};
+pub use tenant::Tenant;
+pub use token::{Grant, Scope};

@@ -1,0 +1,50 @@
+//! The caller's side of `check.lua`.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::NativeQueue;
+use crate::{Result, redis_io::Script};
+
+static CHECK: Script = Script::new("native/check");
+
+const PARTS: [&str; 10] = [
+    "totals",
+    "unclaimed",
+    "delayed",
+    "claimed",
+    "abandoned",
+    "attempts",
+    "meta",
+    "failures",
+    "id_by_sha1",
+    "sha1_by_id",
+];
+
+/// Enough to show what is wrong; a wrecked queue would give one for every job.
+const MAX_FINDINGS: usize = 100;
+
+/// The next cursor, findings, and ready ids.
+type Step = (String, Vec<String>, Vec<String>);
+
+pub(super) async fn check(queue: &NativeQueue) -> Result<Vec<String>> {
+    let mut findings = BTreeSet::new();
+    let (mut ready, mut seen_twice) = (HashSet::new(), Vec::new());
+    for part in PARTS {
+        let mut cursor = "0".to_owned();
+        while findings.len() < MAX_FINDINGS {
+            let (next, found, ids): Step = queue.run(queue.call(&CHECK, &[]).arg(part).arg(&cursor)).await?;
+            findings.extend(found);
+            seen_twice.extend(ids.into_iter().filter_map(|id| ready.replace(id)));
+            if next == "0" {
+                break;
+            }
+            cursor = next;
+        }
+    }
+    // A job that moved between two pages is seen twice too, so look again within one script.
+    for id in seen_twice.iter().take(MAX_FINDINGS) {
+        let (_, found, _): Step = queue.run(queue.call(&CHECK, &[]).arg("twice").arg(id)).await?;
+        findings.extend(found);
+    }
+    Ok(findings.into_iter().take(MAX_FINDINGS).collect())
+}

@@ -1,0 +1,91 @@
+//! How a job type is retried, and what is kept of it.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+const HOUR: Duration = Duration::from_secs(3600);
+
+/// The longest delay or retention.
+pub(crate) const MAX_DURATION: Duration = HOUR.saturating_mul(24 * 3650);
+
+/// How a job type is retried, and what is kept of it. Start from the default and change fields.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Policy {
+    /// Attempts before the job is abandoned. Default: 5.
+    pub max_attempts: u32,
+    /// The delay before the first retry. It doubles with each further one. Default: 1 s.
+    #[serde(with = "humantime_serde")]
+    pub backoff: Duration,
+    /// Where the doubling stops. Default: 1 hour.
+    #[serde(with = "humantime_serde")]
+    pub max_backoff: Duration,
+    /// How many results are kept. Default: 1,000.
+    pub keep_results: u32,
+    /// How long a result is kept. Default: 1 day.
+    #[serde(with = "humantime_serde")]
+    pub keep_results_for: Duration,
+    /// How long an abandoned job is kept. Default: 7 days.
+    #[serde(with = "humantime_serde")]
+    pub keep_abandoned_for: Duration,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            max_attempts: 5,
+            backoff: Duration::from_secs(1),
+            max_backoff: HOUR,
+            keep_results: 1000,
+            keep_results_for: 24 * HOUR,
+            keep_abandoned_for: 7 * 24 * HOUR,
+        }
+    }
+}
+
+impl Policy {
+    /// The delay after attempt number `attempt` failed. `jitter`, from 0 to 1, adds up to a quarter, so
+    /// that jobs that failed together do not come back together.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    ///
+    /// let policy = jobcell_queue::Policy::default();
+    /// assert_eq!(policy.retry_delay(1, 0.0), Duration::from_secs(1));
+    /// assert_eq!(policy.retry_delay(3, 1.0), Duration::from_secs(5));
+    /// assert_eq!(policy.retry_delay(900, 0.0), policy.max_backoff);
+    /// ```
+    pub fn retry_delay(&self, attempt: u32, jitter: f64) -> Duration {
+        let doubled = self.backoff.saturating_mul(2u32.saturating_pow(attempt.saturating_sub(1)));
+        let capped = doubled.min(self.max_backoff.max(self.backoff)).min(MAX_DURATION);
+        capped.mul_f64(1.0 + jitter.clamp(0.0, 1.0) / 4.0)
+    }
+
+    /// Refuses a field that is out of its range, by name.
+    pub fn validate(&self) -> Result<()> {
+        if self.max_attempts == 0 {
+            return Err(Error::invalid("number of attempts", "0", "allow at least 1"));
+        }
+        check_duration("backoff", self.backoff, Duration::ZERO)?;
+        check_duration("longest backoff", self.max_backoff, Duration::ZERO)?;
+        check_duration("time to keep results", self.keep_results_for, Duration::ZERO)?;
+        check_duration("time to keep abandoned jobs", self.keep_abandoned_for, Duration::ZERO)
+    }
+}
+
+pub(crate) fn check_duration(what: &'static str, duration: Duration, least: Duration) -> Result<()> {
+    if (least..=MAX_DURATION).contains(&duration) {
+        return Ok(());
+    }
+    let shown = humantime::format_duration(duration).to_string();
+    Err(Error::invalid(what, &shown, format!("use {} to 3650 days", humantime::format_duration(least))))
+}
+
+/// Whole milliseconds, rounded up so that nothing happens early.
+pub(crate) fn millis(duration: Duration) -> u64 {
+    duration.min(MAX_DURATION).as_nanos().div_ceil(1_000_000) as u64
+}

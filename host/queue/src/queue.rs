@@ -1,0 +1,216 @@
+//! One tenant's jobs of one type.
+
+use std::{sync::Arc, time::Duration};
+
+use bytesize::ByteSize;
+use tokio::time::{Instant, sleep};
+
+use crate::{
+    Claim, ClaimRequest, Counts, EnqueueManyError, Enqueued, Error, Exchanged, Housekeeping, Job, JobId,
+    LeaseToken, NewJob, Page, Policy, QueueName, Result, Settled, State, backend::Backend,
+};
+
+/// One script call takes at most this many jobs, so that it holds Redis up for a few milliseconds.
+const CHUNK_JOBS: usize = 500;
+/// A chunk ends with the job that takes it past this.
+const CHUNK_BYTES: usize = 4 << 20;
+
+/// One tenant's jobs of one type. Cheap to clone.
+#[derive(Debug, Clone)]
+pub struct Queue {
+    name: QueueName,
+    payload_limit: ByteSize,
+    backend: Arc<dyn Backend>,
+}
+
+/// Producing jobs, and reading what became of them.
+impl Queue {
+    pub(crate) fn new(name: QueueName, payload_limit: ByteSize, backend: Arc<dyn Backend>) -> Self {
+        Self { name, payload_limit, backend }
+    }
+
+    /// The queue's tenant and job type.
+    pub fn name(&self) -> &QueueName {
+        &self.name
+    }
+
+    /// Adds a job.
+    pub async fn enqueue(&self, job: NewJob) -> Result<Enqueued> {
+        self.validate(&job)?;
+        let enqueued = self.backend.enqueue(&[job]).await?.pop();
+        enqueued.ok_or_else(|| Error::damaged("the reply to an enqueue", "it names no job"))
+    }
+
+    /// Adds jobs in order, some hundreds to a call. The iterator is read as the calls go.
+    ///
+    /// ```
+    /// use jobcell_queue::{Client, NewJob};
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let redis = jobcell_test_support::Redis::start();
+    /// # let client = Client::connect(&redis.url()).await?;
+    /// let queue = client.queue("invoice")?;
+    /// queue.enqueue_many((1..=2000).map(|order| NewJob::new(format!("order {order}")))).await?;
+    ///
+    /// assert_eq!(queue.counts().await?.ready, 2000);
+    /// # Ok(()) }
+    /// ```
+    pub async fn enqueue_many(
+        &self,
+        jobs: impl IntoIterator<Item = NewJob>,
+    ) -> Result<Vec<Enqueued>, EnqueueManyError> {
+        let mut jobs = jobs.into_iter().fuse();
+        let mut enqueued = Vec::new();
+        loop {
+            let chunk: Vec<_> = take_chunk(&mut jobs, |job| job.payload.len()).collect();
+            if chunk.is_empty() {
+                return Ok(enqueued);
+            }
+            let stored = async {
+                chunk.iter().try_for_each(|job| self.validate(job))?;
+                self.backend.enqueue(&chunk).await
+            };
+            match stored.await {
+                Ok(stored) => enqueued.extend(stored),
+                Err(error) => return Err(EnqueueManyError { enqueued, error }),
+            }
+        }
+    }
+
+    /// Whether this queue would take the job, short of asking Redis.
+    pub fn validate(&self, job: &NewJob) -> Result<()> {
+        job.validate(self.payload_limit)
+    }
+
+    /// A job, or `None` if it never existed or nothing of it is kept.
+    pub async fn job(&self, id: &JobId) -> Result<Option<Job>> {
+        self.backend.job(id).await
+    }
+
+    /// Like [`job`](Self::job), but first waits up to `patience` for the job to end. Enqueue the job as
+    /// [`awaited`](NewJob::awaited) to be sure of its result.
+    pub async fn wait(&self, id: &JobId, patience: Duration) -> Result<Option<Job>> {
+        let began = Instant::now();
+        while began.elapsed() < patience && self.backend.is_pending(id).await? {
+            // A quick job is seen quickly, and a slow one costs Redis five calls a second.
+            let pause = (began.elapsed() / 8).min(Duration::from_millis(200));
+            sleep(pause.max(Duration::from_micros(1))).await;
+        }
+        self.job(id).await
+    }
+
+    /// Up to `limit` jobs (at most 500) in a state: the next to move first or, of results, the newest.
+    /// `cursor` is the [`next`](Page::next) of the page before.
+    pub async fn jobs(&self, state: State, cursor: Option<&str>, limit: usize) -> Result<Page> {
+        let cursor = cursor.unwrap_or("0");
+        let offset: u32 = cursor
+            .parse()
+            .map_err(|_| Error::invalid("cursor", cursor, "pass on the `next` of the page before"))?;
+        let mut jobs = self.backend.jobs(state, offset.into(), limit.clamp(1, CHUNK_JOBS)).await?;
+        let next = (!jobs.is_empty()).then(|| (u64::from(offset) + jobs.len() as u64).to_string());
+        jobs.retain(|job| job.state == state);
+        Ok(Page { jobs, next })
+    }
+
+    /// How many jobs are in each state, at one instant.
+    pub async fn counts(&self) -> Result<Counts> {
+        self.backend.counts().await
+    }
+
+    /// Makes an abandoned job ready again, with all its attempts. Returns whether it was abandoned.
+    pub async fn retry(&self, id: &JobId) -> Result<bool> {
+        self.backend.retry(id).await
+    }
+
+    /// Retries every job that is abandoned now, and returns their number.
+    pub async fn retry_all(&self) -> Result<u64> {
+        self.backend.retry_all().await
+    }
+
+    /// Deletes all jobs, running ones too, and all results. Returns the number of jobs. The handler stays.
+    pub async fn delete(&self) -> Result<u64> {
+        self.backend.delete().await
+    }
+
+    /// Describes each broken invariant. Safe while the queue is being worked.
+    pub async fn check(&self) -> Result<Vec<String>> {
+        self.backend.check().await
+    }
+}
+
+/// Working jobs, as the daemon does.
+///
+/// ```
+/// use std::time::Duration;
+/// use jobcell_queue::{ClaimRequest, Client, NewJob, Policy, Settlement};
+///
+/// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let redis = jobcell_test_support::Redis::start();
+/// # let client = Client::connect(&redis.url()).await?;
+/// let (queue, policy) = (client.queue("shout")?, Policy::default());
+/// let id = queue.enqueue(NewJob::new("hello")).await?.id;
+///
+/// for claim in queue.claim(&ClaimRequest::new(10, Duration::from_secs(30)), &policy).await? {
+///     let result = claim.payload.to_ascii_uppercase();
+///     queue.settle(&[claim.settle(Settlement::Acknowledge(result.into()))], &policy).await?;
+/// }
+///
+/// assert_eq!(queue.job(&id).await?.and_then(|job| job.result), Some("HELLO".into()));
+/// # Ok(()) }
+/// ```
+impl Queue {
+    /// Claims ready jobs. Each claim counts as an attempt.
+    pub async fn claim(&self, request: &ClaimRequest, policy: &Policy) -> Result<Vec<Claim>> {
+        Ok(self.exchange(&[], request, policy).await?.claims)
+    }
+
+    /// Stores settlements. Returns the jobs for which that came too late, and changed nothing.
+    pub async fn settle(&self, settled: &[Settled], policy: &Policy) -> Result<Vec<JobId>> {
+        Ok(self.exchange(settled, &ClaimRequest::new(0, Duration::ZERO), policy).await?.lost)
+    }
+
+    /// Settles and then claims, in one round trip unless there is very much to settle.
+    pub async fn exchange(
+        &self,
+        mut settled: &[Settled],
+        request: &ClaimRequest,
+        policy: &Policy,
+    ) -> Result<Exchanged> {
+        let mut lost = Vec::new();
+        loop {
+            let (chunk, rest) = settled.split_at(take_chunk(settled.iter(), |job| job.size()).count());
+            if rest.is_empty() {
+                let mut exchanged = self.backend.exchange(chunk, request, policy).await?;
+                exchanged.lost.append(&mut lost);
+                return Ok(exchanged);
+            }
+            let no_claim = ClaimRequest::new(0, Duration::ZERO);
+            lost.extend(self.backend.exchange(chunk, &no_claim, policy).await?.lost);
+            settled = rest;
+        }
+    }
+
+    /// Makes leases end `lease` from now. Returns the tokens that hold no job any more.
+    pub async fn renew(&self, tokens: &[LeaseToken], lease: Duration) -> Result<Vec<LeaseToken>> {
+        let mut lost = Vec::new();
+        for chunk in tokens.chunks(CHUNK_JOBS) {
+            lost.extend(self.backend.renew(chunk, lease).await?);
+        }
+        Ok(lost)
+    }
+
+    /// One bounded step of what time makes due: delays, expired leases, and pruning.
+    pub async fn housekeep(&self) -> Result<Housekeeping> {
+        self.backend.housekeep().await
+    }
+}
+
+/// Takes as many items as one script call should, and no further one.
+fn take_chunk<T>(mut items: impl Iterator<Item = T>, size: impl Fn(&T) -> usize) -> impl Iterator<Item = T> {
+    let mut bytes = 0;
+    std::iter::from_fn(move || {
+        let item = if bytes < CHUNK_BYTES { items.next() } else { None };
+        item.inspect(|item| bytes += size(item))
+    })
+    .take(CHUNK_JOBS)
+}

@@ -1,0 +1,184 @@
+//! A connection that mends itself.
+
+use std::{fmt, time::Duration};
+
+use redis::{
+    AsyncConnectionConfig, Cmd, ErrorKind, FromRedisValue, IntoConnectionInfo, RedisError, RedisResult,
+    ServerErrorKind,
+    aio::{MultiplexedConnection, PubSub},
+    io::tcp::TcpSettings,
+};
+use tokio::{
+    sync::Mutex,
+    time::{Instant, sleep, timeout},
+};
+
+use super::Call;
+use crate::{Error, Result};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+const RESPONSE_TIMEOUT: Duration = Duration::from_secs(5);
+const TRANSFER_TIMEOUT: Duration = Duration::from_secs(120);
+/// A failed call is sent again until it is this old. Receipts are kept far longer.
+const RESEND_FOR: Duration = Duration::from_secs(6);
+
+/// Resends a call that met a passing fault, so every call through it must be safe to send twice.
+pub(crate) struct Connection {
+    client: redis::Client,
+    /// Without credentials, for messages.
+    address: String,
+    current: Mutex<Current>,
+}
+
+#[derive(Default)]
+struct Current {
+    socket: Option<MultiplexedConnection>,
+    /// Keeps a late failure on an old socket from closing its successor.
+    generation: u64,
+    /// The last failure to connect, so that calls that waited for it do not each try again in turn.
+    failure: Option<(Instant, RedisError)>,
+}
+
+impl fmt::Debug for Connection {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.address)
+    }
+}
+
+impl Connection {
+    /// Fails at once if the server is not there: at the start that is usually a wrong address.
+    pub(crate) async fn open(url: &str) -> Result<Self> {
+        // The URL is never quoted, because it may hold a password.
+        let invalid = |error: RedisError| Error::Invalid {
+            what: "Redis URL",
+            value: format!("the address given ({error})"),
+            rule: "use redis://[USER:PASSWORD@]HOST[:PORT][/DB], rediss://… or redis+unix:///PATH".into(),
+        };
+        // It fails only if the program has chosen a provider already.
+        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds without CMake")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let info = url.into_connection_info().map_err(invalid)?;
+        let address = info.addr().to_string();
+        let client = redis::Client::open(info.set_tcp_settings(TcpSettings::default().set_nodelay(true)));
+        let connection = Self { client: client.map_err(invalid)?, address, current: Mutex::default() };
+        connection.socket().await.map_err(|error| connection.explain(&error))?;
+        Ok(connection)
+    }
+
+    pub(crate) async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Result<T> {
+        self.resending(|mut socket| async move { command.query_async(&mut socket).await }).await
+    }
+
+    pub(crate) async fn call<T: FromRedisValue>(&self, call: &Call) -> Result<T> {
+        self.resending(|mut socket| async move { call.send(&mut socket).await }).await
+    }
+
+    /// For a command that moves a component: on a socket of its own, so that no renewal waits behind it.
+    pub(crate) async fn transfer<T: FromRedisValue>(&self, command: &Cmd) -> Result<T> {
+        let reply = async { command.query_async(&mut self.connect(TRANSFER_TIMEOUT).await?).await };
+        reply.await.map_err(|error| self.explain(&error))
+    }
+
+    pub(crate) async fn subscribe(&self, channel: &str) -> Result<PubSub> {
+        let subscribed = timeout(CONNECT_TIMEOUT, async {
+            let mut pubsub = self.client.get_async_pubsub().await?;
+            pubsub.subscribe(channel).await?;
+            Ok(pubsub)
+        });
+        let subscribed = subscribed.await.unwrap_or_else(|elapsed| Err(std::io::Error::from(elapsed).into()));
+        subscribed.map_err(|error| self.explain(&error))
+    }
+
+    async fn resending<T, F>(&self, send: impl Fn(MultiplexedConnection) -> F) -> Result<T>
+    where
+        F: Future<Output = RedisResult<T>>,
+    {
+        let began = Instant::now();
+        let mut pause = Duration::from_millis(5);
+        loop {
+            let error = match self.socket().await {
+                Ok((socket, generation)) => match send(socket).await {
+                    Ok(reply) => return Ok(reply),
+                    Err(error) if needs_new_socket(&error) => {
+                        self.close(generation).await;
+                        error
+                    }
+                    Err(error) => error,
+                },
+                Err(error) => error,
+            };
+            if !is_passing(&error) || began.elapsed() > RESEND_FOR {
+                return Err(self.explain(&error));
+            }
+            sleep(pause).await;
+            pause = (pause * 2).min(Duration::from_millis(250));
+        }
+    }
+
+    async fn socket(&self) -> RedisResult<(MultiplexedConnection, u64)> {
+        let asked = Instant::now();
+        let mut current = self.current.lock().await;
+        match &*current {
+            Current { socket: Some(socket), generation, .. } => return Ok((socket.clone(), *generation)),
+            Current { failure: Some((at, error)), .. } if *at >= asked => return Err(error.clone()),
+            _ => {}
+        }
+        let connected = self.connect(RESPONSE_TIMEOUT).await;
+        current.generation += 1;
+        current.socket = connected.as_ref().ok().cloned();
+        current.failure = connected.as_ref().err().map(|error| (Instant::now(), error.clone()));
+        Ok((connected?, current.generation))
+    }
+
+    async fn connect(&self, response_timeout: Duration) -> RedisResult<MultiplexedConnection> {
+        let config = AsyncConnectionConfig::new()
+            .set_connection_timeout(Some(CONNECT_TIMEOUT))
+            .set_response_timeout(Some(response_timeout));
+        self.client.get_multiplexed_async_connection_with_config(&config).await
+    }
+
+    async fn close(&self, generation: u64) {
+        let mut current = self.current.lock().await;
+        if current.generation == generation {
+            current.socket = None;
+        }
+    }
+
+    fn explain(&self, error: &RedisError) -> Error {
+        let (address, reason) = (self.address.clone(), error.to_string());
+        let detail = error.detail().unwrap_or_default();
+        if has_code(error, "OOM") {
+            return Error::RedisFull { address };
+        }
+        let help = match error.code() {
+            Some("FORMAT") => return Error::UnknownFormat { address, format: detail.to_owned() },
+            Some("TENANT") => return detail.parse().map_or_else(|invalid| invalid, Error::UnknownTenant),
+            _ if is_passing(error) => return Error::Unreachable { address, reason },
+            _ if error.kind() == ErrorKind::AuthenticationFailed || has_code(error, "NOAUTH") => {
+                "give the right user and password, as in redis://USER:PASSWORD@HOST"
+            }
+            _ if has_code(error, "NOPERM") => "allow the command in this user's ACL",
+            _ if has_code(error, "WRONGTYPE") => "another program uses jobcell's keys; set another `prefix`",
+            _ => "jobcell needs Redis 6.2 or later, or Valkey; the server's log may say more",
+        };
+        Error::Refused { address, reason, help }
+    }
+}
+
+/// Redis 6.2 buries the code of an error inside a script in the text of another.
+fn has_code(error: &RedisError, code: &str) -> bool {
+    error.code() == Some(code)
+        || error.detail().is_some_and(|text| text.split([' ', '-']).any(|word| word == code))
+}
+
+/// A silent socket, and one to a demoted primary, stay open but are of no more use.
+fn needs_new_socket(error: &RedisError) -> bool {
+    error.is_io_error() || has_code(error, "READONLY")
+}
+
+fn is_passing(error: &RedisError) -> bool {
+    use ServerErrorKind::{BusyLoading, MasterDown, NoScript, TryAgain};
+    needs_new_socket(error)
+        || has_code(error, "BUSY")
+        || matches!(error.kind(), ErrorKind::Server(BusyLoading | MasterDown | NoScript | TryAgain))
+}

@@ -1,0 +1,47 @@
+//! The facts about a server that decide whether jobs are safe in it.
+
+use std::collections::HashMap;
+
+use super::Connection;
+use crate::Result;
+
+/// The facts about a server that decide whether jobs are safe in it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ServerInfo {
+    /// The Redis version that it is, or is compatible with.
+    pub version: String,
+    /// Its `maxmemory-policy`, unless it hides that.
+    pub eviction_policy: Option<String>,
+    /// Whether it writes an append-only file.
+    pub has_aof: bool,
+    /// Whether it saves snapshots, unless it hides that.
+    pub has_snapshots: Option<bool>,
+}
+
+impl ServerInfo {
+    pub(crate) async fn read(connection: &Connection) -> Result<Self> {
+        let info: String = connection.query(&redis::cmd("INFO")).await?;
+        let fields: HashMap<_, _> = info.lines().filter_map(|line| line.split_once(':')).collect();
+        // Hosted services often block CONFIG.
+        let save: Result<HashMap<String, String>> =
+            connection.query(redis::cmd("CONFIG").arg("GET").arg("save")).await;
+        Ok(Self {
+            version: fields.get("redis_version").copied().unwrap_or_default().to_owned(),
+            eviction_policy: fields.get("maxmemory_policy").map(|&policy| policy.to_owned()),
+            has_aof: fields.get("aof_enabled") == Some(&"1"),
+            has_snapshots: save.ok().and_then(|config| Some(!config.get("save")?.is_empty())),
+        })
+    }
+
+    /// Whether it is older than Redis 6.2, whose commands the scripts use.
+    pub fn is_too_old(&self) -> bool {
+        let numbers: Vec<u32> = self.version.split('.').map_while(|number| number.parse().ok()).collect();
+        !numbers.is_empty() && numbers.as_slice() < [6, 2].as_slice()
+    }
+
+    /// Whether it may delete keys to make room.
+    pub fn may_evict(&self) -> bool {
+        self.eviction_policy.as_deref().is_some_and(|policy| policy != "noeviction")
+    }
+}

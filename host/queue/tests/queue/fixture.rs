@@ -1,0 +1,81 @@
+use std::time::Duration;
+
+use jobcell_queue::{
+    Cause, Claim, ClaimRequest, Client, ClientOptions, Failure, Job, JobId, NewJob, Policy, Queue, Settlement,
+};
+use jobcell_test_support::Redis;
+
+pub(crate) const MINUTE: Duration = Duration::from_secs(60);
+pub(crate) const DAY: Duration = Duration::from_secs(24 * 3600);
+
+/// Where the tenant `default` has its keys.
+pub(crate) const PARTITION: &str = "jobcell:{31dk}:";
+
+/// The queue `default/work`, on a Redis of its own.
+pub(crate) struct Fixture {
+    pub(crate) redis: Redis,
+    pub(crate) client: Client,
+    pub(crate) queue: Queue,
+    pub(crate) policy: Policy,
+}
+
+pub(crate) fn key(name: &str) -> String {
+    format!("{PARTITION}default:work:{name}")
+}
+
+pub(crate) fn local(id: &JobId) -> &str {
+    id.as_str().strip_prefix("work.").unwrap()
+}
+
+pub(crate) fn trap() -> Failure {
+    Failure::new(Cause::Trap, "boom")
+}
+
+impl Fixture {
+    pub(crate) async fn new() -> Self {
+        Self::on(Redis::start(), ClientOptions::default()).await
+    }
+
+    pub(crate) async fn on(redis: Redis, options: ClientOptions) -> Self {
+        let client = Client::connect_with(&redis.url(), options).await.unwrap();
+        Self { queue: client.queue("work").unwrap(), client, redis, policy: Policy::default() }
+    }
+
+    pub(crate) async fn enqueue(&self, job: NewJob) -> JobId {
+        self.queue.enqueue(job).await.unwrap().id
+    }
+
+    pub(crate) async fn claim(&self, count: usize) -> Vec<Claim> {
+        self.queue.claim(&ClaimRequest::new(count, MINUTE), &self.policy).await.unwrap()
+    }
+
+    /// Claims the next job and settles it.
+    pub(crate) async fn work(&self, settlement: Settlement) -> Claim {
+        let claim = self.claim(1).await.pop().expect("a job is ready");
+        assert_eq!(self.queue.settle(&[claim.clone().settle(settlement)], &self.policy).await.unwrap(), []);
+        claim
+    }
+
+    pub(crate) async fn job(&self, id: &JobId) -> Job {
+        self.queue.job(id).await.unwrap().expect("the job exists")
+    }
+
+    pub(crate) async fn assert_sound(&self) {
+        assert_eq!(self.queue.check().await.unwrap(), [""; 0]);
+    }
+
+    /// Redis's clock cannot be set, so every stored time is moved back instead.
+    pub(crate) fn let_pass(&self, time: Duration) {
+        let script = include_str!("let_time_pass.lua");
+        let zsets = ["z-delayed", "z-leases", "z-abandoned", "z-memos"].map(key);
+        redis::cmd("EVAL")
+            .arg((script, 6, key("l-results"), format!("{PARTITION}z-due"), &zsets, time.as_millis() as u64))
+            .exec(&mut self.redis.connection())
+            .unwrap();
+    }
+
+    pub(crate) async fn housekeep_after(&self, time: Duration) {
+        self.let_pass(time);
+        while self.queue.housekeep().await.unwrap().more {}
+    }
+}

@@ -1,0 +1,75 @@
+//! Pins the stored format, which later versions must read.
+
+use jobcell_queue::{Error, NewJob, Root, Settlement};
+
+use crate::fixture::{DAY, Fixture, MINUTE, PARTITION, key, local, trap};
+
+#[tokio::test]
+async fn keys_have_the_documented_names_and_types() {
+    let fixture = Fixture::new().await;
+    let ready = NewJob::new("payload").dedup("d").idempotency_key("i").root(Root::new("task"));
+    let jobs = [NewJob::new(""), NewJob::new(""), NewJob::new(""), NewJob::new("").delay(MINUTE), ready];
+    let ready = fixture.queue.enqueue_many(jobs).await.unwrap().pop().unwrap().id;
+    fixture.work(Settlement::Acknowledge("".into())).await;
+    fixture.work(Settlement::Abandon(trap())).await;
+    fixture.claim(1).await;
+
+    let mut names = Vec::new();
+    for key in fixture.redis.keys("*") {
+        let name = key.strip_prefix(PARTITION).unwrap().trim_start_matches("default:work:");
+        let expected = [("h-", "hash"), ("l-", "list"), ("s-", "set"), ("z-", "zset"), ("", "string")];
+        let (_, kind) = expected.into_iter().find(|(start, _)| name.starts_with(start)).unwrap();
+        assert_eq!(fixture.redis.query::<String>(&["TYPE", &key]), kind, "{key}");
+        assert_eq!(fixture.redis.query::<i64>(&["TTL", &key]) > 0, name.contains(':'), "{key}");
+        names.push(name.split(':').next().unwrap().to_owned());
+    }
+    assert_eq!(
+        names.join(" "),
+        "h-attempts h-data h-failures h-idBySha1 h-leases h-memos h-meta h-results h-sha1ById h-state \
+         l-results l-unclaimed rootjob z-abandoned z-claimed z-delayed z-leases z-memos \
+         format receipt s-queues s-ready z-due"
+    );
+    let documentation =
+        std::fs::read_to_string(jobcell_test_support::repository().join("docs/keys.md")).unwrap();
+    assert!(names.iter().all(|name| documentation.contains(&format!("`{name}"))));
+
+    let stamp = fixture.job(&ready).await.enqueued_at.unwrap().as_millisecond();
+    assert_eq!(
+        fixture.redis.query::<String>(&["HGET", &key("h-data"), local(&ready)]),
+        format!("{stamp}payload")
+    );
+}
+
+#[tokio::test]
+async fn an_emptied_queue_leaves_nothing_that_lasts() {
+    let fixture = Fixture::new().await;
+    let lasting = || {
+        let keys = fixture.redis.keys("*").into_iter();
+        keys.filter(|key| fixture.redis.query::<i64>(&["TTL", key]) < 0).collect::<Vec<_>>()
+    };
+    fixture.enqueue(NewJob::new("").dedup("d").idempotency_key("i").root(Root::new("task")).awaited()).await;
+    fixture.work(Settlement::Release(trap(), MINUTE)).await;
+    fixture.housekeep_after(DAY).await;
+    fixture.work(Settlement::Acknowledge("".into())).await;
+    fixture.housekeep_after(DAY).await;
+    assert_eq!(lasting(), [format!("{PARTITION}format")]);
+
+    fixture
+        .queue
+        .enqueue_many([NewJob::new("").root(Root::new("task")), NewJob::new("").dedup("d")])
+        .await
+        .unwrap();
+    fixture.claim(1).await;
+    assert_eq!(fixture.queue.delete().await.unwrap(), 2);
+    assert_eq!((lasting(), fixture.redis.keys("*work*")), (vec![format!("{PARTITION}format")], vec![]));
+}
+
+#[tokio::test]
+async fn a_newer_format_is_left_alone() {
+    let fixture = Fixture::new().await;
+    fixture.redis.run(&["SET", &format!("{PARTITION}format"), "2"]);
+    let error = fixture.queue.enqueue(NewJob::new("")).await.unwrap_err();
+    assert!(matches!(&error, Error::UnknownFormat { format, .. } if format == "2"), "{error}");
+    assert!(fixture.queue.housekeep().await.is_err() && fixture.queue.delete().await.is_err());
+    assert_eq!(fixture.redis.keys("*").len(), 1);
+}

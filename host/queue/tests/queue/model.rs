@@ -1,0 +1,240 @@
+//! What a queue should do, with no Redis and no thought for speed. Times are since the test began.
+
+use std::{
+    collections::{BTreeMap, HashMap, VecDeque},
+    time::Duration,
+};
+
+use bytes::Bytes;
+use jobcell_queue::{JobId, LeaseToken, Policy, Settlement, State};
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Request {
+    pub(crate) payload: Bytes,
+    pub(crate) delay: Duration,
+    pub(crate) dedup: Option<u8>,
+    pub(crate) idempotency_key: Option<u8>,
+    /// Signature and time.
+    pub(crate) root: Option<(u8, i64)>,
+    pub(crate) is_leaf: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct ModelJob {
+    pub(crate) state: State,
+    /// When it is due, or when it was abandoned or ended.
+    time: Duration,
+    pub(crate) attempts: u32,
+    pub(crate) failures: usize,
+    /// Its payload or, once it has ended, its result.
+    pub(crate) bytes: Bytes,
+    dedup: Option<u8>,
+    root: Option<(u8, i64)>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Model {
+    pub(crate) policy: Policy,
+    pub(crate) idempotency_window: Duration,
+    pub(crate) now: Duration,
+    pub(crate) jobs: BTreeMap<JobId, ModelJob>,
+    pub(crate) ready: VecDeque<JobId>,
+    pub(crate) done: u64,
+    leases: HashMap<LeaseToken, (Duration, Vec<JobId>)>,
+    results: VecDeque<JobId>,
+    idempotency: HashMap<u8, (Duration, JobId)>,
+    roots: HashMap<u8, i64>,
+}
+
+impl Model {
+    pub(crate) fn new(policy: Policy, idempotency_window: Duration) -> Self {
+        Self { policy, idempotency_window, ..Self::default() }
+    }
+
+    /// Returns the job that stands for a duplicate. Otherwise the job is added as `id`.
+    pub(crate) fn enqueue(&mut self, request: &Request, id: &JobId) -> Option<JobId> {
+        let earlier = request.idempotency_key.and_then(|key| self.idempotency.get(&key));
+        if let Some((_, earlier)) = earlier.filter(|(until, _)| *until > self.now) {
+            return Some(earlier.clone());
+        }
+        if let Some((signature, time)) = request.root.filter(|_| !request.is_leaf) {
+            self.roots.entry(signature).and_modify(|newest| *newest = time.max(*newest)).or_insert(time);
+        }
+
+        let twin = self.jobs.iter_mut().find(|(_, job)| job.dedup.is_some() && job.dedup == request.dedup);
+        let twin = twin.map(|(twin_id, twin)| {
+            twin.root =
+                twin.root.zip(request.root).filter(|(one, other)| one.0 == other.0).map(|(a, b)| a.max(b));
+            twin_id.clone()
+        });
+        if twin.is_none() {
+            let Request { dedup, root, .. } = *request;
+            let bytes = request.payload.clone();
+            let job = ModelJob {
+                state: State::Ready,
+                time: self.now,
+                attempts: 0,
+                failures: 0,
+                bytes,
+                dedup,
+                root,
+            };
+            assert!(self.jobs.insert(id.clone(), job).is_none(), "an id was used twice");
+            self.schedule(id, request.delay);
+        }
+        if let Some(key) = request.idempotency_key {
+            self.idempotency
+                .insert(key, (self.now + self.idempotency_window, twin.clone().unwrap_or(id.clone())));
+        }
+        twin
+    }
+
+    /// Returns each job's id, and whether it is superseded.
+    pub(crate) fn claim(&mut self, token: LeaseToken, count: usize, lease: Duration) -> Vec<(JobId, bool)> {
+        let ids = self.leases.remove(&token).map(|(_, ids)| ids).unwrap_or_else(|| {
+            let ids: Vec<_> = self.ready.drain(..count.min(self.ready.len())).collect();
+            for id in &ids {
+                let job = self.job(id);
+                (job.state, job.dedup) = (State::Claimed, None);
+                job.attempts += 1;
+            }
+            ids
+        });
+        if !ids.is_empty() {
+            self.leases.insert(token, (self.now + lease, ids.clone()));
+        }
+        let is_old = |(signature, time)| self.roots.get(&signature).is_some_and(|&newest| newest > time);
+        ids.into_iter().map(|id| (id.clone(), self.jobs[&id].root.is_some_and(is_old))).collect()
+    }
+
+    /// Returns whether the lease is still held.
+    pub(crate) fn renew(&mut self, token: LeaseToken, lease: Duration) -> bool {
+        self.leases.get_mut(&token).map(|(until, _)| *until = self.now + lease).is_some()
+    }
+
+    /// Returns the jobs that were not settled.
+    pub(crate) fn settle(&mut self, settlements: &[(JobId, LeaseToken, Settlement)]) -> Vec<JobId> {
+        let (mut lost, mut given_back) = (Vec::new(), Vec::new());
+        for (id, token, settlement) in settlements {
+            let Some((_, held)) = self.leases.get_mut(token).filter(|(_, held)| held.contains(id)) else {
+                lost.push(id.clone());
+                continue;
+            };
+            held.retain(|other| other != id);
+            match settlement {
+                Settlement::Acknowledge(result) => self.end(id, State::Done, result.clone()),
+                Settlement::Supersede => self.end(id, State::Superseded, Bytes::new()),
+                Settlement::Release(_, delay) => {
+                    self.job(id).failures += 1;
+                    self.schedule(id, *delay);
+                }
+                Settlement::Abandon(_) => {
+                    self.job(id).failures += 1;
+                    self.set(id, State::Abandoned, self.now);
+                }
+                Settlement::Snooze(delay) => {
+                    self.job(id).attempts -= 1;
+                    self.schedule(id, *delay);
+                }
+                _ => {
+                    self.job(id).attempts -= 1;
+                    given_back.push(id.clone());
+                }
+            }
+        }
+        self.leases.retain(|_, (_, held)| !held.is_empty());
+        self.put_first(given_back);
+        lost
+    }
+
+    pub(crate) fn housekeep(&mut self) {
+        for id in self.older_than(State::Delayed, Duration::ZERO) {
+            self.schedule(&id, Duration::ZERO);
+        }
+        let mut expired: Vec<_> =
+            self.leases.extract_if(|_, (until, _)| *until <= self.now).map(|(_, it)| it).collect();
+        expired.sort();
+        let mut recovered = Vec::new();
+        for id in expired.into_iter().flat_map(|(_, ids)| ids) {
+            self.job(&id).failures += 1;
+            if self.jobs[&id].attempts >= self.policy.max_attempts.max(3) {
+                self.set(&id, State::Abandoned, self.now);
+            } else {
+                recovered.push(id);
+            }
+        }
+        self.put_first(recovered);
+
+        let results = [State::Done, State::Superseded]
+            .map(|state| self.older_than(state, self.policy.keep_results_for));
+        for id in
+            self.older_than(State::Abandoned, self.policy.keep_abandoned_for).iter().chain(&results.concat())
+        {
+            self.jobs.remove(id);
+        }
+        self.results.retain(|id| self.jobs.contains_key(id));
+        self.idempotency.retain(|_, (until, _)| *until > self.now);
+        if self.jobs.is_empty() && self.idempotency.is_empty() {
+            self.done = 0;
+        }
+    }
+
+    pub(crate) fn retry(&mut self, id: &JobId) -> bool {
+        let is_abandoned = self.jobs.get(id).is_some_and(|job| job.state == State::Abandoned);
+        if is_abandoned {
+            self.job(id).attempts = 0;
+            self.schedule(id, Duration::ZERO);
+        }
+        is_abandoned
+    }
+
+    pub(crate) fn delete(&mut self) -> u64 {
+        let deleted = self.jobs.len() - self.results.len();
+        *self = Self { now: self.now, ..Self::new(self.policy.clone(), self.idempotency_window) };
+        deleted as u64
+    }
+
+    pub(crate) fn count(&self, state: State) -> u64 {
+        self.jobs.values().filter(|job| job.state == state).count() as u64
+    }
+
+    fn job(&mut self, id: &JobId) -> &mut ModelJob {
+        self.jobs.get_mut(id).unwrap()
+    }
+
+    fn set(&mut self, id: &JobId, state: State, time: Duration) {
+        let job = self.job(id);
+        (job.state, job.time) = (state, time);
+    }
+
+    fn schedule(&mut self, id: &JobId, delay: Duration) {
+        self.set(id, if delay.is_zero() { State::Ready } else { State::Delayed }, self.now + delay);
+        if delay.is_zero() {
+            self.ready.push_back(id.clone());
+        }
+    }
+
+    fn put_first(&mut self, ids: Vec<JobId>) {
+        for id in ids.into_iter().rev() {
+            self.set(&id, State::Ready, self.now);
+            self.ready.push_front(id);
+        }
+    }
+
+    fn end(&mut self, id: &JobId, state: State, result: Bytes) {
+        self.set(id, state, self.now);
+        self.job(id).bytes = result;
+        self.done += u64::from(state == State::Done);
+        self.results.push_back(id.clone());
+        if self.results.len() > self.policy.keep_results as usize {
+            self.jobs.remove(&self.results.pop_front().unwrap());
+        }
+    }
+
+    fn older_than(&self, state: State, age: Duration) -> Vec<JobId> {
+        let mut old: Vec<_> =
+            self.jobs.iter().filter(|(_, job)| job.state == state && job.time + age <= self.now).collect();
+        old.sort_by_key(|(_, job)| job.time);
+        old.into_iter().map(|(id, _)| id.clone()).collect()
+    }
+}

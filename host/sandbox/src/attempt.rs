@@ -1,0 +1,18 @@
+//! What a guest is told about the job that it runs.
+
+use std::sync::Arc;
+
+/// One attempt of one job.
+#[derive(Debug, Clone)]
+pub struct Attempt {
+    /// The job's id.
+    pub id: String,
+    /// The job's tenant.
+    pub tenant: Arc<str>,
+    /// The job's type.
+    pub job_type: Arc<str>,
+    /// Which attempt this is, from 1.
+    pub number: u32,
+    /// How many the job may have.
+    pub max_attempts: u32,
+}

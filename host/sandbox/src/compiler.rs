@@ -1,0 +1,118 @@
+//! Compiles in a child process. Cranelift has no limits of its own, and a thread cannot be stopped.
+
+use std::{
+    ffi::OsString,
+    fs::File,
+    io::{self, Read, Write},
+    os::unix::process::ExitStatusExt,
+    path::PathBuf,
+    process::{ExitCode, Stdio},
+    time::Duration,
+};
+
+use bytesize::ByteSize;
+use rustix::process::{Resource, Rlimit, Signal};
+use tokio::{io::AsyncWriteExt, process::Command, time::timeout};
+
+use crate::{
+    LoadError,
+    contract::brief,
+    engine::{self, Layout},
+};
+
+const CPU_TIME: Duration = Duration::from_secs(120);
+const MEMORY: ByteSize = ByteSize::gib(4);
+/// Only a child that is stopped or starved of CPU gets this far.
+const WALL_TIME: Duration = Duration::from_secs(600);
+const NICENESS: i32 = 10;
+
+const EXIT_INVALID: u8 = 65;
+const EXIT_IO: u8 = 74;
+
+/// How to start a process that calls [`compile_as_child`] with the one argument added to these.
+#[derive(Debug, Clone)]
+pub struct Compiler {
+    /// The program.
+    pub program: PathBuf,
+    /// Its first arguments.
+    pub arguments: Vec<OsString>,
+}
+
+impl Compiler {
+    /// Writes the component's machine code to `output`.
+    pub(crate) async fn compile(
+        &self,
+        component: &[u8],
+        layout: Layout,
+        output: File,
+    ) -> Result<(), LoadError> {
+        let host_error = |error| LoadError::Host { action: "compile the component".into(), error };
+        let mut child = Command::new(&self.program)
+            .args(&self.arguments)
+            .arg(layout.as_str())
+            .env_clear()
+            .stdin(Stdio::piped())
+            .stdout(output)
+            .stderr(Stdio::piped())
+            .process_group(0)
+            .kill_on_drop(true)
+            .spawn()
+            .map_err(host_error)?;
+
+        let finished = timeout(WALL_TIME, async {
+            if let Some(mut input) = child.stdin.take() {
+                // If the child has gone, its status says why.
+                let _ = input.write_all(component).await;
+            }
+            child.wait_with_output().await
+        });
+        let too_long = || LoadError::CompileLimit(format!("took over {} s of CPU time", CPU_TIME.as_secs()));
+        let ended = finished.await.map_err(|_| too_long())?.map_err(host_error)?;
+
+        let message = format!("{:.1000}", String::from_utf8_lossy(&ended.stderr).trim());
+        match (ended.status.code(), ended.status.signal()) {
+            (Some(0), _) => Ok(()),
+            (Some(code), _) if code == i32::from(EXIT_INVALID) => Err(LoadError::Invalid(message)),
+            (Some(code), _) if code == i32::from(EXIT_IO) => Err(host_error(io::Error::other(message))),
+            (_, Some(signal)) if signal == Signal::XCPU.as_raw() => Err(too_long()),
+            _ => Err(LoadError::CompileLimit(format!(
+                "failed with {}, as it does past {MEMORY} of memory: {message}",
+                ended.status
+            ))),
+        }
+    }
+}
+
+/// The child's side: limits this process, then compiles stdin to stdout.
+pub fn compile_as_child(argument: &str) -> ExitCode {
+    let compiled = || -> io::Result<wasmtime::Result<()>> {
+        limit_this_process()?;
+        let layout = Layout::named(argument).ok_or(io::ErrorKind::InvalidInput)?;
+        let mut component = Vec::new();
+        io::stdin().read_to_end(&mut component)?;
+        match engine::on_demand(layout).and_then(|engine| engine.precompile_component(&component)) {
+            Ok(code) => io::stdout().write_all(&code).and_then(|()| io::stdout().flush()).map(Ok),
+            Err(error) => Ok(Err(error)),
+        }
+    };
+    let (status, message) = match compiled() {
+        Ok(Ok(())) => return ExitCode::SUCCESS,
+        Ok(Err(error)) => (EXIT_INVALID, brief(&error)),
+        Err(error) => (EXIT_IO, error.to_string()),
+    };
+    eprintln!("{message}");
+    status.into()
+}
+
+fn limit_this_process() -> io::Result<()> {
+    rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
+    rustix::process::nice(NICENESS)?;
+    for (resource, limit) in
+        [(Resource::Cpu, CPU_TIME.as_secs()), (Resource::Data, MEMORY.as_u64()), (Resource::Core, 0)]
+    {
+        let inherited = rustix::process::getrlimit(resource);
+        let current = Some(inherited.current.map_or(limit, |current| current.min(limit)));
+        rustix::process::setrlimit(resource, Rlimit { current, ..inherited })?;
+    }
+    Ok(())
+}

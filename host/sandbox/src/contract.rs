@@ -1,0 +1,132 @@
+//! Checks that a component is a handler, so that a bad one fails at deploy and not at its first job.
+
+use bytesize::ByteSize;
+use semver::Version;
+use wasmtime::component::{
+    Component, Linker, Type,
+    types::{ComponentFunc, ComponentItem},
+};
+
+use crate::{
+    LoadError,
+    host::{
+        Host,
+        bindings::{PluginPre, exports::jobcell::job::handler::Failure},
+    },
+    limits::{MEMORIES, TABLE_ELEMENTS, TABLES},
+};
+
+/// The version of `wit/job.wit`.
+const WIT_VERSION: Version = Version::new(1, 0, 0);
+const HANDLER: &str = "jobcell:job/handler";
+const RUN: &str = "func(payload: list<u8>) -> result<list<u8>, failure>";
+
+/// Says what a file is, if it is not even the start of a component.
+pub(crate) fn check_header(bytes: &[u8]) -> Result<(), LoadError> {
+    let found = match bytes {
+        [0, b'a', b's', b'm', _, _, 1, 0, ..] => return Ok(()),
+        [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => "a core WebAssembly module".into(),
+        [] => "an empty file".into(),
+        _ => format!(
+            "a file that is not WebAssembly (it begins \"{}\")",
+            bytes[..bytes.len().min(16)].escape_ascii()
+        ),
+    };
+    Err(LoadError::NotComponent { found })
+}
+
+pub(crate) fn link(component: &Component, linker: &Linker<Host>) -> Result<PluginPre<Host>, LoadError> {
+    check_versions(component)?;
+    check_export(component)?;
+    let linked =
+        linker.instantiate_pre(component).map_err(|error| LoadError::UnknownImport(brief(&error)))?;
+    PluginPre::new(linked).map_err(|error| LoadError::Invalid(brief(&error)))
+}
+
+/// The memory that the component starts with, if its shape fits a sandbox.
+pub(crate) fn initial_memory(component: &Component) -> Result<ByteSize, LoadError> {
+    let needs = component.resources_required().ok_or(LoadError::TooLarge("it imports a module".into()))?;
+    for (what, found, limit) in [
+        ("memories", needs.num_memories.into(), MEMORIES.into()),
+        ("tables", needs.num_tables.into(), TABLES.into()),
+        ("elements in a table", needs.max_initial_table_size.unwrap_or(0), TABLE_ELEMENTS as u64),
+    ] {
+        if found > limit {
+            return Err(LoadError::TooLarge(format!("it has {found} {what}, and the limit is {limit}")));
+        }
+    }
+    Ok(ByteSize(needs.max_initial_memory_size.unwrap_or(0) << 16))
+}
+
+/// Wasmtime would link a later 1.x, and fail only if a new function were used.
+fn check_versions(component: &Component) -> Result<(), LoadError> {
+    let (engine, shape) = (component.engine(), component.component_type());
+    let names = shape.imports(engine).chain(shape.exports(engine)).map(|(name, _)| name);
+    for name in names.filter(|name| name.starts_with("jobcell:job/")) {
+        let version = name.split_once('@').and_then(|(_, version)| Version::parse(version).ok());
+        if !version.is_some_and(|version| version.major == WIT_VERSION.major && version <= WIT_VERSION) {
+            return Err(LoadError::UnsupportedWit { found: format!("{name:.200}"), expected: WIT_VERSION });
+        }
+    }
+    Ok(())
+}
+
+fn check_export(component: &Component) -> Result<(), LoadError> {
+    let (engine, shape) = (component.engine(), component.component_type());
+    let handler = shape.exports(engine).find_map(|(name, export)| match export.ty {
+        ComponentItem::ComponentInstance(handler) if name.split('@').next() == Some(HANDLER) => Some(handler),
+        _ => None,
+    });
+    let Some(handler) = handler else {
+        let names: Vec<_> = shape.exports(engine).take(8).map(|(name, _)| format!("`{name:.200}`")).collect();
+        let found = if names.is_empty() { "nothing".into() } else { names.join(", ") };
+        return Err(LoadError::MissingExport { found, expected: HANDLER });
+    };
+
+    let mistyped = |found, detail| LoadError::MistypedExport { found, expected: RUN, detail };
+    match handler.get_export(engine, "run").map(|export| export.ty) {
+        Some(ComponentItem::ComponentFunc(run)) => run
+            .typecheck::<(&[u8],), (Result<Vec<u8>, Failure>,)>(&shape.instance_type())
+            .map_err(|error| mistyped(format!("`{}`", signature(&run)), brief(&error))),
+        _ => Err(mistyped("missing".into(), format!("`{HANDLER}` has no such function"))),
+    }
+}
+
+fn signature(function: &ComponentFunc) -> String {
+    let parameters: Vec<_> =
+        function.params().take(8).map(|(name, ty)| format!("{name:.40}: {}", type_name(&ty, 3))).collect();
+    let result: String = function.results().map(|ty| format!(" -> {}", type_name(&ty, 3))).collect();
+    format!("func({}){result}", parameters.join(", "))
+}
+
+/// As WIT writes it, down to `depth`. Records and variants have lost their names.
+fn type_name(ty: &Type, depth: u8) -> String {
+    let inner = |ty: Option<Type>| ty.map_or("_".into(), |ty| type_name(&ty, depth - 1));
+    match ty {
+        _ if depth == 0 => "…".into(),
+        Type::List(list) => format!("list<{}>", inner(Some(list.ty()))),
+        Type::Option(option) => format!("option<{}>", inner(Some(option.ty()))),
+        Type::Result(result) => format!("result<{}, {}>", inner(result.ok()), inner(result.err())),
+        Type::Record(_) => "record".into(),
+        Type::Variant(_) => "variant".into(),
+        Type::Tuple(_) => "tuple".into(),
+        Type::Enum(_) => "enum".into(),
+        Type::Flags(_) => "flags".into(),
+        Type::Own(_) | Type::Borrow(_) => "resource".into(),
+        plain => format!("{plain:?}").to_lowercase(),
+    }
+}
+
+/// The error with its causes, cut short: the names in it are the component's.
+pub(crate) fn brief(error: &wasmtime::Error) -> String {
+    format!("{:.1000}", format!("{error:#}"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_version_is_the_wit_file_s() {
+        let package = format!("package jobcell:job@{};", super::WIT_VERSION);
+        assert!(include_str!("../wit/job.wit").starts_with(&package));
+    }
+}

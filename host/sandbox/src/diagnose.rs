@@ -1,0 +1,136 @@
+//! Turns what a call returned, or how it broke, into a verdict with the true cause.
+
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use wasmtime::{
+    Error, OutOfMemory, PoolConcurrencyLimitError, Trap, WasmBacktrace, component::ResourceTableError,
+};
+use wasmtime_wasi::I32Exit;
+
+use crate::{
+    Cause, Failure, Limits, Verdict,
+    host::bindings::exports::jobcell::job::handler::Failure as Returned,
+    limits::{FAILURE_TEXT_BYTES, HOST_RESOURCES, Limiter, RANDOM_PER_CALL, STACK, TABLE_ELEMENTS},
+};
+
+pub(crate) fn verdict(
+    returned: wasmtime::Result<Result<Vec<u8>, Returned>>,
+    limiter: &Limiter,
+    limits: &Limits,
+) -> Verdict {
+    let mut failure = match returned {
+        Ok(Ok(result)) if result.len() as u64 <= limits.result.as_u64() => return Verdict::Done(result),
+        Ok(Ok(_)) => failure(Cause::Limit, too_much_data(limits)),
+        Ok(Err(Returned::Snooze(snooze))) => {
+            return Verdict::Snoozed {
+                message: cut(snooze.message),
+                delay: Duration::from_millis(snooze.delay_ms),
+            };
+        }
+        Ok(Err(Returned::Retry(message))) => failure(Cause::Error, message),
+        Ok(Err(Returned::RetryAfter(retry))) => Failure {
+            retry_after: Some(Duration::from_millis(retry.delay_ms)),
+            ..failure(Cause::Error, retry.message)
+        },
+        Ok(Err(Returned::Abandon(message))) => failure(Cause::Rejected, message),
+        Ok(Err(Returned::Exception(thrown))) => {
+            let message = format!("{}: {}", cut(thrown.kind), cut(thrown.message));
+            Failure { backtrace: cut(thrown.trace), ..failure(Cause::Exception, message) }
+        }
+        Err(error) if error.is::<PoolConcurrencyLimitError>() || error.is::<OutOfMemory>() => {
+            return Verdict::NotRun(error.root_cause().to_string());
+        }
+        Err(error) => Failure { backtrace: backtrace(&error), ..breakdown(&error, limiter, limits) },
+    };
+    // Out of memory, Rust traps and Python raises: only the limiter knows the cause.
+    if let Some(asked) = limiter.refused_memory {
+        failure.cause = Cause::Memory;
+        failure.message = cut(format!(
+            "the handler asked for {} of memory and its limit is {}; raise it with --memory (it ended with: {})",
+            ByteSize(asked),
+            limits.memory,
+            failure.message
+        ));
+    }
+    Verdict::Failed(failure)
+}
+
+fn breakdown(error: &Error, limiter: &Limiter, limits: &Limits) -> Failure {
+    if let Some(I32Exit(status)) = error.downcast_ref() {
+        return failure(Cause::Exit, format!("the handler exited with status {status} instead of returning"));
+    }
+    let reason = error.root_cause().to_string();
+    let passed_limit = match error.downcast_ref::<Trap>() {
+        Some(Trap::Interrupt) => {
+            let timeout = humantime::format_duration(limits.timeout);
+            return failure(
+                Cause::Timeout,
+                format!("the handler ran past its {timeout}; raise that with --timeout"),
+            );
+        }
+        Some(Trap::StackOverflow) => {
+            Some(format!("stack overflow: the handler's calls nest too deeply for a stack of {STACK}"))
+        }
+        Some(Trap::MemoryOutOfBounds) if fell_below_zero(error) => Some(
+            "stack overflow: the handler used up the stack that it was linked with; \
+             recurse less, or link it with a larger `-z stack-size`"
+                .into(),
+        ),
+        _ if limiter.refused_table => {
+            Some(format!("the handler grew a table past {TABLE_ELEMENTS} elements"))
+        }
+        Some(_) => None,
+        None => host_limit(error, &reason, limits),
+    };
+    passed_limit.map_or_else(|| failure(Cause::Trap, reason), |message| failure(Cause::Limit, message))
+}
+
+/// Wasmtime keeps the types of most of these errors private, which leaves their text. A test pins each.
+fn host_limit(error: &Error, reason: &str, limits: &Limits) -> Option<String> {
+    if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) || reason.contains("store handle limit")
+    {
+        Some(format!("the handler has over {HOST_RESOURCES} streams, timers or other resources open at once"))
+    } else if reason.contains("fuel allocated for hostcalls") {
+        Some(too_much_data(limits))
+    } else if reason.starts_with("requested len") {
+        Some(format!("the handler asked for over {RANDOM_PER_CALL} of random bytes in one call"))
+    } else {
+        None
+    }
+}
+
+fn too_much_data(limits: &Limits) -> String {
+    format!(
+        "the handler's result, or what it passed to one call, is over the limit of {}; \
+         return less, or raise `result` under [limits]",
+        limits.result
+    )
+}
+
+/// Rust and C keep a second stack at the start of linear memory. It grows down, so its overflow is an
+/// access just below address 0, which wraps around.
+fn fell_below_zero(error: &Error) -> bool {
+    error.chain().any(|cause| cause.to_string().starts_with("memory fault at wasm address 0xfff"))
+}
+
+fn backtrace(error: &Error) -> String {
+    let Some(backtrace) = error.downcast_ref::<WasmBacktrace>() else {
+        return String::new();
+    };
+    // Each frame is a line such as `  3:   0x1a2b - module!function`.
+    let text = backtrace.to_string();
+    let functions = text.lines().skip(1).map(|frame| frame.split_once('!').map_or(frame, |(_, name)| name));
+    cut(functions.enumerate().map(|(depth, function)| format!("{depth:>2}: {function:.200}\n")).collect())
+}
+
+fn failure(cause: Cause, message: String) -> Failure {
+    Failure { cause, message: cut(message), backtrace: String::new(), retry_after: None }
+}
+
+fn cut(text: String) -> String {
+    if text.len() <= FAILURE_TEXT_BYTES {
+        return text;
+    }
+    format!("{}…", &text[..text.floor_char_boundary(FAILURE_TEXT_BYTES - '…'.len_utf8())])
+}

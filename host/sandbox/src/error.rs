@@ -1,0 +1,86 @@
+//! Why a sandbox cannot start, or cannot load a component.
+
+use std::{io, path::PathBuf};
+
+use bytesize::ByteSize;
+
+/// The sandbox cannot be set up on this machine.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each variant's message is its documentation")]
+pub enum StartError {
+    #[error("cannot start the WebAssembly engine: {0}\nhelp: jobcell needs Linux on x86-64 or AArch64")]
+    Engine(String),
+
+    #[error("cannot use {} as the compile cache: {error}\nhelp: name a directory of your own with --data", path.display())]
+    Cache { path: PathBuf, error: io::Error },
+}
+
+/// A limit is out of its range.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each variant's message is its documentation")]
+pub enum LimitError {
+    #[error("a timeout of {0} is not allowed\nhelp: use 1ms to 24h")]
+    Timeout(humantime::Duration),
+
+    #[error("a memory limit of {0} is not allowed\nhelp: use at most 4GiB")]
+    Memory(ByteSize),
+}
+
+/// A component cannot be loaded. Messages may quote names from the component: untrusted text.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each variant's message is its documentation")]
+pub enum LoadError {
+    #[error(
+        "found {found}; expected a WebAssembly component\n\
+         help: build it with `cargo build --release --target wasm32-wasip2`, and use the .wasm file under target/"
+    )]
+    NotComponent { found: String },
+
+    #[error(
+        "the component cannot be compiled: {0}\nhelp: build it again, and check that the file was copied whole"
+    )]
+    Invalid(String),
+
+    #[error(
+        "compiling the component {0}\nhelp: make the component smaller, for example with a release build"
+    )]
+    CompileLimit(String),
+
+    #[error(
+        "the component exports {found}; expected the interface `{expected}`\n\
+         help: build it against the world `plugin` in jobcell's wit/job.wit, and export its handler"
+    )]
+    MissingExport { found: String, expected: &'static str },
+
+    #[error(
+        "the component's `run` is {found}; expected `{expected}` ({detail})\n\
+         help: build it against an unchanged copy of jobcell's wit/job.wit"
+    )]
+    MistypedExport { found: String, expected: &'static str, detail: String },
+
+    #[error(
+        "{0}; expected only `jobcell:job/context` and the WASI 0.2 interfaces of the world `wasi:cli/imports`\n\
+         help: remove the code or the dependency that needs this import"
+    )]
+    UnknownImport(String),
+
+    #[error(
+        "the component uses `{found}`; expected jobcell:job@{expected} or an earlier 1.x\n\
+         help: upgrade jobcell, or build the component against this version's wit/job.wit"
+    )]
+    UnsupportedWit { found: String, expected: semver::Version },
+
+    #[error(
+        "the component starts with {needed} of memory; expected at most its limit of {limit}\n\
+         help: give it more, as with `--memory {}MiB`",
+        needed.as_u64().div_ceil(1 << 20) * 2
+    )]
+    MemoryTooSmall { needed: ByteSize, limit: ByteSize },
+
+    #[error("the component is too large for a sandbox: {0}\nhelp: link fewer modules into it")]
+    TooLarge(String),
+
+    /// The only variant that is not the component's fault.
+    #[error("cannot {action}: {error}\nhelp: check the space and the permissions of the data directory")]
+    Host { action: String, error: io::Error },
+}

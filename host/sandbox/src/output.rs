@@ -1,0 +1,120 @@
+//! A guest's stdout and stderr: one stream that takes everything and keeps the end.
+
+use std::{
+    collections::VecDeque,
+    io,
+    pin::Pin,
+    sync::Arc,
+    task::{Context, Poll},
+};
+
+use bytes::Bytes;
+use bytesize::ByteSize;
+use parking_lot::Mutex;
+use tokio::io::AsyncWrite;
+use wasmtime_wasi::{
+    cli::{IsTerminal, StdoutStream},
+    p2::{OutputStream, Pollable, StreamResult},
+};
+
+#[derive(Clone)]
+pub(crate) struct Output(Arc<Mutex<Tail>>);
+
+struct Tail {
+    kept: VecDeque<u8>,
+    limit: usize,
+    written: u64,
+}
+
+impl Output {
+    pub(crate) fn new(limit: ByteSize) -> Self {
+        Self(Arc::new(Mutex::new(Tail { kept: VecDeque::new(), limit: limit.as_u64() as usize, written: 0 })))
+    }
+
+    fn append(&self, bytes: &[u8]) {
+        let mut tail = self.0.lock();
+        tail.written += bytes.len() as u64;
+        let end = &bytes[bytes.len().saturating_sub(tail.limit)..];
+        let surplus = (tail.kept.len() + end.len()).saturating_sub(tail.limit);
+        tail.kept.drain(..surplus);
+        tail.kept.extend(end);
+    }
+
+    pub(crate) fn text(&self) -> String {
+        let mut tail = self.0.lock();
+        let dropped = tail.written - tail.kept.len() as u64;
+        let text = String::from_utf8_lossy(tail.kept.make_contiguous());
+        if dropped == 0 {
+            text.into_owned()
+        } else {
+            format!("[{dropped} earlier bytes were dropped]\n{text}")
+        }
+    }
+}
+
+impl IsTerminal for Output {
+    fn is_terminal(&self) -> bool {
+        false
+    }
+}
+
+impl StdoutStream for Output {
+    fn async_stream(&self) -> Box<dyn AsyncWrite + Send + Sync> {
+        Box::new(self.clone())
+    }
+
+    fn p2_stream(&self) -> Box<dyn OutputStream> {
+        Box::new(self.clone())
+    }
+}
+
+impl OutputStream for Output {
+    fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
+        self.append(&bytes);
+        Ok(())
+    }
+
+    fn flush(&mut self) -> StreamResult<()> {
+        Ok(())
+    }
+
+    fn check_write(&mut self) -> StreamResult<usize> {
+        Ok(64 << 10)
+    }
+}
+
+#[async_trait::async_trait]
+impl Pollable for Output {
+    async fn ready(&mut self) {}
+}
+
+impl AsyncWrite for Output {
+    fn poll_write(self: Pin<&mut Self>, _: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        self.append(bytes);
+        Poll::Ready(Ok(bytes.len()))
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keeps_the_end_and_says_how_much_went() {
+        let output = Output::new(ByteSize(4));
+        output.append(b"abc");
+        assert_eq!(output.text(), "abc");
+        output.append(b"de");
+        assert_eq!(output.text(), "[1 earlier bytes were dropped]\nbcde");
+        output.append(b"0123456789");
+        assert_eq!(output.text(), "[11 earlier bytes were dropped]\n6789");
+    }
+}

@@ -1,0 +1,300 @@
+//! One queue as this daemon works it: its handler, the jobs held, and the calls to Redis under way.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::{Duration, Instant},
+};
+
+use futures_util::{FutureExt, future::BoxFuture};
+use jobcell_queue::{ClaimRequest, Exchanged, LeaseToken, Policy, Queue, Revision, Settled, Settlement};
+
+use crate::{
+    attempt::{Activity, Finished, Work},
+    handler::{Load, LoadedHandler, Loader},
+    leases::Leases,
+    pace::{Holding, Pace},
+    runners::Runners,
+};
+
+/// A well-stocked lane lets settlements gather for no longer than this.
+const GATHER_FOR: Duration = Duration::from_millis(10);
+const RELOAD_BROKEN_AFTER: Duration = Duration::from_secs(30);
+const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(250);
+
+/// A call to Redis on a lane's behalf.
+pub(crate) type Call = BoxFuture<'static, Reply>;
+
+pub(crate) enum Reply {
+    Load(Load),
+    Exchange { settled: Vec<Settled>, exchanged: Exchanged, sent_at: Instant },
+    Renewal { tokens: Vec<LeaseToken>, lost: Option<Vec<LeaseToken>>, sent_at: Instant },
+}
+
+pub(crate) struct Lane {
+    queue: Queue,
+    activity: Arc<Activity>,
+    handler: Option<Arc<LoadedHandler>>,
+    /// The handler's, but it outlasts the handler so that its last jobs can be settled.
+    policy: Policy,
+    broken: Option<(Revision, Instant)>,
+    cores: usize,
+    pace: Pace,
+    leases: Leases,
+    /// Jobs that have been claimed and have not finished.
+    held: usize,
+    to_settle: Vec<Settled>,
+    /// Cleared when a call goes out, so that a hint that comes during the call is not lost.
+    may_have_ready_jobs: bool,
+    is_loading: bool,
+    is_renewing: bool,
+    /// How many jobs the exchange under way asks for.
+    exchanging: Option<usize>,
+    exchanged_at: Instant,
+    claimed_at: Option<Instant>,
+}
+
+impl Lane {
+    pub(crate) fn new(queue: Queue, cores: usize, lease: Duration) -> Self {
+        let now = Instant::now();
+        let activity = Activity {
+            queue: queue.name().clone(),
+            waiting: AtomicUsize::new(0),
+            left_core: AtomicUsize::new(0),
+        };
+        Self {
+            queue,
+            activity: Arc::new(activity),
+            handler: None,
+            policy: Policy::default(),
+            broken: None,
+            cores,
+            pace: Pace::new(cores, now),
+            leases: Leases::new(lease),
+            held: 0,
+            to_settle: Vec::new(),
+            may_have_ready_jobs: false,
+            is_loading: false,
+            is_renewing: false,
+            exchanging: None,
+            exchanged_at: now,
+            claimed_at: None,
+        }
+    }
+
+    pub(crate) fn note_ready(&mut self) {
+        self.may_have_ready_jobs = true;
+    }
+
+    pub(crate) fn note_finished(&mut self, finished: Finished) {
+        self.held -= 1;
+        self.pace.note_finished(finished.took, finished.timed_out());
+        self.to_settle.push(finished.settled);
+    }
+
+    /// Brings the lane up to the present.
+    pub(crate) fn advance(&mut self, now: Instant) {
+        self.pace.advance(now, self.holding());
+        self.pace.note_left_core(self.activity.left_core.swap(0, Relaxed));
+        if self.leases.stop_expired(now) > 0 {
+            tracing::warn!(queue = %self.queue.name(), "a lease could not be renewed in time; stopping its jobs");
+        }
+    }
+
+    /// Whether it holds a job, or may be about to.
+    pub(crate) fn has_jobs(&self) -> bool {
+        self.held > 0 || self.exchanging.is_some() || !self.to_settle.is_empty()
+    }
+
+    pub(crate) fn is_idle(&self) -> bool {
+        !(self.has_jobs() || self.may_have_ready_jobs || self.is_loading || self.is_renewing)
+    }
+
+    pub(crate) fn is_broken(&self) -> bool {
+        self.broken.is_some()
+    }
+
+    pub(crate) fn wants_slots(&self) -> bool {
+        self.may_have_ready_jobs && self.handler.is_some()
+    }
+
+    pub(crate) fn slots_taken(&self) -> usize {
+        let holding = self.holding();
+        self.pace
+            .slots_taken(Holding { computing: holding.computing + self.exchanging.unwrap_or(0), ..holding })
+    }
+
+    pub(crate) fn claimed_at(&self) -> Option<Instant> {
+        self.claimed_at
+    }
+
+    fn holding(&self) -> Holding {
+        let waiting = self.activity.waiting.load(Relaxed);
+        Holding { computing: self.held.saturating_sub(waiting), waiting }
+    }
+
+    /// Gives back the jobs that have been in line since `cutoff`, apart from the lane's share of the cores.
+    pub(crate) fn give_back_stale(&mut self, runners: &Runners, cutoff: Instant) {
+        // Jobs on their way here would end up ahead of those given back now.
+        if self.exchanging.is_none() && self.held > 0 {
+            let (share, computing) = (self.pace.cores_share(), self.holding().computing);
+            let keep = |in_line: usize, has_slot| {
+                if has_slot { (share + in_line).saturating_sub(computing) } else { 0 }
+            };
+            self.give_back(runners.take_unstarted(&self.activity, cutoff, keep));
+        }
+    }
+
+    pub(crate) fn give_back_unstarted(&mut self, runners: &Runners) {
+        self.give_back(runners.take_unstarted(&self.activity, Instant::now(), |_, _| 0));
+    }
+
+    fn give_back(&mut self, unstarted: Vec<Work>) {
+        self.held -= unstarted.len();
+        self.to_settle.extend(unstarted.into_iter().map(|work| work.claim.settle(Settlement::GiveBack)));
+    }
+
+    pub(crate) fn stop_guests(&self) {
+        self.leases.stop_all();
+    }
+
+    pub(crate) fn start_load(&mut self, loader: &Loader) -> Option<Call> {
+        if self.handler.is_some() || self.is_loading || !self.may_have_ready_jobs {
+            return None;
+        }
+        (self.is_loading, self.may_have_ready_jobs) = (true, false);
+        let skip = self
+            .broken
+            .clone()
+            .filter(|(_, at)| at.elapsed() < RELOAD_BROKEN_AFTER)
+            .map(|(revision, _)| revision);
+        let (loader, name) = (loader.clone(), self.queue.name().clone());
+        Some(async move { Reply::Load(loader.load(&name, skip).await) }.boxed())
+    }
+
+    pub(crate) fn start_renewal(&mut self, now: Instant) -> Option<Call> {
+        let tokens = if self.is_renewing { Vec::new() } else { self.leases.due(now) };
+        if tokens.is_empty() {
+            return None;
+        }
+        self.is_renewing = true;
+        let (queue, lease) = (self.queue.clone(), self.leases.length());
+        let renewal = async move {
+            let lost = queue.renew(&tokens, lease).await;
+            if let Err(error) = &lost {
+                tracing::warn!(queue = %queue.name(), error = error.to_string(), "cannot renew leases");
+                tokio::time::sleep(PAUSE_AFTER_ERROR).await;
+            }
+            Reply::Renewal { tokens, lost: lost.ok(), sent_at: now }
+        };
+        Some(renewal.boxed())
+    }
+
+    /// Settles what has finished and claims what the pace asks for, if either is worth a round trip.
+    pub(crate) fn start_exchange(&mut self, now: Instant, free_slots: usize) -> Option<Call> {
+        let holding = self.holding();
+        if self.exchanging.is_some()
+            || (self.pace.is_stocked(holding) && now < self.exchanged_at + GATHER_FOR)
+        {
+            return None;
+        }
+        let want = if self.wants_slots() { self.pace.want(holding, free_slots) } else { 0 };
+        if want == 0 && self.to_settle.is_empty() {
+            return None;
+        }
+
+        let mut request = ClaimRequest::new(want, self.leases.length());
+        if let Some(handler) = &self.handler {
+            request = request.for_handler(handler.revision.clone());
+        }
+        if want > 0 {
+            (self.may_have_ready_jobs, self.claimed_at) = (false, Some(now));
+        }
+        (self.exchanging, self.exchanged_at) = (Some(want), now);
+        let settled = std::mem::take(&mut self.to_settle);
+        Some(exchange(self.queue.clone(), settled, request, self.policy.clone()).boxed())
+    }
+
+    pub(crate) fn receive(&mut self, reply: Reply, runners: &Runners) {
+        match reply {
+            Reply::Load(load) => self.receive_handler(load),
+            Reply::Exchange { settled, exchanged, sent_at } => {
+                self.receive_jobs(&settled, exchanged, sent_at, runners)
+            }
+            Reply::Renewal { tokens, lost, sent_at } => {
+                self.is_renewing = false;
+                if let Some(lost) = lost {
+                    self.leases.note_renewal(&tokens, &lost, sent_at);
+                }
+            }
+        }
+    }
+
+    fn receive_handler(&mut self, load: Load) {
+        self.is_loading = false;
+        match load {
+            Load::Loaded(handler) => {
+                self.policy = handler.policy.clone();
+                self.pace = Pace::new(self.cores, Instant::now());
+                (self.handler, self.broken, self.may_have_ready_jobs) = (Some(handler), None, true);
+            }
+            Load::Broken(revision) => self.broken = Some((revision, Instant::now())),
+            Load::Nothing => {}
+        }
+    }
+
+    fn receive_jobs(
+        &mut self,
+        settled: &[Settled],
+        exchanged: Exchanged,
+        sent_at: Instant,
+        runners: &Runners,
+    ) {
+        let arrived_at = Instant::now();
+        self.exchanging = None;
+        self.may_have_ready_jobs |= exchanged.ready > 0;
+        self.pace.note_round_trip(arrived_at - sent_at);
+        for of_one_lease in settled.chunk_by(|one, next| one.claim().token == next.claim().token) {
+            self.leases.note_settled(of_one_lease[0].claim().token, of_one_lease.len());
+        }
+        if let Some(first) = exchanged.lost.first() {
+            let (queue, jobs) = (self.queue.name(), exchanged.lost.len());
+            tracing::warn!(%queue, jobs, %first, "settled too late or twice: the lease was no longer held");
+        }
+
+        // Jobs are only asked for with a handler, and only this method takes the handler away.
+        if let (Some(first), Some(handler)) = (exchanged.claims.first(), &self.handler) {
+            let stop = self.leases.add(first.token, exchanged.claims.len(), sent_at);
+            self.held += exchanged.claims.len();
+            runners.add(exchanged.claims.into_iter().map(|claim| Work {
+                claim,
+                handler: handler.clone(),
+                activity: self.activity.clone(),
+                stop: stop.clone(),
+                arrived_at,
+            }));
+        }
+        if exchanged.handler_changed {
+            self.handler = None;
+        }
+    }
+}
+
+/// Sends the same exchange until Redis answers. Giving up would lose results, and any jobs that a send
+/// without a reply has claimed.
+async fn exchange(queue: Queue, settled: Vec<Settled>, request: ClaimRequest, policy: Policy) -> Reply {
+    let mut has_warned = false;
+    loop {
+        let sent_at = Instant::now();
+        match queue.exchange(&settled, &request, &policy).await {
+            Ok(exchanged) => return Reply::Exchange { settled, exchanged, sent_at },
+            Err(error) if !std::mem::replace(&mut has_warned, true) => {
+                tracing::warn!(queue = %queue.name(), error = error.to_string(), "cannot settle or claim; trying again");
+            }
+            Err(_) => {}
+        }
+        tokio::time::sleep(PAUSE_AFTER_ERROR).await;
+    }
+}

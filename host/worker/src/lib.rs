@@ -1,0 +1,24 @@
+//! Claims jobs, runs them in the sandbox and settles them, renewing their leases and doing the queues'
+//! housekeeping meanwhile.
+//!
+//! The watcher finds queues with ready jobs. The dispatcher keeps a lane for each, claims as many jobs
+//! as the lane's pace asks for, and hands them to the runners, whose threads are the only ones that guests
+//! run on. This crate is a part of the `jobcell` binary, and its API follows that binary's needs.
+
+mod attempt;
+mod dispatcher;
+mod handler;
+mod health;
+mod lane;
+mod leases;
+mod pace;
+mod printable;
+mod runners;
+mod settle;
+mod watcher;
+mod worker;
+
+pub use health::Health;
+pub use printable::printable;
+pub use settle::stored_failure;
+pub use worker::{Shutdown, Worker, WorkerError, WorkerOptions};

@@ -1,0 +1,168 @@
+//! How many of a queue's jobs to hold. No I/O and no clock of its own.
+//!
+//! Holding too few leaves cores idle during a round trip. Holding too many keeps jobs from other
+//! daemons, and has long computations share cores until they all run out of time.
+
+use std::time::{Duration, Instant};
+
+/// Jobs are claimed this far ahead, beyond one round trip, at the rate that they have been going.
+const HORIZON: Duration = Duration::from_millis(10);
+/// While long jobs take every core, one more is let in this often, so that a stuck job holds up no others.
+const CROWD_EVERY: Duration = Duration::from_millis(100);
+const MAX_CROWD_PER_CORE: usize = 4;
+const MAX_AHEAD: usize = 1000;
+
+/// What a lane holds now.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Holding {
+    /// Jobs that have a core or want one, whether they have started or not.
+    pub(crate) computing: usize,
+    /// Jobs that wait in a host call.
+    pub(crate) waiting: usize,
+}
+
+#[derive(Debug)]
+pub(crate) struct Pace {
+    cores: usize,
+    /// Jobs that left their core within about one horizon: they finished, or began to wait.
+    turnover: f64,
+    /// Jobs that finished within about one horizon, and took less than one.
+    quick_finishes: f64,
+    decayed_at: Instant,
+    progress_at: Instant,
+    round_trip: Duration,
+    may_crowd: bool,
+}
+
+impl Pace {
+    pub(crate) fn new(cores: usize, now: Instant) -> Self {
+        let round_trip = Duration::ZERO;
+        Self {
+            cores,
+            turnover: 0.0,
+            quick_finishes: 0.0,
+            decayed_at: now,
+            progress_at: now,
+            round_trip,
+            may_crowd: true,
+        }
+    }
+
+    /// Call it before anything else is noted or asked at a new time.
+    pub(crate) fn advance(&mut self, now: Instant, holding: Holding) {
+        let elapsed = now.saturating_duration_since(self.decayed_at);
+        let kept = (-elapsed.div_duration_f64(HORIZON + self.round_trip)).exp();
+        (self.turnover, self.quick_finishes) = (self.turnover * kept, self.quick_finishes * kept);
+        self.decayed_at = now;
+        if holding.computing == 0 {
+            self.progress_at = now;
+        }
+    }
+
+    pub(crate) fn note_left_core(&mut self, jobs: usize) {
+        if jobs > 0 {
+            self.turnover += jobs as f64;
+            self.progress_at = self.decayed_at;
+        }
+    }
+
+    pub(crate) fn note_finished(&mut self, took: Duration, timed_out: bool) {
+        self.quick_finishes += f64::from(took < HORIZON);
+        // Sharing a core may be why it timed out, so the retry gets one to itself.
+        self.may_crowd &= !timed_out;
+    }
+
+    pub(crate) fn note_round_trip(&mut self, round_trip: Duration) {
+        self.round_trip = round_trip.min(10 * HORIZON);
+    }
+
+    /// How many jobs may compute at once, however slowly they go.
+    pub(crate) fn cores_share(&self) -> usize {
+        let stalled = self.decayed_at.saturating_duration_since(self.progress_at);
+        let crowd = if self.may_crowd { stalled.div_duration_f64(CROWD_EVERY) as usize } else { 0 };
+        (self.cores + crowd).min(self.cores * MAX_CROWD_PER_CORE)
+    }
+
+    fn window(&self) -> usize {
+        self.cores_share() + (self.turnover as usize).min(MAX_AHEAD)
+    }
+
+    fn is_quick(&self) -> bool {
+        self.quick_finishes >= 1.0
+    }
+
+    /// The slots that other queues cannot count on. A quick job's slot is free again in a moment.
+    pub(crate) fn slots_taken(&self, holding: Holding) -> usize {
+        holding.waiting + if self.is_quick() { 0 } else { holding.computing }
+    }
+
+    /// How many more jobs to claim, given the free slots that this queue may have.
+    pub(crate) fn want(&self, holding: Holding, free_slots: usize) -> usize {
+        let room = self.window().saturating_sub(holding.computing);
+        if self.is_quick() && free_slots > 0 { room } else { room.min(free_slots) }
+    }
+
+    /// Whether enough is claimed ahead that a round trip can wait, and carry more when it goes.
+    pub(crate) fn is_stocked(&self, holding: Holding) -> bool {
+        holding.computing > self.cores_share().max(self.window() / 2)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MS: Duration = Duration::from_millis(1);
+
+    fn computing(computing: usize) -> Holding {
+        Holding { computing, waiting: 0 }
+    }
+
+    fn finish_quickly(pace: &mut Pace, jobs: usize) {
+        pace.note_left_core(jobs);
+        (0..jobs).for_each(|_| pace.note_finished(MS / 50, false));
+    }
+
+    #[test]
+    fn begins_with_a_job_for_each_core_that_has_a_slot() {
+        let pace = Pace::new(2, Instant::now());
+        assert_eq!(pace.want(computing(0), 256), 2);
+        assert_eq!(pace.want(computing(0), 1), 1);
+        assert_eq!(pace.want(computing(2), 256), 0);
+    }
+
+    #[test]
+    fn claims_ahead_while_jobs_go_quickly_and_stops_when_they_do_not() {
+        let start = Instant::now();
+        let mut pace = Pace::new(2, start);
+        finish_quickly(&mut pace, 300);
+        assert_eq!(pace.want(computing(2), 1), 300);
+        assert_eq!(pace.want(computing(2), 0), 0);
+        assert_eq!(pace.slots_taken(computing(300)), 0);
+
+        pace.advance(start + 90 * MS, computing(2));
+        assert_eq!(pace.want(computing(2), 256), 0);
+        assert_eq!(pace.slots_taken(computing(2)), 2);
+    }
+
+    #[test]
+    fn jobs_that_wait_are_limited_by_slots_and_not_by_cores() {
+        let mut pace = Pace::new(2, Instant::now());
+        pace.note_left_core(100);
+        let holding = Holding { computing: 0, waiting: 100 };
+        assert_eq!((pace.want(holding, 500), pace.want(holding, 7)), (102, 7));
+    }
+
+    #[test]
+    fn long_jobs_share_cores_up_to_a_limit_until_one_times_out() {
+        let start = Instant::now();
+        let mut pace = Pace::new(2, start);
+        pace.advance(start + 250 * MS, computing(2));
+        assert_eq!(pace.want(computing(2), 256), 2);
+        pace.advance(start + 9000 * MS, computing(4));
+        assert_eq!(pace.want(computing(4), 256), 4);
+
+        pace.note_finished(9000 * MS, true);
+        assert_eq!(pace.want(computing(1), 256), 1);
+    }
+}

@@ -1,0 +1,145 @@
+//! A worker's life: working, and then stopping without losing anything.
+
+use std::{collections::HashSet, io, time::Duration};
+
+use jobcell_queue::{Client, QueueName};
+use jobcell_sandbox::{Limits, Sandbox};
+use tokio::{sync::mpsc, time::timeout};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Health, dispatcher::Dispatcher, handler::Loader, runners::Runners, watcher::Watcher};
+
+/// How long the last settlements may take to reach Redis. After that their leases just run out.
+const LAST_WORDS: Duration = Duration::from_secs(5);
+const IDLE_CHECK_EVERY: Duration = Duration::from_millis(50);
+
+/// How a [`Worker`] works.
+#[derive(Debug, Clone)]
+pub struct WorkerOptions {
+    /// How many jobs may run at once. The sandbox needs as many slots.
+    pub concurrency: usize,
+    /// How many threads guests run on.
+    pub threads: usize,
+    /// How long a claim lasts without renewal.
+    pub lease: Duration,
+    /// How long running jobs get to finish at shutdown.
+    pub grace: Duration,
+    /// Stop once nothing that this worker could run is ready, delayed or claimed.
+    pub until_idle: bool,
+    /// The limits on results and logs. Time and memory are each handler's own.
+    pub limits: Limits,
+}
+
+/// Tells a worker to stop.
+#[derive(Debug, Clone, Default)]
+pub struct Shutdown {
+    /// Stop claiming, and give running jobs the grace period.
+    pub begin: CancellationToken,
+    /// Cut the grace period short.
+    pub hurry: CancellationToken,
+}
+
+/// Why a worker had to stop.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each variant's message is its documentation")]
+pub enum WorkerError {
+    #[error("cannot start the threads that guests run on: {0}\nhelp: raise this user's limit on processes")]
+    Threads(io::Error),
+
+    #[error(transparent)]
+    Queue(#[from] jobcell_queue::Error),
+}
+
+/// Runs the jobs of every queue that has a handler.
+pub struct Worker {
+    loader: Loader,
+    options: WorkerOptions,
+    health: Health,
+}
+
+impl Worker {
+    /// Nothing happens until [`run`](Self::run).
+    pub fn new(client: Client, sandbox: Sandbox, options: WorkerOptions) -> Self {
+        Self {
+            loader: Loader { client, sandbox, limits: options.limits },
+            options,
+            health: Health::default(),
+        }
+    }
+
+    /// A view of its health that outlasts this call.
+    pub fn health(&self) -> Health {
+        self.health.clone()
+    }
+
+    /// Works until told to stop. Guests get threads of their own, so the caller's runtime stays free.
+    pub async fn run(self, shutdown: &Shutdown) -> Result<(), WorkerError> {
+        let runners =
+            Runners::start(self.options.threads, self.options.concurrency).map_err(WorkerError::Threads)?;
+        let (announce, ready_queues) = mpsc::channel(1024);
+        let watcher = Watcher::new(self.loader.client.clone(), self.health.clone(), announce);
+        let mut dispatcher =
+            Dispatcher::new(self.loader.clone(), self.options.clone(), runners, ready_queues);
+
+        tokio::select! {
+            error = watcher.run() => return Err(error.into()),
+            () = self.work(&mut dispatcher) => {}
+            () = shutdown.begin.cancelled() => {}
+        }
+        self.stop(&mut dispatcher, shutdown).await;
+        Ok(())
+    }
+
+    async fn work(&self, dispatcher: &mut Dispatcher) {
+        if !self.options.until_idle {
+            return dispatcher.work_until(|_| false).await;
+        }
+        loop {
+            dispatcher.work_until(Dispatcher::is_idle).await;
+            let broken = dispatcher.broken_queues();
+            let look = async {
+                // An error is not idleness, and the watcher reports it.
+                let has_work = self.has_work(&broken).await.unwrap_or(true);
+                if has_work {
+                    tokio::time::sleep(IDLE_CHECK_EVERY).await;
+                }
+                has_work
+            };
+            tokio::select! {
+                has_work = look => if !has_work { return },
+                () = dispatcher.work_until(|_| false) => {}
+            }
+        }
+    }
+
+    async fn has_work(&self, broken: &HashSet<QueueName>) -> jobcell_queue::Result<bool> {
+        let client = &self.loader.client;
+        for queue in client.queues().await?.iter().filter(|queue| !broken.contains(queue.name())) {
+            let tenant = client.tenant_named(queue.name().tenant.clone());
+            if queue.counts().await?.pending() > 0
+                && tenant.deployment(&queue.name().job_type).await?.is_some()
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    async fn stop(&self, dispatcher: &mut Dispatcher, shutdown: &Shutdown) {
+        let is_empty = |dispatcher: &Dispatcher| !dispatcher.has_jobs();
+        self.health.note_stopping();
+        dispatcher.stop_claiming();
+        if dispatcher.has_jobs() {
+            tracing::info!(grace = ?self.options.grace, "waiting for running jobs; a second signal stops them now");
+        }
+        shutdown
+            .hurry
+            .run_until_cancelled(timeout(self.options.grace, dispatcher.work_until(is_empty)))
+            .await;
+
+        dispatcher.stop_guests();
+        if timeout(LAST_WORDS, dispatcher.work_until(is_empty)).await.is_err() {
+            tracing::warn!("Redis is away, so some jobs stay claimed; they run again when their leases end");
+        }
+    }
+}

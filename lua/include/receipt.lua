@@ -1,0 +1,22 @@
+-- Makes a call safe to send twice. A caller numbers its calls on a receipt key of its own, one call at
+-- a time, and the key remembers the last reply.
+local receipt = {}
+
+-- Far longer than a caller keeps resending.
+local KEEP_MS = 120000
+
+-- Returns what `work` returns, running it only if call number `call` has not been seen.
+function receipt.once(key, call, work)
+  local stored = redis.call('GET', key)
+  if stored then
+    local last = cjson.decode(stored)
+    if last.call >= call then
+      return last.reply
+    end
+  end
+  local reply = work()
+  redis.call('SET', key, cjson.encode({ call = call, reply = reply }), 'PX', KEEP_MS)
+  return reply
+end
+
+return receipt

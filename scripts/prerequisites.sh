@@ -1,0 +1,57 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. Each function installs something only if it is missing, and says so.
+
+repository=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+die() {
+  echo "error: $1" >&2
+  echo "help: $2" >&2
+  exit 1
+}
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# need_programs PROGRAM:PACKAGE...
+need_programs() {
+  local pair packages=()
+  for pair in "$@"; do
+    command -v "${pair%%:*}" >/dev/null || packages+=("${pair#*:}")
+  done
+  ((${#packages[@]})) || return 0
+  command -v apt-get >/dev/null || die "these are missing: ${packages[*]}" "install them with your package manager"
+  echo "installing with apt-get: ${packages[*]}" >&2
+  as_root apt-get -qq -o DPkg::Lock::Timeout=300 update >&2
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get -qq -o DPkg::Lock::Timeout=300 install -y --no-install-recommends "${packages[@]}" >/dev/null
+}
+
+need_wasm_target() {
+  compgen -G "$(rustc --print target-libdir --target wasm32-wasip2)/libstd-*.rlib" >/dev/null && return 0
+  echo "installing the Rust target wasm32-wasip2" >&2
+  rustup target add wasm32-wasip2 && return 0
+  echo "rustup cannot download it, so it is built from source" >&2
+  "$repository/scripts/build-wasip2-target"
+}
+
+need_build_tools() {
+  command -v cargo >/dev/null || die "cargo is missing" "install Rust 1.95 or later with rustup"
+  need_programs cc:build-essential redis-server:redis-server
+  need_wasm_target
+}
+
+# build_guests WORKSPACE puts that workspace's components into $guests.
+guests=$repository/target/guests/wasm32-wasip2/release
+build_guests() {
+  (cd "$repository/$1" && cargo build --locked --release --target wasm32-wasip2 --target-dir "${guests%/*/*}")
+}
+
+# The benchmark's peer, and the linter for its script.
+need_node_packages() {
+  need_programs node:nodejs npm:npm
+  local project=$repository/tests/benchmark/bullmq
+  [[ $project/node_modules/.package-lock.json -nt $project/package-lock.json ]] && return 0
+  echo "installing with npm: the packages of tests/benchmark/bullmq" >&2
+  (cd "$project" && npm ci --silent --no-audit --no-fund)
+}

@@ -1,0 +1,24 @@
+//! The figures in `docs/performance.md`, measured through the real binary. Run it with `scripts/benchmark`.
+
+mod drain;
+mod reaction;
+mod samples;
+#[allow(dead_code, reason = "the end-to-end tests use the rest")]
+#[path = "../end-to-end/site.rs"]
+mod site;
+
+use std::process::ExitCode;
+
+/// Each returns whether its targets were met.
+const PARTS: [(&str, fn() -> bool); 2] = [("drain", drain::measure), ("reaction", reaction::measure)];
+
+fn main() -> ExitCode {
+    let chosen: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let parts = PARTS.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|it| it == name));
+    let met: Vec<_> = parts.map(|(_, measure)| measure()).collect();
+    if met.is_empty() || met.contains(&false) {
+        eprintln!("a target was missed, or nothing ran; the parts are {:?}", PARTS.map(|(name, _)| name));
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}

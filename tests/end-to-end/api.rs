@@ -1,0 +1,160 @@
+//! The API over HTTP, and who may call it.
+
+use std::{
+    io::{Read, Write},
+    net::TcpStream,
+};
+
+use jobcell_test_support::{DEADLINE, repository, wait_until};
+use serde_json::{Value, json};
+
+use crate::site::{BINARY, Running, Site, assert_contains, puppet};
+
+/// Each route with the scope that it needs; `any` stands for any valid token.
+const ROUTES: [(&str, &str); 14] = [
+    ("GET /v1/queues", "read"),
+    ("DELETE /v1/queues/{type}", "admin"),
+    ("GET /v1/queues/{type}/jobs", "read"),
+    ("POST /v1/queues/{type}/jobs", "enqueue"),
+    ("POST /v1/queues/{type}/jobs/bulk", "enqueue"),
+    ("POST /v1/queues/{type}/retry", "admin"),
+    ("GET /v1/jobs/{id}", "read"),
+    ("POST /v1/jobs/{id}/retry", "admin"),
+    ("GET /v1/handlers/{type}", "read"),
+    ("PUT /v1/handlers/{type}", "deploy"),
+    ("GET /v1/check", "admin"),
+    ("GET /v1/limits", "any"),
+    ("POST /v1/tokens", "admin"),
+    ("POST /v1/tenants", "admin"),
+];
+
+/// `request` is a method and a path. Returns the status and the body.
+fn send(daemon: &Running, request: &str, headers: &str, body: &[u8]) -> (u16, String) {
+    let mut stream = TcpStream::connect(daemon.url().trim_start_matches("http://")).unwrap();
+    stream.set_read_timeout(Some(DEADLINE)).unwrap();
+    let length = if headers.contains("Content-Length") {
+        String::new()
+    } else {
+        format!("Content-Length: {}\r\n", body.len())
+    };
+    let head = format!("{request} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n{length}{headers}\r\n");
+    stream.write_all(&[head.as_bytes(), body].concat()).unwrap();
+    let mut response = String::new();
+    stream.read_to_string(&mut response).unwrap();
+    (response[9..12].parse().unwrap(), response.split_once("\r\n\r\n").unwrap().1.to_owned())
+}
+
+fn bearer(token: &str) -> String {
+    format!("Authorization: Bearer {token}\r\n")
+}
+
+pub(crate) fn get(daemon: &Running, path: &str, token: Option<&str>) -> (u16, String) {
+    send(daemon, &format!("GET {path}"), &token.map(bearer).unwrap_or_default(), b"")
+}
+
+fn token(site: &Site, tenant: &str, scopes: &str) -> String {
+    site.ok(&["token", "create", "--tenant", tenant, "--scope", scopes]).trim().to_owned()
+}
+
+#[test]
+fn the_list_of_routes_here_and_in_the_docs_is_whole() {
+    let read = |path| std::fs::read_to_string(repository().join(path)).unwrap();
+    let (table, documentation) = (read("host/api/src/routes/mod.rs"), read("docs/api.md"));
+    let routed =
+        table.lines().filter(|line| line.contains(".route(\"/v1")).map(|line| line.matches("::").count());
+    assert_eq!(routed.sum::<usize>() + 1, ROUTES.len(), "one for each handler in a module, and `limits`");
+    assert_contains(&documentation, &ROUTES.map(|(route, _)| route));
+}
+
+#[test]
+fn every_route_needs_a_token_with_its_scope_and_tenant() {
+    let site = Site::new();
+    let daemon = site.serve(&[]);
+    site.ok(&["tenant", "create", "acme"]);
+    let tokens = ["enqueue", "read", "deploy", "admin"].map(|scope| (scope, token(&site, "default", scope)));
+    let foreign = bearer(&token(&site, "acme", "admin")) + "Jobcell-Tenant: default\r\n";
+
+    for (route, needed) in ROUTES {
+        let query = if route == "GET /v1/queues/{type}/jobs" { "?state=ready" } else { "" };
+        let request = route.replace("{type}", "work").replace("{id}", "work.abc") + query;
+        let status = |headers: &str| send(&daemon, &request, headers, b"").0;
+        assert_eq!([status(""), status(&bearer("jobcell_default_00"))], [401; 2], "{route}");
+        assert_eq!(status(&foreign) == 403, needed != "any", "{route}");
+        for (scope, token) in &tokens {
+            let is_allowed = [*scope, "any"].contains(&needed) || *scope == "admin";
+            assert_eq!([401, 403].contains(&status(&bearer(token))), !is_allowed, "{route} with {scope}");
+        }
+    }
+    assert_eq!(get(&daemon, "/healthz", None).0, 200);
+    wait_until("the daemon to be ready", || get(&daemon, "/readyz", None).0 == 200);
+}
+
+#[test]
+fn the_commands_work_through_a_daemon_and_a_tenant_sees_only_its_own() {
+    let site = Site::new();
+    let daemon = site.serve(&[]);
+    site.ok(&["tenant", "create", "acme"]);
+    let (token, url) = (token(&site, "acme", "deploy,enqueue,read"), daemon.url());
+    let remote = |arguments: &[&str]| site.run(&[arguments, &["--url", &url, "--token", &token]].concat());
+    let others = site.enqueue("a/b é", "not acme's");
+
+    remote(&["deploy", &puppet(), "--type", "a/b é"]).ok();
+    assert_contains(&remote(&["enqueue", "a/b é", "context", "--wait"]).ok(), &[" acme a/b é 1/5"]);
+    assert_eq!(remote(&["status", "--json"]).ok().lines().count(), 1);
+    assert_contains(&remote(&["job", &others]).refused(), &["there is no job"]);
+    assert_contains(&remote(&["retry", "--type", "work"]).refused(), &["lacks the scope `admin`"]);
+    assert_contains(&site.refused(&["status", "--url", &url]), &["needs a token", "token create"]);
+
+    assert_eq!(site.json_lines(&["status"]).len(), 2);
+    assert_eq!(site.json(&["status", "--tenant", "acme"])["done"], 1);
+    assert_contains(&site.refused(&["enqueue", "work", "--tenant", "acne"]), &["tenant create acne"]);
+
+    // The flag beats the environment, which names a Redis here.
+    let by_flag = site
+        .spawn(site.command(BINARY, &["status", "--redis", &site.redis().url()]).env("JOBCELL_URL", &url))
+        .finish();
+    by_flag.ok();
+}
+
+#[test]
+fn a_producer_needs_only_http() {
+    let site = Site::new();
+    site.deploy_puppet("work", &[]);
+    let daemon = site.serve(&[]);
+    let authorization = bearer(&token(&site, "default", "enqueue,read"));
+    let call = |request: &str, body: &[u8]| {
+        let (status, body) = send(&daemon, request, &authorization, body);
+        (status, serde_json::from_str::<Value>(&body).unwrap())
+    };
+    let wait = |enqueued: &Value| {
+        call(&format!("GET /v1/jobs/{}?wait=50s", enqueued["id"].as_str().unwrap()), b"").1
+    };
+
+    let (_, enqueued) = call("POST /v1/queues/work/jobs?awaited=true&delay=5ms", b"\xff\x00");
+    assert_eq!(wait(&enqueued)["result_base64"], "/wA=");
+    let jobs = json!([{"payload": "text", "dedup": "d"}, {"payload_base64": "aGk=", "dedup": "d"}]);
+    let (_, bulk) = call("POST /v1/queues/work/jobs/bulk", jobs.to_string().as_bytes());
+    assert_eq!(
+        (&wait(&bulk["items"][1])["result"], &bulk["items"][1]["duplicate"]),
+        (&json!("text"), &json!(true))
+    );
+
+    for (request, body, status, detail) in [
+        ("POST /v1/queues/work/jobs?dealy=1s", "", 400, "unknown field `dealy`"),
+        ("POST /v1/queues/%7Bx%7D/jobs", "", 400, "not a valid job type"),
+        ("POST /v1/queues/work/jobs/bulk", r#"[{}, {"dedup": ""}]"#, 400, "nothing was enqueued; job 2"),
+        ("POST /v1/queues/work/jobs/bulk", "[{", 400, "not the JSON"),
+        ("GET /v1/queues/work/jobs?state=asleep", "", 400, "use one of ready"),
+        ("GET /v1/queues/work/jobs?state=done&cursor=x", "", 400, "not a valid cursor"),
+        ("GET /v2", "", 404, "no route"),
+        ("PATCH /v1/queues", "", 405, "no route"),
+    ] {
+        let (found, problem) = call(request, body.as_bytes());
+        assert_eq!((found, &problem["status"]), (status, &json!(status)), "{request}");
+        assert_contains(problem["detail"].as_str().unwrap(), &[detail]);
+    }
+    // Refused on its word, before any of it is sent.
+    let huge = authorization.clone() + "Content-Length: 9000000000\r\n";
+    assert_eq!(send(&daemon, "POST /v1/queues/work/jobs", &huge, b"").0, 413);
+    assert_eq!(site.count("work", "done") + site.count("work", "ready"), 2);
+}

@@ -1,0 +1,68 @@
+//! `serve` without `--redis`.
+
+use std::{fs, os::unix::net::UnixStream};
+
+use jobcell_test_support::{Signal, wait_until};
+
+use crate::site::{BINARY, Site, assert_contains};
+
+fn is_redis_running(site: &Site) -> bool {
+    UnixStream::connect(site.path().join("data/redis/socket")).is_ok()
+}
+
+#[test]
+fn it_lives_as_long_as_the_daemon_and_jobs_survive() {
+    let site = Site::on(None);
+    assert_contains(&site.refused(&["status"]), &["no daemon is running", "jobcell serve"]);
+
+    let mut daemon = site.serve(&[]);
+    let before_stop = site.enqueue("work", "one");
+    daemon.process.signal(Signal::TERM);
+    assert!(!daemon.finish().stderr.contains("WARN") && !is_redis_running(&site));
+
+    let mut daemon = site.serve(&[]);
+    let before_kill = site.enqueue("work", "two");
+    daemon.process.kill();
+    wait_until("Redis to follow the daemon", || !is_redis_running(&site));
+
+    let _daemon = site.serve(&[]);
+    site.deploy_puppet("work", &[]);
+    assert_eq!(site.wait_for_state(&before_stop, "done")["result"], "one");
+    assert_eq!(site.wait_for_state(&before_kill, "done")["result"], "two");
+}
+
+#[test]
+fn it_is_started_again_if_it_exits() {
+    let site = Site::on(None);
+    let daemon = site.serve(&[]);
+    site.deploy_puppet("work", &[]);
+    let mut socket = UnixStream::connect(site.path().join("data/redis/socket")).unwrap();
+    std::io::Write::write_all(&mut socket, b"SHUTDOWN\r\n").unwrap();
+
+    daemon.wait_for_log("starting it again");
+    wait_until("Redis to be back", || is_redis_running(&site));
+    assert_eq!(site.ok(&["enqueue", "work", "hello", "--wait"]), "hello");
+}
+
+#[test]
+fn a_second_daemon_is_told_how_to_share_it() {
+    let site = Site::on(None);
+    let data = site.path().join("my jobs #1 é").display().to_string();
+    let _first = site.serve(&["--data", &data]);
+    let error = site.refused(&["serve", "--data", &data]);
+    assert_contains(&error, &["another daemon"]);
+
+    let url = error.split("--redis ").nth(1).unwrap().split(';').next().unwrap();
+    site.ok(&["serve", "--redis", url, "--until-idle"]);
+}
+
+#[test]
+fn what_keeps_it_from_starting_is_named() {
+    let site = Site::on(None);
+    let missing = site.spawn(site.command(BINARY, &["serve"]).env("PATH", site.path())).finish().refused();
+    assert_contains(&missing, &["redis-server", "valkey-server", "apt-get install redis-server"]);
+    assert_contains(&site.refused(&["serve", "--data", &"deep/".repeat(30)]), &["too long", "--data"]);
+
+    fs::write(site.path().join("data/redis/appendonly.aof"), "garbage\n").unwrap();
+    assert_contains(&site.refused(&["serve"]), &["exited at its start", "append only file", "redis.log"]);
+}

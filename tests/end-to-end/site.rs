@@ -1,0 +1,224 @@
+//! A data directory and a Redis of one test's own, and the commands run against them.
+
+use std::{
+    fs::{self, File},
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    sync::atomic::{AtomicUsize, Ordering},
+};
+
+use jobcell_test_support::{Process, Redis, test_guest, wait_for, wait_until};
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_jobcell");
+
+pub(crate) struct Site {
+    pub(crate) redis: Option<Redis>,
+    directory: TempDir,
+    files_made: AtomicUsize,
+}
+
+/// A command that has been started. Its output goes to files, so no pipe can fill up.
+pub(crate) struct Running {
+    pub(crate) process: Process,
+    stdout: PathBuf,
+    stderr: PathBuf,
+}
+
+#[derive(Debug)]
+pub(crate) struct Ran {
+    pub(crate) status: Option<i32>,
+    pub(crate) stdout: Vec<u8>,
+    pub(crate) stderr: String,
+}
+
+impl Site {
+    pub(crate) fn new() -> Self {
+        Self::on(Some(Redis::start()))
+    }
+
+    /// With `None`, `serve` runs its private Redis.
+    pub(crate) fn on(redis: Option<Redis>) -> Self {
+        Self { redis, directory: TempDir::new().unwrap(), files_made: AtomicUsize::new(0) }
+    }
+
+    pub(crate) fn redis(&self) -> &Redis {
+        self.redis.as_ref().unwrap()
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        self.directory.path()
+    }
+
+    /// Returns the new file's path.
+    pub(crate) fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> String {
+        let path = self.path().join(name);
+        fs::write(&path, contents).unwrap();
+        path.display().to_string()
+    }
+
+    /// `program` is the binary, or something that starts it.
+    pub(crate) fn command(&self, program: &str, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(self.path()).stdin(Stdio::null()).env_clear();
+        command.envs(std::env::vars_os().filter(|(name, _)| name == "PATH"));
+        command.env("JOBCELL_DATA", self.path().join("data")).env("JOBCELL_LISTEN", "127.0.0.1:0");
+        command.envs(self.redis.as_ref().map(|redis| ("JOBCELL_REDIS", redis.url())));
+        command
+    }
+
+    pub(crate) fn spawn(&self, command: &mut Command) -> Running {
+        let [stdout, stderr] =
+            [(); 2].map(|()| self.path().join(self.files_made.fetch_add(1, Ordering::Relaxed).to_string()));
+        command.stdout(File::create(&stdout).unwrap()).stderr(File::create(&stderr).unwrap());
+        Running { process: Process::spawn(command), stdout, stderr }
+    }
+
+    pub(crate) fn start(&self, arguments: &[&str]) -> Running {
+        self.spawn(&mut self.command(BINARY, arguments))
+    }
+
+    pub(crate) fn run(&self, arguments: &[&str]) -> Ran {
+        self.start(arguments).finish()
+    }
+
+    /// Stdout of a command that must succeed.
+    #[track_caller]
+    pub(crate) fn ok(&self, arguments: &[&str]) -> String {
+        self.run(arguments).ok()
+    }
+
+    /// Stderr of a command that must fail.
+    #[track_caller]
+    pub(crate) fn refused(&self, arguments: &[&str]) -> String {
+        self.run(arguments).refused()
+    }
+
+    #[track_caller]
+    pub(crate) fn json_lines(&self, arguments: &[&str]) -> Vec<Value> {
+        self.ok(&[arguments, &["--json"]].concat())
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
+    }
+
+    #[track_caller]
+    pub(crate) fn json(&self, arguments: &[&str]) -> Value {
+        let [line] = self.json_lines(arguments).try_into().expect("one line");
+        line
+    }
+
+    /// Starts a daemon, and waits until it listens.
+    pub(crate) fn serve(&self, flags: &[&str]) -> Running {
+        let daemon = self.start(&[&["serve"], flags].concat());
+        daemon.wait_for_log("listening");
+        daemon
+    }
+
+    #[track_caller]
+    pub(crate) fn deploy_puppet(&self, job_type: &str, flags: &[&str]) {
+        self.ok(&[&["deploy", &puppet(), "--type", job_type], flags].concat());
+    }
+
+    /// Returns the job's id.
+    #[track_caller]
+    pub(crate) fn enqueue(&self, job_type: &str, payload: &str) -> String {
+        self.ok(&["enqueue", job_type, payload]).trim().to_owned()
+    }
+
+    pub(crate) fn job(&self, id: &str) -> Value {
+        self.json(&["job", id])
+    }
+
+    pub(crate) fn wait_for_state(&self, id: &str, state: &str) -> Value {
+        wait_for(&format!("job {id} to be {state}"), || {
+            Some(self.job(id)).filter(|job| job["state"] == state)
+        })
+    }
+
+    /// A count from `status`, summed over the queues of a type.
+    pub(crate) fn count(&self, job_type: &str, state: &str) -> u64 {
+        let queues = self.json_lines(&["status"]);
+        queues
+            .iter()
+            .filter(|queue| queue["type"] == job_type)
+            .map(|queue| queue[state].as_u64().unwrap())
+            .sum()
+    }
+
+    pub(crate) fn wait_for_count(&self, job_type: &str, state: &str, count: u64) {
+        wait_until(&format!("{count} {job_type} jobs to be {state}"), || {
+            self.count(job_type, state) == count
+        });
+    }
+}
+
+impl Running {
+    pub(crate) fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(&self.stderr).unwrap()).into_owned()
+    }
+
+    pub(crate) fn wait_for_log(&self, text: &str) -> String {
+        wait_for(&format!("{text:?} in the log"), || Some(self.log()).filter(|log| log.contains(text)))
+    }
+
+    /// Where a daemon listens.
+    pub(crate) fn url(&self) -> String {
+        let log = self.log();
+        log[log.find("http://").unwrap()..].split('"').next().unwrap().to_owned()
+    }
+
+    /// A figure in KiB from the kernel's account of the process, such as `VmHWM`.
+    pub(crate) fn kib(&self, figure: &str) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.process.0.id())).unwrap();
+        let line = status.lines().find(|line| line.starts_with(figure)).unwrap();
+        line.split_whitespace().nth(1).unwrap().parse().unwrap()
+    }
+
+    pub(crate) fn finish(&mut self) -> Ran {
+        Ran {
+            status: self.process.wait().code(),
+            stdout: fs::read(&self.stdout).unwrap(),
+            stderr: self.log(),
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            println!("--- stderr of process {} ---\n{:.20000}", self.process.0.id(), self.log());
+        }
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub(crate) fn ok(self) -> String {
+        assert_eq!(self.status, Some(0), "{}", self.stderr);
+        String::from_utf8(self.stdout).unwrap()
+    }
+
+    #[track_caller]
+    pub(crate) fn refused(self) -> String {
+        assert_eq!(self.status, Some(1), "{}{}", String::from_utf8_lossy(&self.stdout), self.stderr);
+        self.stderr
+    }
+}
+
+pub(crate) fn puppet() -> String {
+    test_guest("puppet").display().to_string()
+}
+
+#[track_caller]
+pub(crate) fn assert_contains(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "{part:?} is not in:\n{text}");
+    }
+}
+
+/// The causes of a job's failures, oldest first.
+pub(crate) fn causes(job: &Value) -> Vec<&str> {
+    job["failures"].as_array().unwrap().iter().map(|failure| failure["cause"].as_str().unwrap()).collect()
+}

@@ -1,0 +1,16 @@
+//! Real servers and guests for jobcell's tests. Everything listens on loopback or a Unix socket, and
+//! ends when it is dropped.
+
+mod guests;
+mod process;
+mod proxy;
+mod redis;
+mod wait;
+
+pub use guests::{example_guest, repository, test_guest};
+pub use process::Process;
+pub use proxy::Proxy;
+pub use rustix::process::Signal;
+pub use wait::{DEADLINE, wait_for, wait_until};
+
+pub use crate::redis::Redis;
