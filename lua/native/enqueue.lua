@@ -53,6 +53,11 @@ local function register(id, options)
   local idempotency = options.idempotency and 'idempotency:' .. options.idempotency
   local earlier = idempotency and memos.get(idempotency)
   if earlier then
+    if options.awaited and redis.call('HEXISTS', keys.data, earlier) == 1 then
+      local meta = load_meta(earlier)
+      meta.awaited = true
+      store_meta(earlier, meta)
+    end
     return earlier
   end
 

@@ -14,7 +14,7 @@ const JOBS: u64 = 200_000;
 const ROUNDS: usize = 5;
 const PAYLOAD: &str =
     r#"{"user":"user-48151623","action":"send-receipt","order":4815162342,"locale":"en-GB","retry":false}"#;
-const BULLMQ_CONCURRENCIES: [u32; 5] = [20, 50, 200, 500, 1000];
+const BULLMQ_CONCURRENCIES: [u32; 5] = [50, 200, 500, 1000, 2000];
 const TARGET: f64 = 2.0;
 
 pub(crate) fn measure() -> bool {

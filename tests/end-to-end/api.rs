@@ -143,6 +143,12 @@ fn a_producer_needs_only_http() {
         ("POST /v1/queues/work/jobs?dealy=1s", "", 400, "unknown field `dealy`"),
         ("POST /v1/queues/%7Bx%7D/jobs", "", 400, "not a valid job type"),
         ("POST /v1/queues/work/jobs/bulk", r#"[{}, {"dedup": ""}]"#, 400, "nothing was enqueued; job 2"),
+        (
+            "POST /v1/queues/work/jobs/bulk",
+            &format!("[{}{{}}]", "{},".repeat(10_000)),
+            400,
+            "more than 10000 jobs",
+        ),
         ("POST /v1/queues/work/jobs/bulk", "[{", 400, "not the JSON"),
         ("GET /v1/queues/work/jobs?state=asleep", "", 400, "use one of ready"),
         ("GET /v1/queues/work/jobs?state=done&cursor=x", "", 400, "not a valid cursor"),

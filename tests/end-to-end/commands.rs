@@ -134,6 +134,7 @@ fn wrong_usage_exits_with_2() {
         &["enqueue", "work", "--leaf"],
         &["enqueue", &"x".repeat(129)],
         &["retry"],
+        &["status", "--token", "ignored without --url"],
         &["token", "create", "--scope", "everything"],
         &["status", "--redis", &site.redis().url(), "--url", &site.redis().url()],
     ] {

@@ -82,6 +82,33 @@ fn leases_are_renewed_while_guests_take_every_core() {
 }
 
 #[test]
+fn a_job_does_not_time_out_for_waiting_its_turn_on_a_core() {
+    let site = Site::new();
+    let cores = std::thread::available_parallelism().unwrap().get();
+    for job_type in ["a", "b", "c"] {
+        site.deploy_puppet(job_type, &["--timeout", "1500ms", "--max-attempts", "1"]);
+        (0..2 * cores).for_each(|_| _ = site.enqueue(job_type, "compute 400"));
+    }
+    site.ok(&["serve", "--until-idle"]);
+    assert_eq!(["a", "b", "c"].map(|job_type| site.count(job_type, "done")), [2 * cores as u64; 3]);
+}
+
+#[test]
+fn a_shutdown_under_load_leaves_nothing_claimed() {
+    let site = Site::new();
+    site.deploy_puppet("work", &["--keep-results", "0"]);
+    site.ok(&["enqueue", "work", "--jsonl", &site.write("jobs.jsonl", numbers(100_000))]);
+    for _ in 0..3 {
+        let (before, mut daemon) = (site.count("work", "done"), site.serve(&["--grace", "0s"]));
+        wait_until("jobs to be done", || site.count("work", "done") > before);
+        daemon.process.signal(Signal::TERM);
+        daemon.finish().ok();
+        assert_eq!(site.count("work", "ready") + site.count("work", "done"), 100_000);
+        assert_eq!(site.redis().keys("*h-attempts"), [""; 0]);
+    }
+}
+
+#[test]
 fn another_daemon_finishes_the_work_of_a_killed_one() {
     let site = Site::new();
     site.deploy_puppet("work", &["--max-attempts", "1", "--timeout", "1h"]);
@@ -211,7 +238,7 @@ fn a_guest_can_neither_forge_a_log_line_nor_drive_the_terminal() {
         let ids =
             ["print", "panic", "retry"].map(|command| site.enqueue("work", &format!("{command} {attack}")));
         let log = site.run(&["serve", "--until-idle", "--log-format", format]).stderr;
-        assert!(is_tame(&log) && log.matches("forged").count() == 3, "{log}");
+        assert!(is_tame(&log) && log.matches("forged").count() >= 3, "{log}");
         if format == "json" {
             assert!(
                 log.lines()

@@ -73,8 +73,13 @@ fn a_bad_component_is_refused_with_the_fix_and_the_old_one_keeps_serving() {
         (import("acme:app/database"), "acme:app/database", "expected only `jobcell:job/context`"),
         (import("jobcell:job/context@1.99.0"), "jobcell:job/context@1.99.0", "upgrade jobcell"),
         (handler(&[("$EXPORT", "jobcell:job/handler@2.0.0")]), "handler@2.0.0", "upgrade jobcell"),
-        (handler(&[("$CORE", "(memory 4000)")]), "starts with 250.0 MiB", "its limit of 128.0 MiB"),
+        (handler(&[("$CORE", "(memory 4000)")]), "starts with 250.1 MiB", "its limit of 128.0 MiB"),
         (handler(&[("$CORE", &"(memory 1)".repeat(4))]), "too large for a sandbox", "memories"),
+        (
+            handler(&[("$CORE", &"(memory 1600)".repeat(2))]),
+            "starts with 200.1 MiB",
+            "its limit of 128.0 MiB",
+        ),
         (vec![0; (64 << 20) + 1], "over the limit of 64.0 MiB", "[limits]"),
     ] {
         let error = site.refused(&["deploy", &site.write("bad.wasm", component), "--type", "work"]);
@@ -112,6 +117,26 @@ fn what_only_hand_written_wasm_can_do_is_bounded_too() {
         let ran = site.run(&["run", &file, "--timeout", "1s", "--json"]);
         assert_eq!(causes(&serde_json::from_slice(&ran.stdout).unwrap()), [cause], "{ran:?}");
     }
+}
+
+#[test]
+fn a_function_name_that_expands_without_end_is_cut_short() {
+    // Each tuple holds two back-references to the one before it.
+    let (mut name, mut previous) = ("INvC1a1fTuuE".to_owned(), 8);
+    let digit = |number: usize| {
+        b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"[number % 62] as char
+    };
+    for _ in 0..40 {
+        let reference = format!("B{}{}_", digit((previous - 1) / 62), digit(previous - 1));
+        previous = name.len();
+        name += &format!("T{reference}{reference}E");
+    }
+    let site = Site::on(None);
+    let guest = handler(&[("$CORE", &format!("(func $_R{name}E unreachable)")), ("$BODY", "(call 0)")]);
+    let ran = site.run(&["run", &site.write("guest.wasm", guest), "--json"]);
+    let report: serde_json::Value = serde_json::from_slice(&ran.stdout).unwrap();
+    let backtrace = report["failures"][0]["backtrace"].as_str().unwrap();
+    assert!(backtrace.starts_with(" 0: a::f::<((), ()), ((") && backtrace.len() < 300, "{backtrace}");
 }
 
 #[test]

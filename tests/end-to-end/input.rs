@@ -77,6 +77,22 @@ fn a_pipe_says_how_far_it_got_and_a_key_lets_it_be_sent_again() {
 }
 
 #[test]
+fn a_slow_pipe_s_lines_are_enqueued_as_they_come() {
+    let site = Site::new();
+    let mut running =
+        site.spawn(site.command(BINARY, &["enqueue", "work", "--jsonl", "-"]).stdin(Stdio::piped()));
+    for count in 1..=2 {
+        running.process.0.stdin.as_ref().unwrap().write_all(b"{}\n\n").unwrap();
+        site.wait_for_count("work", "ready", count);
+    }
+    drop(running.process.0.stdin.take());
+    assert_eq!(running.finish().ok(), "enqueued 2 jobs\n");
+
+    let rerunnable = ["enqueue", "work", "--jsonl", "-", "--root", "r", "--idempotency-key", "k"];
+    assert_contains(&site.refused(&rerunnable), &["give --root-time"]);
+}
+
+#[test]
 fn a_large_stream_is_enqueued_in_constant_memory() {
     let site = Site::new();
     let mut running =
@@ -152,6 +168,7 @@ fn a_mistake_in_the_config_file_is_named_with_its_line() {
         ),
         (b"[serve]\nlease = \"soon\"\n".to_vec(), "line 2: invalid value: string \"soon\""),
         (b"\nredis = redis://:secret@127.0.0.1\n".to_vec(), "line 2: "),
+        ("tenant\u{a0}= \"a\"\n".into(), "a no-break space"),
         (b"[limits]\npayload = \"1GiB\"\n".to_vec(), "`payload` under [limits] is too large"),
         (utf16("\u{feff}tenant = \"a\"\n"), "line 1: this is not UTF-8"),
     ] {

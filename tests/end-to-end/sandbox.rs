@@ -45,9 +45,9 @@ fn a_guest_that_fails_is_given_the_true_cause() {
         ("hoard 100000", "limit", "over 4096 streams"),
         ("random 65537", "limit", "random bytes"),
         ("return 8388609", "limit", "over the limit of 8.0 MiB"),
-        ("panic oh no", "trap", "unreachable"),
+        ("panic oh no", "trap", ": oh no"),
         ("exit 0", "exit", "status 0"),
-        ("exit 3", "exit", "status 1"),
+        ("exit 3", "exit", "a failure status"),
         ("retry not now", "error", "not now"),
         ("retry-after 5", "error", "later"),
         ("abandon never", "rejected", "never"),
@@ -68,6 +68,7 @@ fn a_failure_keeps_its_backtrace_and_the_end_of_the_output() {
     };
     assert_contains(&failure("panic oh no", "log"), &["panicked at puppet/src/lib.rs", "oh no"]);
     assert_contains(&failure("panic oh no", "backtrace"), &["puppet::crash"]);
+    assert_eq!(failure("recurse 100000000", "backtrace"), " 0: puppet::recurse (32 times)\n");
     assert_eq!(failure("throw it", "backtrace"), "at line 7");
     assert_eq!(failure("retry-long 100000", "message").len(), 4095);
 

@@ -16,7 +16,11 @@ impl Guest for Unreliable {
             .map_err(|_| Failure::Abandon("the payload must be a number of attempts".into()))?;
 
         let attempt = context::attempt();
-        assert!(attempt > crashes, "the printer is on fire (attempt {attempt} of {})", context::max_attempts());
+        assert!(
+            attempt > crashes,
+            "the printer is on fire (attempt {attempt} of {})",
+            context::max_attempts()
+        );
         Ok(format!("succeeded on attempt {attempt}").into_bytes())
     }
 }

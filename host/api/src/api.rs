@@ -7,8 +7,13 @@ use bytesize::ByteSize;
 use jobcell_queue::{Client, Grant};
 use jobcell_sandbox::{Limits, Sandbox, StartError};
 use jobcell_worker::Health;
+use tokio::sync::Semaphore;
 
 use crate::routes;
+
+/// Each holds a component in memory. One fewer than the sandbox compiles at once, which leaves room for
+/// the handlers that jobs are waiting for.
+const DEPLOYS_AT_ONCE: usize = 2;
 
 /// The limits that the API applies, apart from the payload's, which is the client's.
 #[derive(Debug, Clone, Copy)]
@@ -24,6 +29,7 @@ pub struct ApiLimits {
 pub struct Api {
     pub(crate) client: Client,
     pub(crate) limits: ApiLimits,
+    pub(crate) deploys: Arc<Semaphore>,
     pub(crate) sandbox: Arc<dyn Fn() -> Result<Sandbox, StartError> + Send + Sync>,
 }
 
@@ -34,7 +40,12 @@ impl Api {
         limits: ApiLimits,
         sandbox: impl Fn() -> Result<Sandbox, StartError> + Send + Sync + 'static,
     ) -> Self {
-        Self { client, limits, sandbox: Arc::new(sandbox) }
+        Self {
+            client,
+            limits,
+            deploys: Arc::new(Semaphore::new(DEPLOYS_AT_ONCE)),
+            sandbox: Arc::new(sandbox),
+        }
     }
 
     /// For a daemon to serve. Everything but `/healthz` and `/readyz` needs a token.

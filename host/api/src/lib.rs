@@ -7,6 +7,8 @@ mod caller;
 mod problem;
 mod request;
 mod routes;
+mod server;
 pub mod wire;
 
 pub use api::{Api, ApiLimits};
+pub use server::serve;

@@ -1,5 +1,7 @@
 //! Reads the parts of a request, within limits, and refuses with a problem.
 
+use std::time::Duration;
+
 use axum::{
     body::{Body, Bytes, HttpBody},
     extract::{self, FromRequestParts},
@@ -10,6 +12,8 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 use serde::de::DeserializeOwned;
 
 use crate::problem::Problem;
+
+const BODY_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// The route's one path parameter.
 pub(crate) struct Path<T>(pub(crate) T);
@@ -31,9 +35,13 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Problem> {
         let query = extract::Query::try_from_uri(&request.uri);
-        query
-            .map(|extract::Query(value)| Self(value))
-            .map_err(|refusal| Problem::bad_request(refusal.body_text()))
+        query.map(|extract::Query(value)| Self(value)).map_err(|refusal| {
+            let reason =
+                refusal.body_text().replace("Failed to deserialize query string", "the query is not valid");
+            Problem::bad_request(format!(
+                "{reason}\nhelp: docs/api.md lists the options; durations read 30s, and sizes 64MiB"
+            ))
+        })
     }
 }
 
@@ -48,7 +56,9 @@ pub(crate) async fn bytes(body: Body, limit: ByteSize, what: &str, help: &str) -
     if body.size_hint().lower() > limit.as_u64() {
         return Err(too_large());
     }
-    match Limited::new(body, limit.as_u64() as usize).collect().await {
+    let collected =
+        tokio::time::timeout(BODY_TIMEOUT, Limited::new(body, limit.as_u64() as usize).collect()).await;
+    match collected.unwrap_or_else(|elapsed| Err(elapsed.into())) {
         Ok(collected) => Ok(collected.to_bytes()),
         Err(error) if error.is::<LengthLimitError>() => Err(too_large()),
         Err(error) => {
@@ -60,6 +70,6 @@ pub(crate) async fn bytes(body: Body, limit: ByteSize, what: &str, help: &str) -
 pub(crate) async fn json<T: DeserializeOwned>(body: Body, limit: ByteSize) -> Result<T, Problem> {
     let body = bytes(body, limit, "request", "send less at a time").await?;
     serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body)).map_err(|error| {
-        Problem::bad_request(format!("the request is not the JSON that this route takes: {error}"))
+        Problem::bad_request(format!("the request is not the JSON that this route takes: {error}\nhelp: see docs/api.md; a payload goes into JSON as a string"))
     })
 }

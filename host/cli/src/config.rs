@@ -50,13 +50,20 @@ impl Config {
         // The parser's own message quotes the line, which may hold a password.
         let mut config: Self = toml::from_str(&text).map_err(|error| {
             let line = line_at(text.as_bytes(), error.span().map_or(0, |Range { start, .. }| start));
-            anyhow!(
-                "{name}, line {line}: {}\nhelp: docs/configuration.md lists the settings",
-                error.message()
-            )
+            let is_mistyped =
+                text.lines().nth(line - 1).is_some_and(|it| it.contains(['\u{a0}', '“', '”', '‘', '’']));
+            let help = if is_mistyped {
+                "the line has a no-break space or curly quotes; type plain ones"
+            } else {
+                "docs/configuration.md lists the settings; durations and sizes read \"30s\" and \"64MiB\""
+            };
+            anyhow!("{name}, line {line}: {}\nhelp: {help}", error.message())
         })?;
         config.limits.validate().with_context(|| name.to_string())?;
-        config.data = config.data.map(|data| path.parent().unwrap_or(path).join(data));
+        config.data = config.data.map(|data| match (data.strip_prefix("~"), std::env::home_dir()) {
+            (Ok(in_home), Some(home)) => home.join(in_home),
+            _ => path.parent().unwrap_or(path).join(data),
+        });
         Ok(config)
     }
 }

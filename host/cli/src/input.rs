@@ -2,21 +2,34 @@
 
 use std::{
     ffi::{OsStr, OsString},
-    fs::File,
+    fs::{self, File},
     io::{self, Read},
-    os::unix::ffi::{OsStrExt, OsStringExt},
+    os::unix::{
+        ffi::{OsStrExt, OsStringExt},
+        fs::FileTypeExt,
+    },
     path::Path,
 };
 
 use anyhow::{Result, anyhow, ensure};
 use bytesize::ByteSize;
 
+use crate::output;
+
 /// The argument itself, the file that `@FILE` names, or stdin for `-`. The bytes are never changed.
 pub(crate) fn payload(argument: Option<OsString>, limit: ByteSize) -> Result<Vec<u8>> {
+    if argument.is_none() && fs::metadata("/dev/stdin").is_ok_and(|stdin| stdin.file_type().is_fifo()) {
+        output::note("the payload is empty; to read it from the pipe, give - as the payload");
+    }
     let argument = argument.unwrap_or_default().into_vec();
     match argument.as_slice() {
         b"-" => read(io::stdin(), limit, "payload", "stdin"),
-        [b'@', path @ ..] => read_file(OsStr::from_bytes(path).as_ref(), limit, "payload"),
+        [b'@', path @ ..] => {
+            let path = Path::new(OsStr::from_bytes(path));
+            let file = open(path, "payload")
+                .map_err(|error| anyhow!("{error}; text that begins with @ can go through stdin, as -"))?;
+            read(file, limit, "payload", &path.display().to_string())
+        }
         text => read(text, limit, "payload", "the command line"),
     }
 }

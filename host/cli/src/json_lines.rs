@@ -1,6 +1,6 @@
 //! Reads JSON Lines as people save them, one line in memory at a time.
 
-use std::io::{BufRead, Read};
+use std::io::{BufRead, BufReader, Read};
 
 use anyhow::{Context, Result, anyhow, bail};
 use bytesize::ByteSize;
@@ -13,19 +13,21 @@ pub(crate) struct Line {
     pub(crate) number: u64,
     /// Valid JSON, as it was written, without the space around it.
     pub(crate) json: String,
+    /// Nothing more has been read, so the next line may be long in coming.
+    pub(crate) ends_input: bool,
 }
 
 /// Yields each line that is not blank.
 pub(crate) struct JsonLines<R> {
-    source: R,
+    source: BufReader<R>,
     limit: ByteSize,
     number: u64,
     buffer: Vec<u8>,
 }
 
-impl<R: BufRead> JsonLines<R> {
+impl<R: Read> JsonLines<R> {
     pub(crate) fn new(source: R, limit: ByteSize) -> Self {
-        Self { source, limit, number: 0, buffer: Vec::new() }
+        Self { source: BufReader::with_capacity(64 << 10, source), limit, number: 0, buffer: Vec::new() }
     }
 
     fn read(&mut self) -> Result<Option<Line>> {
@@ -52,7 +54,11 @@ impl<R: BufRead> JsonLines<R> {
             }
             if !json.is_empty() {
                 check(json)?;
-                return Ok(Some(Line { number: self.number, json: json.to_owned() }));
+                return Ok(Some(Line {
+                    number: self.number,
+                    json: json.to_owned(),
+                    ends_input: self.source.buffer().trim_ascii().is_empty(),
+                }));
             }
         }
     }
@@ -62,14 +68,16 @@ fn check(json: &str) -> Result<()> {
     let Err(error) = serde_json::from_str::<IgnoredAny>(json) else { return Ok(()) };
     let help = if json.contains('\r') {
         "its lines end with a carriage return alone; save the file with LF or CRLF"
-    } else {
+    } else if error.is_eof() || json.ends_with(',') {
         "put one whole JSON value on each line; `jq -c '.[]'` turns an array into that"
+    } else {
+        "write strict JSON: double quotes, and no comments, NaN or trailing commas"
     };
     let reason = error.to_string().replace(" at line 1 column", " at column");
     bail!("it is not JSON: {reason}\nhelp: {help}")
 }
 
-impl<R: BufRead> Iterator for JsonLines<R> {
+impl<R: Read> Iterator for JsonLines<R> {
     type Item = Result<Line>;
 
     fn next(&mut self) -> Option<Self::Item> {

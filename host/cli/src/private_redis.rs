@@ -25,6 +25,7 @@ const PROGRAMS: [&str; 2] = ["redis-server", "valkey-server"];
 const MAX_SOCKET_PATH: usize = 107;
 /// Time for the Redis of a daemon that was killed to write its last and exit.
 const PREDECESSOR_EXIT: Duration = Duration::from_secs(3);
+const DAEMON_START: Duration = Duration::from_secs(1);
 const EXIT_TIMEOUT: Duration = Duration::from_secs(30);
 const LOOK_EVERY: Duration = Duration::from_millis(10);
 const RESTART_AFTER: Duration = Duration::from_millis(500);
@@ -50,16 +51,19 @@ fn url(directory: &Path) -> String {
     format!("redis+unix://{}", percent_encode(socket(directory).as_os_str().as_encoded_bytes(), ESCAPED))
 }
 
-/// Connects to the private Redis of a daemon that is running.
+/// Connects to the private Redis of a daemon that is running, or has only just been started.
 pub(crate) async fn find(settings: &Settings) -> Result<Client> {
-    let directory = directory(settings)?;
-    match settings.connect(&url(&directory)).await {
-        Err(Error::Unreachable { .. }) => bail!(
-            "no daemon is running with its private Redis in {}\n\
-             help: start `jobcell serve`, or say where the jobs are with --data, --redis or --url",
-            directory.display()
-        ),
-        connected => Ok(connected?),
+    let (directory, began) = (directory(settings)?, Instant::now());
+    loop {
+        match settings.connect(&url(&directory)).await {
+            Err(Error::Unreachable { .. }) if began.elapsed() < DAEMON_START => sleep(LOOK_EVERY).await,
+            Err(Error::Unreachable { .. }) => bail!(
+                "no daemon is running with its private Redis in {}\n\
+                 help: start `jobcell serve`, or say where the jobs are with --data, --redis or --url",
+                directory.display()
+            ),
+            connected => return Ok(connected?),
+        }
     }
 }
 

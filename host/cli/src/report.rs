@@ -43,8 +43,10 @@ pub(crate) fn failure(failure: &Failure) -> String {
 
 /// One line on the job's last failure.
 pub(crate) fn last_failure(job: &Job) -> String {
-    let summary =
-        |it: &Failure| format!("{}: {:.100}", it.cause, it.message.lines().next().unwrap_or_default());
+    let summary = |failure: &Failure| {
+        let line = failure.message.lines().next().unwrap_or_default();
+        format!("{}: {line:.100}{}", failure.cause, if line.chars().count() > 100 { "…" } else { "" })
+    };
     job.failures.last().map(summary).unwrap_or_default()
 }
 

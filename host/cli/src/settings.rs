@@ -47,6 +47,11 @@ impl Settings {
             let message = "--redis and --url are two ways to the same jobs; give one of them";
             Arguments::command().error(ErrorKind::ArgumentConflict, message).exit();
         }
+        if url_rank == 0 && matches.value_source("token") == Some(ValueSource::CommandLine) {
+            let message =
+                "--token needs --url; without it the command acts as the operator, on Redis directly";
+            Arguments::command().error(ErrorKind::MissingRequiredArgument, message).exit();
+        }
 
         let mut client = ClientOptions::default();
         client.prefix = config.prefix.unwrap_or(client.prefix);

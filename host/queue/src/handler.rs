@@ -44,7 +44,7 @@ impl FromStr for Digest {
 pub struct Handler {
     /// Which component.
     pub digest: Digest,
-    /// The wall-clock time that an attempt may take.
+    /// The time that an attempt may take.
     #[serde(with = "humantime_serde")]
     pub timeout: Duration,
     /// The memory that an attempt may use, in bytes.

@@ -46,6 +46,7 @@ pub use handler::{Deployment, Digest, Handler, Revision};
 pub use id::JobId;
 pub use job::{Cause, Counts, Failure, Job, Page, State};
 pub use name::{JobType, QueueName, TenantName};
+#[doc(hidden)]
 pub use native::{Attention, Hint, Hints, Partition};
 pub use new_job::{Enqueued, NewJob, Root};
 pub use policy::Policy;

@@ -2,6 +2,7 @@
 
 use bytesize::ByteSize;
 use semver::Version;
+use wasmparser::{Parser, Payload};
 use wasmtime::component::{
     Component, Linker, Type,
     types::{ComponentFunc, ComponentItem},
@@ -56,6 +57,18 @@ pub(crate) fn initial_memory(component: &Component) -> Result<ByteSize, LoadErro
         }
     }
     Ok(ByteSize(needs.max_initial_memory_size.unwrap_or(0) << 16))
+}
+
+/// Wasmtime reports only the largest memory, and the limit is on all of them together.
+pub(crate) fn declared_memory(component: &[u8]) -> ByteSize {
+    let sections =
+        Parser::new(0).parse_all(component).map_while(Result::ok).filter_map(|section| match section {
+            Payload::MemorySection(memories) => Some(memories),
+            _ => None,
+        });
+    let pages =
+        sections.flat_map(|memories| memories.into_iter().map_while(Result::ok)).map(|memory| memory.initial);
+    ByteSize(pages.fold(0, u64::saturating_add).saturating_mul(1 << 16))
 }
 
 /// Wasmtime would link a later 1.x, and fail only if a new function were used.

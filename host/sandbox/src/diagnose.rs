@@ -1,10 +1,11 @@
 //! Turns what a call returned, or how it broke, into a verdict with the true cause.
 
-use std::time::Duration;
+use std::{io::Write, time::Duration};
 
 use bytesize::ByteSize;
 use wasmtime::{
-    Error, OutOfMemory, PoolConcurrencyLimitError, Trap, WasmBacktrace, component::ResourceTableError,
+    Error, FrameInfo, OutOfMemory, PoolConcurrencyLimitError, Trap, WasmBacktrace,
+    component::ResourceTableError,
 };
 use wasmtime_wasi::I32Exit;
 
@@ -18,6 +19,7 @@ pub(crate) fn verdict(
     returned: wasmtime::Result<Result<Vec<u8>, Returned>>,
     limiter: &Limiter,
     limits: &Limits,
+    output: &str,
 ) -> Verdict {
     let mut failure = match returned {
         Ok(Ok(result)) if result.len() as u64 <= limits.result.as_u64() => return Verdict::Done(result),
@@ -41,7 +43,7 @@ pub(crate) fn verdict(
         Err(error) if error.is::<PoolConcurrencyLimitError>() || error.is::<OutOfMemory>() => {
             return Verdict::NotRun(error.root_cause().to_string());
         }
-        Err(error) => Failure { backtrace: backtrace(&error), ..breakdown(&error, limiter, limits) },
+        Err(error) => Failure { backtrace: backtrace(&error), ..breakdown(&error, limiter, limits, output) },
     };
     // Out of memory, Rust traps and Python raises: only the limiter knows the cause.
     if let Some(asked) = limiter.refused_memory {
@@ -56,9 +58,11 @@ pub(crate) fn verdict(
     Verdict::Failed(failure)
 }
 
-fn breakdown(error: &Error, limiter: &Limiter, limits: &Limits) -> Failure {
+fn breakdown(error: &Error, limiter: &Limiter, limits: &Limits, output: &str) -> Failure {
     if let Some(I32Exit(status)) = error.downcast_ref() {
-        return failure(Cause::Exit, format!("the handler exited with status {status} instead of returning"));
+        // Most toolchains turn every status but 0 into 1.
+        let status = if *status == 1 { "a failure status".into() } else { format!("status {status}") };
+        return failure(Cause::Exit, format!("the handler exited with {status} instead of returning"));
     }
     let reason = error.root_cause().to_string();
     let passed_limit = match error.downcast_ref::<Trap>() {
@@ -80,10 +84,19 @@ fn breakdown(error: &Error, limiter: &Limiter, limits: &Limits) -> Failure {
         _ if limiter.refused_table => {
             Some(format!("the handler grew a table past {TABLE_ELEMENTS} elements"))
         }
+        Some(Trap::UnreachableCodeReached) if let Some(panic) = rust_panic(output) => {
+            return failure(Cause::Trap, panic);
+        }
         Some(_) => None,
         None => host_limit(error, &reason, limits),
     };
     passed_limit.map_or_else(|| failure(Cause::Trap, reason), |message| failure(Cause::Limit, message))
+}
+
+/// A Rust panic prints its place and its message, and then traps with no more to say than `unreachable`.
+fn rust_panic(output: &str) -> Option<String> {
+    let (place, rest) = output.rsplit_once(" panicked at ")?.1.split_once(":\n")?;
+    Some(format!("panicked at {place}: {}", rest.lines().next()?))
 }
 
 /// Wasmtime keeps the types of most of these errors private, which leaves their text. A test pins each.
@@ -118,10 +131,25 @@ fn backtrace(error: &Error) -> String {
     let Some(backtrace) = error.downcast_ref::<WasmBacktrace>() else {
         return String::new();
     };
-    // Each frame is a line such as `  3:   0x1a2b - module!function`.
-    let text = backtrace.to_string();
-    let functions = text.lines().skip(1).map(|frame| frame.split_once('!').map_or(frame, |(_, name)| name));
-    cut(functions.enumerate().map(|(depth, function)| format!("{depth:>2}: {function:.200}\n")).collect())
+    let name = |frame: &FrameInfo| {
+        frame.func_name().map_or_else(|| format!("function {}", frame.func_index()), demangle)
+    };
+    let (mut text, mut depth) = (String::new(), 0);
+    for calls in backtrace.frames().chunk_by(|one, next| one.func_index() == next.func_index()) {
+        let repeats = if calls.len() > 1 { format!(" ({} times)", calls.len()) } else { String::new() };
+        text += &format!("{depth:>2}: {:.200}{repeats}\n", name(&calls[0]));
+        depth += calls.len();
+    }
+    cut(text)
+}
+
+/// Into a buffer of fixed size, because a short name can be made to expand without end.
+fn demangle(name: &str) -> String {
+    let mut buffer = [0; 512];
+    let mut rest = &mut buffer[..];
+    let _ = write!(rest, "{:#}", rustc_demangle::demangle(&name[..name.floor_char_boundary(1024)]));
+    let unused = rest.len();
+    String::from_utf8_lossy(&buffer[..buffer.len() - unused]).into_owned()
 }
 
 fn failure(cause: Cause, message: String) -> Failure {

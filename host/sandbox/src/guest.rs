@@ -1,10 +1,10 @@
 //! Runs an attempt in a fresh instance.
 
 use std::{
-    cell::Cell,
     future::poll_fn,
     pin::pin,
     sync::Arc,
+    task::Poll,
     time::{Duration, Instant},
 };
 
@@ -12,16 +12,13 @@ use bytesize::ByteSize;
 use wasmtime::{Store, Trap, UpdateDeadline};
 
 use crate::{
-    Attempt, Limits, LoadError, Outcome, diagnose,
+    Attempt, Limits, LoadError, Outcome,
+    deadline::Deadline,
+    diagnose,
     host::{Host, bindings::PluginPre},
     limits::HOST_RESOURCES,
     ticker::Ticker,
 };
-
-thread_local! {
-    /// Tells the poll in progress that its guest was interrupted, and is not waiting for anything.
-    static PREEMPTED: Cell<bool> = const { Cell::new(false) };
-}
 
 /// A component that is compiled, checked and linked. Cheap to clone.
 #[derive(Clone)]
@@ -55,38 +52,46 @@ impl Guest {
         limits: &Limits,
         mut on_wait: impl FnMut(bool),
     ) -> Outcome {
-        let began = Instant::now();
-        let deadline = began + limits.timeout.min(Limits::MAX_TIMEOUT);
-        let mut store = self.new_store(Host::new(attempt, limits, deadline), limits);
+        let deadline = Arc::new(Deadline::after(limits.timeout.min(Limits::MAX_TIMEOUT)));
+        let mut store = self.new_store(Host::new(attempt, limits, deadline.clone()), limits);
         let mut busy = Duration::ZERO;
 
         let returned = {
-            // The epoch cannot stop a guest in a host call, and this timeout cannot stop one that computes.
-            let mut call = pin!(tokio::time::timeout_at(deadline.into(), async {
+            let mut call = pin!(async {
                 let plugin = self.linked.instantiate_async(&mut store).await?;
                 plugin.jobcell_job_handler().call_run(&mut store, payload).await
-            }));
-            let mut is_waiting = false;
+            });
+            // The epoch cannot stop a guest that waits in a host call, so it gets a timer.
+            let mut waiting = pin!(None);
             let metered = poll_fn(|context| {
-                if std::mem::take(&mut is_waiting) {
+                if waiting.is_some() {
+                    waiting.set(None);
                     on_wait(false);
                 }
                 let (_ticking, resumed) = (self.ticker.keep_ticking(), Instant::now());
+                deadline.note_resumed(resumed);
                 let polled = call.as_mut().poll(context);
                 busy += resumed.elapsed();
-                if !PREEMPTED.take() && polled.is_pending() {
-                    is_waiting = true;
-                    on_wait(true);
+                if polled.is_ready() || deadline.is_preempted() {
+                    return polled;
                 }
-                polled
+                waiting.set(Some(tokio::time::sleep_until(deadline.at().into())));
+                let is_late =
+                    waiting.as_mut().as_pin_mut().is_some_and(|timer| timer.poll(context).is_ready());
+                if is_late || deadline.time_left().is_zero() {
+                    return Poll::Ready(Err(Trap::Interrupt.into()));
+                }
+                on_wait(true);
+                Poll::Pending
             });
-            metered.await.unwrap_or_else(|_| Err(Trap::Interrupt.into()))
+            metered.await
         };
 
         let host = store.data();
+        let output = host.output.text();
         Outcome {
-            verdict: diagnose::verdict(returned, &host.limiter, limits),
-            output: host.output.text(),
+            verdict: diagnose::verdict(returned, &host.limiter, limits, &output),
+            output,
             busy,
             peak_memory: ByteSize(host.limiter.used),
         }
@@ -100,10 +105,10 @@ impl Guest {
         // The first tick can come at once; a short job should not be interrupted by it.
         store.set_epoch_deadline(2);
         store.epoch_deadline_callback(|store| {
-            if Instant::now() >= store.data().deadline {
+            if store.data().deadline.time_left().is_zero() {
                 return Ok(UpdateDeadline::Interrupt);
             }
-            PREEMPTED.set(true);
+            store.data().deadline.note_preempted();
             Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
         });
         store

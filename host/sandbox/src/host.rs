@@ -1,6 +1,6 @@
 //! All that a guest can reach: its job's context, and a WASI with no files, environment or network.
 
-use std::time::Instant;
+use std::sync::Arc;
 
 use wasmtime::{
     Engine,
@@ -10,6 +10,7 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use crate::{
     Attempt, Limits,
+    deadline::Deadline,
     limits::{HOST_RESOURCES, Limiter, RANDOM_PER_CALL},
     output::Output,
 };
@@ -23,13 +24,13 @@ pub(crate) struct Host {
     attempt: Attempt,
     wasi: WasiCtx,
     resources: ResourceTable,
-    pub(crate) deadline: Instant,
+    pub(crate) deadline: Arc<Deadline>,
     pub(crate) limiter: Limiter,
     pub(crate) output: Output,
 }
 
 impl Host {
-    pub(crate) fn new(attempt: Attempt, limits: &Limits, deadline: Instant) -> Self {
+    pub(crate) fn new(attempt: Attempt, limits: &Limits, deadline: Arc<Deadline>) -> Self {
         let output = Output::new(limits.log);
         let wasi = WasiCtx::builder()
             .stdout(output.clone())
@@ -80,6 +81,6 @@ impl bindings::jobcell::job::context::Host for Host {
     }
 
     fn time_left_ms(&mut self) -> u64 {
-        self.deadline.saturating_duration_since(Instant::now()).as_millis() as u64
+        self.deadline.time_left().as_millis() as u64
     }
 }

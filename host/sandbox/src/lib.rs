@@ -7,6 +7,7 @@ mod attempt;
 mod cache;
 mod compiler;
 mod contract;
+mod deadline;
 mod diagnose;
 mod engine;
 mod error;

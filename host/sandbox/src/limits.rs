@@ -23,7 +23,7 @@ pub(crate) const CORE_INSTANCES: u32 = 256;
 /// The limits of an attempt that can be set.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Limits {
-    /// Wall-clock time, whether the guest computes or waits.
+    /// The time that the guest computes or waits. Time in line for a core does not count.
     pub timeout: Duration,
     /// All the guest's linear memories together.
     pub memory: ByteSize,

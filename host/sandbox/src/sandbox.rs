@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// Each compilation uses every core.
-const COMPILATIONS_AT_ONCE: usize = 2;
+const COMPILATIONS_AT_ONCE: usize = 3;
 
 /// How to set a [`Sandbox`] up.
 #[derive(Debug, Clone)]
@@ -83,18 +83,24 @@ impl Sandbox {
     /// Compiles a component, unless it is cached, and checks that it is a handler.
     pub async fn load(&self, component: Bytes) -> Result<Guest, LoadError> {
         contract::check_header(&component)?;
-        let hashed = component.clone();
-        let digest = self.off_thread(move |_| Ok(hex::encode(Sha256::digest(hashed)))).await?;
-        if let Some(guest) = self.load_cached(&digest).await {
-            return Ok(guest);
-        }
+        let bytes = component.clone();
+        let read =
+            move |_: &Parts| Ok((hex::encode(Sha256::digest(&bytes)), contract::declared_memory(&bytes)));
+        let (digest, declared_memory) = self.off_thread(read).await?;
+        let guest = match self.load_cached(&digest).await {
+            Some(guest) => guest,
+            None => self.compile(&component, digest).await?,
+        };
+        Ok(Guest { initial_memory: guest.initial_memory.max(declared_memory), ..guest })
+    }
 
+    async fn compile(&self, component: &[u8], digest: String) -> Result<Guest, LoadError> {
         let _turn = self.0.compilations.acquire().await;
         let path = self.0.cache.path(&digest);
         let action = format!("write {}", path.display());
         let cache_error = move |error| LoadError::Host { action: action.clone(), error };
         let file = self.0.cache.new_file().map_err(&cache_error)?;
-        self.0.compiler.compile(&component, self.0.layout, file.reopen().map_err(&cache_error)?).await?;
+        self.0.compiler.compile(component, self.0.layout, file.reopen().map_err(&cache_error)?).await?;
         self.off_thread(move |parts| {
             let guest = parts.load(&digest, file.path())?;
             parts.cache.store(file, &path).map_err(cache_error)?;

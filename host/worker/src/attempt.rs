@@ -10,7 +10,7 @@ use std::{
 };
 
 use futures_util::FutureExt;
-use jobcell_queue::{Cause, Claim, QueueName, Settled, Settlement};
+use jobcell_queue::{Claim, QueueName, Settled, Settlement};
 use jobcell_sandbox::{self as sandbox, Attempt, Verdict};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
@@ -39,15 +39,6 @@ pub(crate) struct Finished {
     pub(crate) settled: Settled,
     pub(crate) activity: Arc<Activity>,
     pub(crate) took: Duration,
-}
-
-impl Finished {
-    pub(crate) fn timed_out(&self) -> bool {
-        matches!(
-            self.settled.settlement(),
-            Settlement::Release(failure, _) | Settlement::Abandon(failure) if failure.cause == Cause::Timeout
-        )
-    }
 }
 
 impl Work {

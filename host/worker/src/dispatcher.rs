@@ -105,7 +105,7 @@ impl Dispatcher {
 
     fn receive(&mut self, queue: &QueueName, reply: Reply) {
         if let Some(lane) = self.lanes.get_mut(queue) {
-            lane.receive(reply, &self.runners);
+            lane.receive(reply, self.is_claiming.then_some(&self.runners));
         }
     }
 

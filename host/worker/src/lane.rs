@@ -90,7 +90,7 @@ impl Lane {
 
     pub(crate) fn note_finished(&mut self, finished: Finished) {
         self.held -= 1;
-        self.pace.note_finished(finished.took, finished.timed_out());
+        self.pace.note_finished(finished.took);
         self.to_settle.push(finished.settled);
     }
 
@@ -217,7 +217,8 @@ impl Lane {
         Some(exchange(self.queue.clone(), settled, request, self.policy.clone()).boxed())
     }
 
-    pub(crate) fn receive(&mut self, reply: Reply, runners: &Runners) {
+    /// Without `runners`, as at shutdown, jobs that arrive are given back.
+    pub(crate) fn receive(&mut self, reply: Reply, runners: Option<&Runners>) {
         match reply {
             Reply::Load(load) => self.receive_handler(load),
             Reply::Exchange { settled, exchanged, sent_at } => {
@@ -250,7 +251,7 @@ impl Lane {
         settled: &[Settled],
         exchanged: Exchanged,
         sent_at: Instant,
-        runners: &Runners,
+        runners: Option<&Runners>,
     ) {
         let arrived_at = Instant::now();
         self.exchanging = None;
@@ -268,13 +269,17 @@ impl Lane {
         if let (Some(first), Some(handler)) = (exchanged.claims.first(), &self.handler) {
             let stop = self.leases.add(first.token, exchanged.claims.len(), sent_at);
             self.held += exchanged.claims.len();
-            runners.add(exchanged.claims.into_iter().map(|claim| Work {
+            let work = exchanged.claims.into_iter().map(|claim| Work {
                 claim,
                 handler: handler.clone(),
                 activity: self.activity.clone(),
                 stop: stop.clone(),
                 arrived_at,
-            }));
+            });
+            match runners {
+                Some(runners) => runners.add(work),
+                None => self.give_back(work.collect()),
+            }
         }
         if exchanged.handler_changed {
             self.handler = None;

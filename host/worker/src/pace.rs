@@ -1,7 +1,7 @@
 //! How many of a queue's jobs to hold. No I/O and no clock of its own.
 //!
 //! Holding too few leaves cores idle during a round trip. Holding too many keeps jobs from other
-//! daemons, and has long computations share cores until they all run out of time.
+//! daemons, and has long computations share cores so that none finishes soon.
 
 use std::time::{Duration, Instant};
 
@@ -31,21 +31,12 @@ pub(crate) struct Pace {
     decayed_at: Instant,
     progress_at: Instant,
     round_trip: Duration,
-    may_crowd: bool,
 }
 
 impl Pace {
     pub(crate) fn new(cores: usize, now: Instant) -> Self {
         let round_trip = Duration::ZERO;
-        Self {
-            cores,
-            turnover: 0.0,
-            quick_finishes: 0.0,
-            decayed_at: now,
-            progress_at: now,
-            round_trip,
-            may_crowd: true,
-        }
+        Self { cores, turnover: 0.0, quick_finishes: 0.0, decayed_at: now, progress_at: now, round_trip }
     }
 
     /// Call it before anything else is noted or asked at a new time.
@@ -66,10 +57,8 @@ impl Pace {
         }
     }
 
-    pub(crate) fn note_finished(&mut self, took: Duration, timed_out: bool) {
+    pub(crate) fn note_finished(&mut self, took: Duration) {
         self.quick_finishes += f64::from(took < HORIZON);
-        // Sharing a core may be why it timed out, so the retry gets one to itself.
-        self.may_crowd &= !timed_out;
     }
 
     pub(crate) fn note_round_trip(&mut self, round_trip: Duration) {
@@ -79,7 +68,7 @@ impl Pace {
     /// How many jobs may compute at once, however slowly they go.
     pub(crate) fn cores_share(&self) -> usize {
         let stalled = self.decayed_at.saturating_duration_since(self.progress_at);
-        let crowd = if self.may_crowd { stalled.div_duration_f64(CROWD_EVERY) as usize } else { 0 };
+        let crowd = stalled.div_duration_f64(CROWD_EVERY) as usize;
         (self.cores + crowd).min(self.cores * MAX_CROWD_PER_CORE)
     }
 
@@ -120,7 +109,7 @@ mod tests {
 
     fn finish_quickly(pace: &mut Pace, jobs: usize) {
         pace.note_left_core(jobs);
-        (0..jobs).for_each(|_| pace.note_finished(MS / 50, false));
+        (0..jobs).for_each(|_| pace.note_finished(MS / 50));
     }
 
     #[test]
@@ -154,15 +143,12 @@ mod tests {
     }
 
     #[test]
-    fn long_jobs_share_cores_up_to_a_limit_until_one_times_out() {
+    fn long_jobs_share_cores_up_to_a_limit() {
         let start = Instant::now();
         let mut pace = Pace::new(2, start);
         pace.advance(start + 250 * MS, computing(2));
         assert_eq!(pace.want(computing(2), 256), 2);
         pace.advance(start + 9000 * MS, computing(4));
         assert_eq!(pace.want(computing(4), 256), 4);
-
-        pace.note_finished(9000 * MS, true);
-        assert_eq!(pace.want(computing(1), 256), 1);
     }
 }

@@ -95,7 +95,9 @@ return function(token, count, lease_ms)
     if #ids > 0 then
       attempts = take(ids)
       leases.set_ids(token, ids)
-      policy.store()
+      if redis.call('HEXISTS', keys.handlers, index.queue) == 0 then
+        policy.store()
+      end
     end
   end
   if #ids == 0 then

@@ -22,7 +22,7 @@ function policy.store()
   redis.call('HSET', keys.state, unpack(entries))
 end
 
--- Every claim stores a policy, so a queue without one has nothing that a policy applies to.
+-- A deploy or else a claim stores a policy, so a queue without one has nothing that a policy applies to.
 function policy.load()
   local values = redis.call('HMGET', keys.state, unpack(FIELDS))
   for i, field in ipairs(FIELDS) do

@@ -1,5 +1,7 @@
 //! Adding jobs.
 
+use std::fmt;
+
 use axum::{
     Json,
     body::{Body, Bytes},
@@ -8,6 +10,7 @@ use axum::{
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytesize::ByteSize;
 use jobcell_queue::{Enqueued, JobType, NewJob, Queue, Root, Scope};
+use serde::de::{Deserialize, Deserializer, Error as _, SeqAccess, Visitor};
 
 use super::Reply;
 use crate::{
@@ -48,12 +51,7 @@ pub(super) async fn many(
     let queue = caller.tenant(Scope::Enqueue).await?.queue(job_type.as_str())?;
     // Room for the largest payload with its quotes escaped, or in base64, among others.
     let limit = ByteSize(2 * api.client.options().payload_limit.as_u64()) + ByteSize::mib(16);
-    let listed: Vec<wire::NewJob> = request::json(body, limit).await?;
-    if listed.len() > MAX_BULK_JOBS {
-        let detail =
-            format!("the request has {} jobs\nhelp: send at most {MAX_BULK_JOBS} at a time", listed.len());
-        return Err(Problem::bad_request(detail));
-    }
+    let Bulk(listed) = request::json(body, limit).await?;
     let jobs = (1..).zip(listed).map(|(number, job)| {
         listed_job(&queue, job)
             .map_err(|problem| problem.about(format!("nothing was enqueued; job {number}")))
@@ -63,6 +61,33 @@ pub(super) async fn many(
         Err(stopped) if stopped.enqueued.is_empty() => Err(stopped.error.into()),
         Err(stopped) => Err(Problem::from(stopped.error)
             .about(format!("the first {} jobs were enqueued", stopped.enqueued.len()))),
+    }
+}
+
+/// Stops reading at the limit: an empty object takes 3 bytes in the request and 50 times that here.
+struct Bulk(Vec<wire::NewJob>);
+
+impl<'de> Deserialize<'de> for Bulk {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Bulk {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("an array of jobs")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut jobs: A) -> Result<Self, A::Error> {
+        while let Some(job) = jobs.next_element()? {
+            if self.0.len() == MAX_BULK_JOBS {
+                return Err(A::Error::custom(format!("there are more than {MAX_BULK_JOBS} jobs")));
+            }
+            self.0.push(job);
+        }
+        Ok(self)
     }
 }
 

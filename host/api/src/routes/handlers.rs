@@ -24,6 +24,7 @@ pub(super) async fn deploy(
     body: Body,
 ) -> Reply<wire::Handler> {
     let tenant = caller.tenant(Scope::Deploy).await?;
+    let _turn = api.deploys.acquire().await;
     let help = "make a release build, or raise `component` under [limits]";
     let component = request::bytes(body, api.limits.component, "component", help).await?;
     let (limits, policy) = (limits(&options, api.limits.attempt)?, policy(&options)?);

@@ -44,9 +44,8 @@ pub(super) async fn retry(caller: Caller, Path(id): Path<JobId>) -> Reply<wire::
         return Ok(Json(wire::Retried { retried: 1 }));
     }
     let state = queue.job(&id).await?.ok_or_else(|| not_found(&id))?.state;
-    let detail = format!(
-        "job {id} is {state}, and only an abandoned job can be retried\nhelp: enqueue it again instead"
-    );
+    let help = if state.has_ended() { "enqueue it again instead" } else { "it is still to run" };
+    let detail = format!("job {id} is {state}, and only an abandoned job can be retried\nhelp: {help}");
     Err(Problem::new(StatusCode::CONFLICT, detail))
 }
 

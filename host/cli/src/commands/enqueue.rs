@@ -99,7 +99,7 @@ impl Enqueue {
         }
         let ended = wait(api, &self.job_type, &id).await;
         print_ending(
-            &ended.with_context(|| format!("job {id} was enqueued, but waiting for it failed"))?,
+            &ended.with_context(|| format!("job {id} was accepted, but its result cannot be had"))?,
             json,
         )
     }

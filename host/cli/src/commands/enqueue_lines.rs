@@ -2,12 +2,12 @@
 
 use std::{
     fs::File,
-    io::{self, BufReader, Seek},
+    io::{self, Seek},
     os::fd::AsFd,
     path::Path,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use axum::http::StatusCode;
 use bytesize::ByteSize;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -35,6 +35,11 @@ pub(super) async fn run(
     limit: ByteSize,
     json: bool,
 ) -> Result<()> {
+    // A second run would have a later time, and supersede what the first had enqueued.
+    ensure!(
+        options.root.is_none() || options.idempotency_key.is_none() || options.root_time.is_some(),
+        "--jsonl with --root and --idempotency-key needs a root time that stays the same\nhelp: give --root-time"
+    );
     let (mut file, name) = if path == "-" {
         (File::from(io::stdin().as_fd().try_clone_to_owned()?), "stdin".to_owned())
     } else {
@@ -56,7 +61,7 @@ pub(super) async fn run(
     if let Err(error) = sender.send_all(lines(&file, limit, &bar)).await {
         bar.finish_and_clear();
         return Err(match sender.last_line {
-            0 => error.context(format!("nothing was enqueued: {name}")),
+            0 => error.context(format!("stopped with no job confirmed: {name}")),
             last => error
                 .context(format!("enqueued {} up to line {last}, then stopped: {name}", sender.summary())),
         });
@@ -70,7 +75,7 @@ fn lines<'a>(
     limit: ByteSize,
     bar: &ProgressBar,
 ) -> impl Iterator<Item = Result<Line>> + use<'a> {
-    JsonLines::new(BufReader::with_capacity(64 << 10, bar.wrap_read(file)), limit)
+    JsonLines::new(bar.wrap_read(file), limit)
 }
 
 /// It shows only on a terminal.
@@ -105,8 +110,9 @@ impl Sender<'_> {
                 Err(error) => return self.send(gathered).await.and(Err(error)),
             };
             bytes += line.json.len();
+            let may_pause = line.ends_input;
             gathered.push(line);
-            if gathered.len() == REQUEST_JOBS || bytes >= REQUEST_BYTES {
+            if may_pause || gathered.len() == REQUEST_JOBS || bytes >= REQUEST_BYTES {
                 self.send(std::mem::take(&mut gathered)).await?;
                 bytes = 0;
             }

@@ -60,8 +60,8 @@ pub(crate) struct List {
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
 
-    /// With --json, give their payloads too
-    #[arg(long)]
+    /// Give their payloads too
+    #[arg(long, requires = "json")]
     payload: bool,
 }
 

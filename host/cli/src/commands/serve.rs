@@ -3,7 +3,6 @@
 use std::{io, net::SocketAddr, num::NonZeroUsize, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use axum::serve::ListenerExt;
 use clap::Args;
 use humantime::parse_duration;
 use jobcell_api::Api;
@@ -148,8 +147,7 @@ impl Serve {
         let router =
             Api::new(client, settings.limits, move || Ok(sandbox.clone())).daemon_router(worker.health());
         let (worker_stopped, stop_api) = tokio::sync::oneshot::channel::<()>();
-        let api = axum::serve(listener.tap_io(|stream| _ = stream.set_nodelay(true)), router);
-        let api = tokio::spawn(api.with_graceful_shutdown(async { _ = stop_api.await }).into_future());
+        let api = tokio::spawn(jobcell_api::serve(listener, router, async { _ = stop_api.await }));
 
         let worked = worker.run(shutdown).await;
         drop(worker_stopped);

@@ -18,6 +18,8 @@ use crate::{Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(5);
+/// A call that times out may just be large, so it is sent again with twice the time, up to this.
+const MAX_RESPONSE_TIMEOUT: Duration = Duration::from_secs(40);
 const TRANSFER_TIMEOUT: Duration = Duration::from_secs(120);
 /// A failed call is sent again until it is this old. Receipts are kept far longer.
 const RESEND_FOR: Duration = Duration::from_secs(6);
@@ -49,9 +51,9 @@ impl Connection {
     /// Fails at once if the server is not there: at the start that is usually a wrong address.
     pub(crate) async fn open(url: &str) -> Result<Self> {
         // The URL is never quoted, because it may hold a password.
-        let invalid = |error: RedisError| Error::Invalid {
+        let invalid = |_: RedisError| Error::Invalid {
             what: "Redis URL",
-            value: format!("the address given ({error})"),
+            value: "the address given".into(),
             rule: "use redis://[USER:PASSWORD@]HOST[:PORT][/DB], rediss://… or redis+unix:///PATH".into(),
         };
         // It fails only if the program has chosen a provider already.
@@ -75,7 +77,7 @@ impl Connection {
 
     /// For a command that moves a component: on a socket of its own, so that no renewal waits behind it.
     pub(crate) async fn transfer<T: FromRedisValue>(&self, command: &Cmd) -> Result<T> {
-        let reply = async { command.query_async(&mut self.connect(TRANSFER_TIMEOUT).await?).await };
+        let reply = async { command.query_async(&mut self.connect(Some(TRANSFER_TIMEOUT)).await?).await };
         reply.await.map_err(|error| self.explain(&error))
     }
 
@@ -94,16 +96,25 @@ impl Connection {
         F: Future<Output = RedisResult<T>>,
     {
         let began = Instant::now();
-        let mut pause = Duration::from_millis(5);
+        let (mut pause, mut patience) = (Duration::from_millis(5), RESPONSE_TIMEOUT);
         loop {
             let error = match self.socket().await {
-                Ok((socket, generation)) => match send(socket).await {
-                    Ok(reply) => return Ok(reply),
-                    Err(error) if needs_new_socket(&error) => {
-                        self.close(generation).await;
+                Ok((socket, generation)) => match timeout(patience, send(socket)).await {
+                    Ok(Ok(reply)) => return Ok(reply),
+                    Ok(Err(error)) => {
+                        if needs_new_socket(&error) {
+                            self.close(generation).await;
+                        }
                         error
                     }
-                    Err(error) => error,
+                    Err(elapsed) => {
+                        self.close(generation).await;
+                        patience *= 2;
+                        if patience <= MAX_RESPONSE_TIMEOUT {
+                            continue;
+                        }
+                        std::io::Error::from(elapsed).into()
+                    }
                 },
                 Err(error) => error,
             };
@@ -123,17 +134,17 @@ impl Connection {
             Current { failure: Some((at, error)), .. } if *at >= asked => return Err(error.clone()),
             _ => {}
         }
-        let connected = self.connect(RESPONSE_TIMEOUT).await;
+        let connected = self.connect(None).await;
         current.generation += 1;
         current.socket = connected.as_ref().ok().cloned();
         current.failure = connected.as_ref().err().map(|error| (Instant::now(), error.clone()));
         Ok((connected?, current.generation))
     }
 
-    async fn connect(&self, response_timeout: Duration) -> RedisResult<MultiplexedConnection> {
+    async fn connect(&self, response_timeout: Option<Duration>) -> RedisResult<MultiplexedConnection> {
         let config = AsyncConnectionConfig::new()
             .set_connection_timeout(Some(CONNECT_TIMEOUT))
-            .set_response_timeout(Some(response_timeout));
+            .set_response_timeout(response_timeout);
         self.client.get_multiplexed_async_connection_with_config(&config).await
     }
 

@@ -123,8 +123,9 @@ async fn a_twin_is_not_superseded_by_the_root_whose_job_it_stands_for() {
 async fn an_awaited_result_is_kept_for_a_minute_where_none_are_kept() {
     let mut fixture = Fixture::new().await;
     fixture.policy.keep_results = 0;
-    let (plain, awaited) =
-        (fixture.enqueue(NewJob::new("")).await, fixture.enqueue(NewJob::new("").awaited()).await);
+    let plain = fixture.enqueue(NewJob::new("")).await;
+    let awaited = fixture.enqueue(NewJob::new("").idempotency_key("k")).await;
+    assert_eq!(fixture.enqueue(NewJob::new("").idempotency_key("k").awaited()).await, awaited);
     for _ in 0..2 {
         fixture.work(Settlement::Acknowledge("result".into())).await;
     }
@@ -160,6 +161,18 @@ async fn nothing_is_claimed_for_a_handler_that_has_been_replaced() {
     assert_eq!((exchanged.handler_changed, exchanged.claims.len(), exchanged.ready), (true, 0, 1));
     assert_eq!(tenant.component(&job_type, &old.handler.digest).await.unwrap(), None);
     assert_eq!(tenant.component(&job_type, &Digest::of(b"new")).await.unwrap().unwrap(), "new");
+}
+
+#[tokio::test]
+async fn a_claim_does_not_change_what_the_deployed_handler_keeps() {
+    let fixture = Fixture::new().await;
+    let mut handler = Handler::new(Digest::of(b""), MINUTE, ByteSize::mib(1));
+    handler.policy.keep_abandoned_for = 90 * DAY;
+    fixture.client.tenant("default").unwrap().deploy(&"work".parse().unwrap(), &handler, b"").await.unwrap();
+    let id = fixture.enqueue(NewJob::new("")).await;
+    fixture.work(Settlement::Abandon(trap())).await;
+    fixture.housekeep_after(30 * DAY).await;
+    assert_eq!(fixture.job(&id).await.state, State::Abandoned);
 }
 
 #[tokio::test]

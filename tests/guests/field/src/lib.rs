@@ -14,7 +14,8 @@ struct Payload {
 
 impl Guest for Field {
     fn run(payload: Vec<u8>) -> Result<Vec<u8>, Failure> {
-        let payload: Payload = serde_json::from_slice(&payload).map_err(|error| Failure::Abandon(error.to_string()))?;
+        let payload: Payload =
+            serde_json::from_slice(&payload).map_err(|error| Failure::Abandon(error.to_string()))?;
         Ok(payload.user.into_bytes())
     }
 }

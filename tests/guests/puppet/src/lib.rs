@@ -50,6 +50,7 @@ impl Guest for Puppet {
             "sleep" => std::thread::sleep(Duration::from_millis(number)),
             "sleep-once" if context::attempt() == 1 => std::thread::sleep(Duration::from_millis(number)),
             "spin" => spin(Duration::from_millis(number)),
+            "compute" => compute(Duration::from_millis(number)),
             "recurse" => _ = recurse(number),
             "recurse-wide" => _ = recurse_wide(number),
             "allocate" => (0..number).for_each(|_| std::mem::forget(black_box(vec![1u8; 1 << 20]))),
@@ -64,7 +65,12 @@ impl Guest for Puppet {
 
 fn describe_context() -> String {
     let (id, tenant, job_type) = (context::id(), context::tenant(), context::job_type());
-    format!("{id} {tenant} {job_type} {}/{} {}", context::attempt(), context::max_attempts(), context::time_left_ms())
+    format!(
+        "{id} {tenant} {job_type} {}/{} {}",
+        context::attempt(),
+        context::max_attempts(),
+        context::time_left_ms()
+    )
 }
 
 /// `address` is a listener that the test has started.
@@ -87,6 +93,16 @@ fn spin(duration: Duration) {
     let began = Instant::now();
     while began.elapsed() < duration {
         (0..10_000).for_each(|round| _ = black_box(round));
+    }
+}
+
+/// Like `spin`, but a gap of a millisecond or more is time in line for a core, and does not count.
+fn compute(mut left: Duration) {
+    while !left.is_zero() {
+        let began = Instant::now();
+        (0..1000).for_each(|round| _ = black_box(round));
+        left = left
+            .saturating_sub(Some(began.elapsed()).filter(|took| took.as_millis() == 0).unwrap_or_default());
     }
 }
 
