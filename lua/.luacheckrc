@@ -1,4 +1,4 @@
 -- Redis runs Lua 5.1 and lets no script define a global.
 std = 'lua51'
 read_globals = { 'ARGV', 'KEYS', 'cjson', 'redis' }
-max_line_length = 110
+max_line_length = 120
