@@ -2,3 +2,4 @@
 std = 'lua51'
 read_globals = { 'ARGV', 'KEYS', 'cjson', 'redis' }
 max_line_length = 120
+ignore = { '212/_.*' } -- An argument that only another layout needs.

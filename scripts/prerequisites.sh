@@ -19,12 +19,16 @@ need_programs() {
   for pair in "$@"; do
     command -v "${pair%%:*}" >/dev/null || packages+=("${pair#*:}")
   done
-  ((${#packages[@]})) || return 0
-  command -v apt-get >/dev/null || die "these are missing: ${packages[*]}" "install them with your package manager"
-  echo "installing with apt-get: ${packages[*]}" >&2
+  install_packages "${packages[@]}"
+}
+
+install_packages() {
+  (($#)) || return 0
+  command -v apt-get >/dev/null || die "these are missing: $*" "install them with your package manager"
+  echo "installing with apt-get: $*" >&2
   as_root apt-get -qq -o DPkg::Lock::Timeout=300 update >&2
   as_root env DEBIAN_FRONTEND=noninteractive \
-    apt-get -qq -o DPkg::Lock::Timeout=300 install -y --no-install-recommends "${packages[@]}" >/dev/null
+    apt-get -qq -o DPkg::Lock::Timeout=300 install -y --no-install-recommends "$@" >/dev/null
 }
 
 need_wasm_target() {
@@ -45,6 +49,17 @@ need_build_tools() {
 guests=$repository/target/guests/wasm32-wasip2/release
 build_guests() {
   (cd "$repository/$1" && cargo build --locked --release --target wasm32-wasip2 --target-dir "${guests%/*/*}")
+}
+
+# Unpacks Debian's MediaWiki under target/, and installs the PHP that it needs.
+need_mediawiki() {
+  local package missing=()
+  for package in php-cli php-redis php-sqlite3 php-intl php-mbstring php-xml; do
+    dpkg -s "$package" >/dev/null 2>&1 || missing+=("$package")
+  done
+  install_packages "${missing[@]}"
+  [[ -e $repository/target/mediawiki/ready ]] || echo "unpacking Debian's MediaWiki in target/mediawiki" >&2
+  "$repository/tests/mediawiki-client" setup "$repository/target/mediawiki"
 }
 
 # The benchmark's peer, and the linter for its script.

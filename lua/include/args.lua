@@ -1,7 +1,7 @@
--- Reads ARGV from left to right. Every call begins with the queue that it is about (empty if none) and
--- the channel for hints; a script's header lists what follows those two.
-local args = { queue = ARGV[1], channel = ARGV[2] }
-local position = 2
+-- Reads ARGV from left to right. Every call begins with the layout's settings, as JSON; a script's header
+-- lists what follows them.
+local args = { settings = cjson.decode(ARGV[1]) }
+local position = 1
 
 function args.text()
   position = position + 1

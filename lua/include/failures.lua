@@ -14,13 +14,15 @@ function failures.add(hash, id, json)
   redis.call('HSET', hash, id, lines .. clock.stamp .. json .. '\n')
 end
 
-function failures.add_expired_lease(hash, id, attempt, started_ms)
-  failures.add(hash, id, cjson.encode({
-    cause = 'lease-expired',
-    message = 'the lease ran out: the worker that held it was killed, frozen or cut off from Redis',
-    attempt = attempt,
-    started_ms = started_ms,
-  }))
+local function lease_expired(message)
+  return function(hash, id, attempt, started_ms)
+    local failure = { cause = 'lease-expired', message = message, attempt = attempt, started_ms = started_ms }
+    failures.add(hash, id, cjson.encode(failure))
+  end
 end
+
+failures.add_expired_lease =
+  lease_expired('the lease ran out: the worker that held it was killed, frozen or cut off from Redis')
+failures.add_expired_claim = lease_expired('a PHP runner claimed the job and did not acknowledge it in time')
 
 return failures

@@ -5,7 +5,7 @@
 --         ms until the next queue is due (nil if none will be)}
 local args = require('include/args')
 local clock = require('include/clock')
-local keys = require('native/include/keys')
+local keys = require('layout/keys')
 
 local STEP = 500
 

@@ -5,10 +5,10 @@
 -- Reply: 1, or 0 if the component has yet to be stored
 local args = require('include/args')
 local clock = require('include/clock')
-local index = require('native/include/index')
-local keys = require('native/include/keys')
-local partition = require('native/include/partition')
-local policy = require('native/include/policy')
+local index = require('layout/index')
+local keys = require('layout/keys')
+local partition = require('layout/partition')
+local policy = require('include/policy')
 
 local digest, handler = args.text(), args.text()
 policy.read()

@@ -1,18 +1,19 @@
 -- Adds jobs, all or none.
 --
 -- Own KEYS: receipt, then the key of each root that is to store its time
--- ARGV: call, and for each job: id, payload, options (JSON, or empty):
---   delay_ms, dedup (SHA-1), idempotency (SHA-1), idempotency_ms, awaited,
---   root (SHA-1), root_ms (default: now), root_key (its position among the own KEYS)
+-- ARGV: call, and for each job: id, payload, options (JSON, or empty; see include/admit.lua):
+--   delay_ms, dedup (SHA-1), root (SHA-1), root_ms (default: now), root_key (its position among the own KEYS)
 -- Reply: {position of a dropped job, id of the job that stands for it, ...}
 -- Error: TENANT
+local admit = require('include/admit')
 local args = require('include/args')
 local clock = require('include/clock')
-local index = require('native/include/index')
-local jobs = require('native/include/jobs')
-local keys = require('native/include/keys')
-local memos = require('native/include/memos')
-local partition = require('native/include/partition')
+local eight = require('include/eight')
+local index = require('layout/index')
+local jobs = require('layout/jobs')
+local keys = require('layout/keys')
+local meta = require('include/meta')
+local partition = require('layout/partition')
 local receipt = require('include/receipt')
 
 local ROOT_KEEP_MS = 28 * 24 * 3600 * 1000
@@ -24,62 +25,32 @@ local function store_root_time(key, root_ms)
   end
 end
 
-local function load_meta(id)
-  return cjson.decode(redis.call('HGET', keys.meta, id) or '{}')
-end
-
-local function store_meta(id, meta)
-  if next(meta) then
-    redis.call('HSET', keys.meta, id, cjson.encode(meta))
-  else
-    redis.call('HDEL', keys.meta, id)
-  end
-end
-
 -- The twin now does the work of both, so only a root that supersedes both may supersede it.
-local function merge_into_twin(twin, options)
-  local meta = load_meta(twin)
-  if meta.root and meta.root == options.root then
-    meta.root_ms = math.max(meta.root_ms, options.root_ms)
+local function merge_roots(twin, options)
+  local entry = meta.load(twin)
+  if entry.root and entry.root == options.root then
+    entry.root_ms = math.max(entry.root_ms, options.root_ms)
   else
-    meta.root, meta.root_ms = nil, nil
+    entry.root, entry.root_ms = nil, nil
   end
-  meta.awaited = meta.awaited or options.awaited
-  store_meta(twin, meta)
+  meta.store(twin, entry)
 end
 
--- Records what the options ask for. Returns the id of the job that makes this one needless, if any.
+-- Records the job's root and SHA-1. Returns as `admit` expects.
 local function register(id, options)
-  local idempotency = options.idempotency and 'idempotency:' .. options.idempotency
-  local earlier = idempotency and memos.get(idempotency)
-  if earlier then
-    if options.awaited and redis.call('HEXISTS', keys.data, earlier) == 1 then
-      local meta = load_meta(earlier)
-      meta.awaited = true
-      store_meta(earlier, meta)
-    end
-    return earlier
-  end
-
   options.root_ms = options.root and (options.root_ms or clock.now)
   if options.root_key then
     store_root_time(keys.own(options.root_key), options.root_ms)
   end
-
-  local twin = options.dedup and redis.call('HGET', keys.id_by_sha1, options.dedup)
+  local twin = options.dedup and eight.twin_or_register(id, options.dedup)
   if twin then
-    merge_into_twin(twin, options)
-  else
-    if options.dedup then
-      redis.call('HSET', keys.id_by_sha1, options.dedup, id)
-      redis.call('HSET', keys.sha1_by_id, id, options.dedup)
-    end
-    store_meta(id, { root = options.root, root_ms = options.root_ms, awaited = options.awaited })
+    merge_roots(twin, options)
+    return twin, true
   end
-  if idempotency then
-    memos.set(idempotency, twin or id, options.idempotency_ms)
+  if options.root then
+    meta.store(id, { root = options.root, root_ms = options.root_ms })
   end
-  return twin
+  return id, false
 end
 
 local function enqueue()
@@ -91,8 +62,11 @@ local function enqueue()
   while args.remain() do
     local id, payload, json = args.text(), args.text(), args.optional()
     local options = json and cjson.decode(json) or PLAIN
-    local other = json and register(id, options)
-    if other then
+    local other, is_duplicate
+    if json then
+      other, is_duplicate = admit(options, function() return register(id, options) end)
+    end
+    if is_duplicate then
       dropped[#dropped + 1] = position
       dropped[#dropped + 1] = other
     else

@@ -2,47 +2,15 @@
 --
 -- Reply: {delayed jobs made ready, jobs recovered, jobs abandoned, jobs pruned, more is due (0 or 1)}
 local clock = require('include/clock')
-local failures = require('include/failures')
-local index = require('native/include/index')
-local jobs = require('native/include/jobs')
-local keys = require('native/include/keys')
-local leases = require('native/include/leases')
+local collections = require('include/collections')
+local index = require('layout/index')
+local jobs = require('layout/jobs')
+local keys = require('layout/keys')
 local maxmemory = require('include/maxmemory')
-local memos = require('native/include/memos')
-local policy = require('native/include/policy')
-local results = require('native/include/results')
-
-local STEP = 500
-
--- A job whose lease ran out may never have started, so it gets this many claims whatever its policy.
-local MIN_CLAIMS = 3
-
-local function take_older(key, time)
-  local ids = redis.call('ZRANGEBYSCORE', key, '-inf', time, 'LIMIT', 0, STEP)
-  if #ids > 0 then
-    redis.call('ZREM', key, unpack(ids))
-  end
-  return ids
-end
-
-local function recover_expired_leases()
-  local recovered, abandoned = {}, {}
-  for _, token in ipairs(redis.call('ZRANGEBYSCORE', keys.lease_ends, '-inf', clock.now, 'LIMIT', 0, STEP)) do
-    for _, id in ipairs(leases.ids(token)) do
-      local attempt = tonumber(redis.call('HGET', keys.attempts, id)) or 0
-      failures.add_expired_lease(keys.failures, id, attempt, tonumber(redis.call('ZSCORE', keys.claimed, id)))
-      redis.call('ZREM', keys.claimed, id)
-      table.insert(attempt >= math.max(policy.max_attempts, MIN_CLAIMS) and abandoned or recovered, id)
-    end
-    leases.set_ids(token, {})
-    if #recovered + #abandoned >= STEP then
-      break
-    end
-  end
-  jobs.place(recovered, 'next')
-  jobs.place(abandoned, 'abandoned')
-  return #recovered, #abandoned
-end
+local memos = require('include/memos')
+local policy = require('include/policy')
+local recover = require('include/recover')
+local results = require('include/results')
 
 local function next_due()
   local function first_score(key)
@@ -60,13 +28,13 @@ end
 maxmemory.ignore(keys.state)
 policy.load()
 
-local promoted = take_older(keys.delayed, clock.now)
+local promoted = collections.take_up_to(keys.delayed, clock.now)
 jobs.place(promoted, 'ready')
-local recovered, abandoned = recover_expired_leases()
-local pruned = take_older(keys.abandoned, clock.now - policy.keep_abandoned_ms)
+local recovered, abandoned = recover()
+local pruned = collections.take_up_to(keys.abandoned, clock.now - policy.keep_abandoned_ms)
 jobs.finish(pruned)
 results.prune()
-memos.prune(STEP)
+memos.prune()
 
 local due = next_due()
 redis.call('ZREM', keys.due, index.queue)

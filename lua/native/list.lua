@@ -3,6 +3,6 @@
 -- ARGV: cursor, pattern
 -- Reply: {next cursor, queues}
 local args = require('include/args')
-local keys = require('native/include/keys')
+local keys = require('layout/keys')
 
 return redis.call('SSCAN', keys.queues, args.text(), 'MATCH', args.text(), 'COUNT', 1000)

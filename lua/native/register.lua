@@ -4,7 +4,7 @@
 -- ARGV: name, record (JSON, with a random part)
 -- Reply: 1 if the name has this record now, also when the call was sent before; otherwise 0
 local args = require('include/args')
-local partition = require('native/include/partition')
+local partition = require('layout/partition')
 
 local hash, name, record = KEYS[#KEYS], args.text(), args.text()
 partition.begin_adding()

@@ -5,14 +5,16 @@ use std::{
     time::{Duration, Instant},
 };
 
-use jobcell_queue::{Client, NewJob};
+use jobcell_queue::{Client, NewJob, Queue};
 use jobcell_test_support::{DEADLINE, Redis, repository, test_guest};
 
-use crate::{samples::Samples, site::Site};
+use crate::{
+    samples::{ROUNDS, Samples},
+    site::Site,
+};
 
 const JOBS: u64 = 200_000;
-const ROUNDS: usize = 5;
-const PAYLOAD: &str =
+pub(crate) const PAYLOAD: &str =
     r#"{"user":"user-48151623","action":"send-receipt","order":4815162342,"locale":"en-GB","retry":false}"#;
 const BULLMQ_CONCURRENCIES: [u32; 5] = [50, 200, 500, 1000, 2000];
 const TARGET: f64 = 2.0;
@@ -37,7 +39,17 @@ pub(crate) fn measure() -> bool {
     ratio >= TARGET
 }
 
-/// The time includes the daemon's start.
+/// Starts a daemon, and returns its jobs per second up to the last acknowledgement.
+pub(crate) async fn time_daemon(site: &Site, queue: &Queue, jobs: u64) -> f64 {
+    let began = Instant::now();
+    let _daemon = site.start(&["serve"]);
+    while queue.counts().await.unwrap().done < jobs {
+        assert!(began.elapsed() < DEADLINE, "the jobs did not all succeed");
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    jobs as f64 / began.elapsed().as_secs_f64()
+}
+
 fn jobcell(flags: &[&str]) -> f64 {
     let site = Site::new();
     site.ok(&[&["deploy", test_guest("field").to_str().unwrap(), "--type", "field"], flags].concat());
@@ -47,13 +59,7 @@ fn jobcell(flags: &[&str]) -> f64 {
         queue.enqueue_many((1..JOBS).map(|_| NewJob::new(PAYLOAD))).await.unwrap();
         let last = queue.enqueue(NewJob::new(PAYLOAD).awaited()).await.unwrap().id;
 
-        let began = Instant::now();
-        let _daemon = site.start(&["serve"]);
-        while queue.counts().await.unwrap().done < JOBS {
-            assert!(began.elapsed() < DEADLINE, "the jobs did not all succeed");
-            tokio::time::sleep(Duration::from_millis(10)).await;
-        }
-        let rate = JOBS as f64 / began.elapsed().as_secs_f64();
+        let rate = time_daemon(&site, &queue, JOBS).await;
         assert_eq!(queue.job(&last).await.unwrap().unwrap().result.unwrap(), "user-48151623");
         rate
     })

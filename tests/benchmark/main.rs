@@ -1,6 +1,7 @@
 //! The figures in `docs/performance.md`, measured through the real binary. Run it with `scripts/benchmark`.
 
 mod drain;
+mod mediawiki;
 mod reaction;
 mod samples;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
@@ -10,7 +11,10 @@ mod site;
 use std::process::ExitCode;
 
 /// Each returns whether its targets were met.
-const PARTS: [(&str, fn() -> bool); 2] = [("drain", drain::measure), ("reaction", reaction::measure)];
+type Part = fn() -> bool;
+
+const PARTS: [(&str, Part); 3] =
+    [("drain", drain::measure), ("mediawiki", mediawiki::measure), ("reaction", reaction::measure)];
 
 fn main() -> ExitCode {
     let chosen: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

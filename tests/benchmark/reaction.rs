@@ -6,11 +6,10 @@ use jobcell_test_support::example_guest;
 use serde_json::Value;
 
 use crate::{
-    samples::Samples,
+    samples::{ROUNDS, Samples},
     site::{Site, causes, puppet},
 };
 
-const ROUNDS: usize = 5;
 const TIMEOUT_MS: f64 = 500.0;
 const STOP_TARGET_MS: f64 = 500.0;
 const DEPLOY_TARGET_MS: f64 = 1000.0;

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+pub(crate) const ROUNDS: usize = 5;
+
 #[derive(Default)]
 pub(crate) struct Samples(Vec<f64>);
 

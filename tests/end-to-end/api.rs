@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::site::{BINARY, Running, Site, assert_contains, puppet};
 
 /// Each route with the scope that it needs; `any` stands for any valid token.
-const ROUTES: [(&str, &str); 14] = [
+const ROUTES: [(&str, &str); 19] = [
     ("GET /v1/queues", "read"),
     ("DELETE /v1/queues/{type}", "admin"),
     ("GET /v1/queues/{type}/jobs", "read"),
@@ -22,6 +22,11 @@ const ROUTES: [(&str, &str); 14] = [
     ("POST /v1/jobs/{id}/retry", "admin"),
     ("GET /v1/handlers/{type}", "read"),
     ("PUT /v1/handlers/{type}", "deploy"),
+    ("GET /v1/drupal/queues/{type}", "read"),
+    ("PUT /v1/drupal/queues/{type}", "enqueue"),
+    ("POST /v1/drupal/queues/{type}/claim", "admin"),
+    ("DELETE /v1/drupal/items/{id}", "admin"),
+    ("POST /v1/drupal/items/{id}/release", "admin"),
     ("GET /v1/check", "admin"),
     ("GET /v1/limits", "any"),
     ("POST /v1/tokens", "admin"),

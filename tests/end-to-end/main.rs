@@ -1,11 +1,14 @@
 //! The real binary, with a real Redis and real guests. One test binary, because each takes a while to link.
 
 mod api;
+mod captures;
 mod commands;
 mod daemons;
 mod deploy;
+mod drupal;
 mod examples;
 mod input;
+mod mediawiki;
 mod private_redis;
 mod sandbox;
 mod site;

@@ -13,6 +13,8 @@ use tempfile::TempDir;
 
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_jobcell");
 
+const CONFIG: &str = "site.toml";
+
 pub(crate) struct Site {
     pub(crate) redis: Option<Redis>,
     directory: TempDir,
@@ -65,7 +67,15 @@ impl Site {
         command.envs(std::env::vars_os().filter(|(name, _)| name == "PATH"));
         command.env("JOBCELL_DATA", self.path().join("data")).env("JOBCELL_LISTEN", "127.0.0.1:0");
         command.envs(self.redis.as_ref().map(|redis| ("JOBCELL_REDIS", redis.url())));
+        command.envs(
+            Some(self.path().join(CONFIG)).filter(|file| file.exists()).map(|file| ("JOBCELL_CONFIG", file)),
+        );
         command
+    }
+
+    /// Every later command gets this config file.
+    pub(crate) fn configure(&self, toml: &str) {
+        self.write(CONFIG, toml);
     }
 
     pub(crate) fn spawn(&self, command: &mut Command) -> Running {
@@ -145,6 +155,12 @@ impl Site {
             .filter(|queue| queue["type"] == job_type)
             .map(|queue| queue[state].as_u64().unwrap())
             .sum()
+    }
+
+    /// The kept results of a type, oldest first within each queue.
+    pub(crate) fn results(&self, job_type: &str) -> Vec<String> {
+        let jobs = self.json_lines(&["jobs", "--type", job_type, "--state", "done"]);
+        jobs.iter().rev().map(|job| job["result"].as_str().unwrap().to_owned()).collect()
     }
 
     pub(crate) fn wait_for_count(&self, job_type: &str, state: &str, count: u64) {

@@ -4,7 +4,7 @@ use axum::{
     extract::FromRequestParts,
     http::{StatusCode, header, request::Parts},
 };
-use jobcell_queue::{Client, Grant, Queue, Scope, Tenant, TenantName};
+use jobcell_queue::{Client, Grant, JobType, Queue, Scope, Tenant, TenantName};
 
 use crate::{Api, problem::Problem, wire::TENANT_HEADER};
 
@@ -56,6 +56,30 @@ impl Caller {
                 Ok(tenant)
             }
             _ => Ok(self.client.tenant_named(self.grant.tenant.clone())),
+        }
+    }
+
+    /// The type's queue in `source`, or else jobcell's own.
+    pub(crate) async fn queue(
+        &self,
+        scope: Scope,
+        job_type: &JobType,
+        source: Option<&str>,
+    ) -> Result<Queue, Problem> {
+        let (tenant, job_type) = (self.tenant(scope).await?, job_type.as_str());
+        Ok(source.map_or_else(|| tenant.queue(job_type), |source| tenant.source_queue(source, job_type))?)
+    }
+
+    /// The type's queue in `source`, or else all of its queues.
+    pub(crate) async fn queues_of_type(
+        &self,
+        scope: Scope,
+        job_type: &JobType,
+        source: Option<&str>,
+    ) -> Result<Vec<Queue>, Problem> {
+        match source {
+            Some(_) => Ok(vec![self.queue(scope, job_type, source).await?]),
+            None => Ok(self.tenant(scope).await?.queues_of_type(job_type)),
         }
     }
 

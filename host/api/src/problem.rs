@@ -47,9 +47,9 @@ impl IntoResponse for Problem {
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         let status = match error {
-            Error::Invalid { .. } => StatusCode::BAD_REQUEST,
+            Error::Invalid { .. } | Error::Unsupported { .. } => StatusCode::BAD_REQUEST,
             Error::PayloadTooLarge { .. } => StatusCode::PAYLOAD_TOO_LARGE,
-            Error::UnknownTenant(_) => StatusCode::NOT_FOUND,
+            Error::UnknownTenant(_) | Error::UnknownSource(_) => StatusCode::NOT_FOUND,
             Error::TenantExists(_) => StatusCode::CONFLICT,
             Error::RedisFull { .. } => StatusCode::INSUFFICIENT_STORAGE,
             Error::Unreachable { .. } => StatusCode::SERVICE_UNAVAILABLE,

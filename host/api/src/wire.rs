@@ -32,10 +32,51 @@ impl<T> From<Vec<T>> for Items<T> {
     }
 }
 
-/// A job to enqueue. As a query string it has no payload: that is the request's body.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct QueueName {
+    pub tenant: String,
+    #[serde(rename = "type")]
+    pub job_type: String,
+    /// The wiki or Drupal site that it belongs to, unless it is jobcell's own.
+    pub source: Option<String>,
+}
+
+impl From<&queue::QueueName> for QueueName {
+    fn from(name: &queue::QueueName) -> Self {
+        Self {
+            tenant: name.tenant.to_string(),
+            job_type: name.job_type.to_string(),
+            source: name.source.as_deref().map(String::from),
+        }
+    }
+}
+
+impl QueueName {
+    /// The type, after its source if it has one.
+    pub fn qualified_type(&self) -> String {
+        self.source.iter().chain([&self.job_type]).map(String::as_str).collect::<Vec<_>>().join(":")
+    }
+}
+
+impl std::fmt::Display for QueueName {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{}/{}", self.tenant, self.qualified_type())
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SourceQuery {
+    pub source: Option<String>,
+}
+
+/// A job to enqueue. As a query string it has no payload: that is the request's body. Only there does it
+/// have a source.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct NewJob {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
     pub payload: Option<String>,
     pub payload_base64: Option<String>,
     #[serde(with = "humantime_serde", skip_serializing_if = "Option::is_none")]
@@ -88,9 +129,8 @@ fn text_or_base64(bytes: &[u8]) -> (Option<String>, Option<String>) {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Job {
     pub id: String,
-    pub tenant: String,
-    #[serde(rename = "type")]
-    pub job_type: String,
+    #[serde(flatten)]
+    pub queue: QueueName,
     pub state: String,
     pub attempts: u32,
     pub enqueued_at: Option<String>,
@@ -112,8 +152,7 @@ impl Job {
             job.payload.filter(|_| with_payload).as_deref().map(text_or_base64).unwrap_or_default();
         Self {
             id: job.id.to_string(),
-            tenant: job.queue.tenant.to_string(),
-            job_type: job.queue.job_type.to_string(),
+            queue: (&job.queue).into(),
             state: job.state.to_string(),
             attempts: job.attempts,
             enqueued_at: job.enqueued_at.map(time),
@@ -168,6 +207,7 @@ pub struct JobQuery {
 #[serde(deny_unknown_fields)]
 pub struct JobsQuery {
     pub state: queue::State,
+    pub source: Option<String>,
     pub cursor: Option<String>,
     pub limit: Option<usize>,
     #[serde(default)]
@@ -176,9 +216,8 @@ pub struct JobsQuery {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct QueueStatus {
-    pub tenant: String,
-    #[serde(rename = "type")]
-    pub job_type: String,
+    #[serde(flatten)]
+    pub queue: QueueName,
     pub ready: u64,
     pub delayed: u64,
     pub waiting: u64,
@@ -191,9 +230,8 @@ pub struct QueueStatus {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct QueueCheck {
-    pub tenant: String,
-    #[serde(rename = "type")]
-    pub job_type: String,
+    #[serde(flatten)]
+    pub queue: QueueName,
     pub findings: Vec<String>,
 }
 
@@ -224,6 +262,7 @@ pub struct HandlerOptions {
     pub keep_results_for: Option<Duration>,
     #[serde(with = "humantime_serde")]
     pub keep_abandoned_for: Option<Duration>,
+    pub raw_php: bool,
 }
 
 /// A size's own form is rounded.
@@ -287,4 +326,41 @@ pub struct NewTenant {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Tenant {
     pub name: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct DrupalQueue {
+    #[serde(flatten)]
+    pub name: QueueName,
+    pub items: u64,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ClaimQuery {
+    pub source: Option<String>,
+    #[serde(with = "humantime_serde")]
+    pub lease: Option<Duration>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct DrupalItem {
+    pub id: String,
+    pub enqueued_at: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub payload: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub payload_base64: Option<String>,
+}
+
+impl From<queue::DrupalItem> for DrupalItem {
+    fn from(item: queue::DrupalItem) -> Self {
+        let (payload, payload_base64) = text_or_base64(&item.data);
+        Self { id: item.id.to_string(), enqueued_at: item.created_at.map(time), payload, payload_base64 }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Released {
+    pub released: u64,
 }

@@ -55,3 +55,26 @@ pub(crate) struct Shared {
     #[arg(long, global = true)]
     pub(crate) json: bool,
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::{Command, CommandFactory};
+
+    /// clap would mix the two values up, and panic when the command is used.
+    #[test]
+    fn no_command_has_an_argument_named_like_a_shared_one() {
+        fn check(command: &Command, shared: &Command) {
+            for subcommand in command.get_subcommands() {
+                for argument in subcommand.get_arguments() {
+                    assert!(
+                        shared.get_arguments().all(|it| it.get_id() != argument.get_id()),
+                        "{argument:?}"
+                    );
+                }
+                check(subcommand, shared);
+            }
+        }
+        let root = super::Arguments::command();
+        check(&root, &root);
+    }
+}

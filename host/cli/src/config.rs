@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, ensure};
 use bytesize::ByteSize;
-use jobcell_queue::TenantName;
+use jobcell_queue::{DrupalOptions, MediaWikiOptions, TenantName};
 use serde::Deserialize;
 
 use crate::{commands::serve::ServeSettings, input};
@@ -26,6 +26,8 @@ pub(crate) struct Config {
     pub(crate) prefix: Option<String>,
     pub(crate) serve: ServeSettings,
     pub(crate) limits: LimitsConfig,
+    pub(crate) mediawiki: Vec<MediaWikiOptions>,
+    pub(crate) drupal: Vec<DrupalOptions>,
 }
 
 #[derive(Default, Deserialize)]

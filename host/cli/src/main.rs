@@ -8,6 +8,7 @@ mod input;
 mod json_lines;
 mod logging;
 mod output;
+mod preflight;
 mod private_redis;
 mod report;
 mod settings;

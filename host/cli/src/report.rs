@@ -13,8 +13,9 @@ pub(crate) fn job(job: &Job) -> String {
         || job.payload_base64.as_ref().map(|_| "not text; `--json` gives it in base64".to_owned());
     let fields = [
         ("id", Some(job.id.clone())),
-        ("tenant", Some(job.tenant.clone())),
-        ("type", Some(job.job_type.clone())),
+        ("tenant", Some(job.queue.tenant.clone())),
+        ("type", Some(job.queue.job_type.clone())),
+        ("source", job.queue.source.clone()),
         ("state", Some(job.state.clone())),
         ("attempts", Some(job.attempts.to_string())),
         ("enqueued", job.enqueued_at.clone()),

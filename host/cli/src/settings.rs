@@ -57,6 +57,7 @@ impl Settings {
         client.prefix = config.prefix.unwrap_or(client.prefix);
         client.payload_limit = config.limits.payload.unwrap_or(client.payload_limit);
         client.idempotency_window = config.limits.idempotency_window.unwrap_or(client.idempotency_window);
+        (client.mediawiki, client.drupal) = (config.mediawiki, config.drupal);
         let mut attempt = Limits::default();
         attempt.result = config.limits.result.unwrap_or(attempt.result);
         attempt.log = config.limits.log.unwrap_or(attempt.log);

@@ -6,7 +6,8 @@ use bytesize::ByteSize;
 use futures_util::future::try_join_all;
 
 use crate::{
-    Attention, Error, Hints, Partition, Queue, QueueName, Result, ServerInfo, Tenant, TenantName,
+    Attention, DrupalOptions, Error, Hints, MediaWikiOptions, Partition, Queue, QueueName, Result,
+    ServerInfo, Source, Tenant, TenantName,
     name::{PLAIN_NAME_RULE, is_plain_name},
     native::{NativeQueue, Store},
     policy::check_duration,
@@ -23,6 +24,10 @@ pub struct ClientOptions {
     pub payload_limit: ByteSize,
     /// How long an idempotency key holds. Default: 1 day.
     pub idempotency_window: Duration,
+    /// Wikis whose queues are worked in place.
+    pub mediawiki: Vec<MediaWikiOptions>,
+    /// Drupal queues that are worked in place.
+    pub drupal: Vec<DrupalOptions>,
 }
 
 impl Default for ClientOptions {
@@ -31,6 +36,8 @@ impl Default for ClientOptions {
             prefix: "jobcell".into(),
             payload_limit: ByteSize::mib(8),
             idempotency_window: Duration::from_secs(24 * 3600),
+            mediawiki: Vec::new(),
+            drupal: Vec::new(),
         }
     }
 }
@@ -55,6 +62,7 @@ impl ClientOptions {
 #[derive(Debug, Clone)]
 pub struct Client {
     store: Arc<Store>,
+    sources: Arc<[Source]>,
 }
 
 impl Client {
@@ -66,7 +74,8 @@ impl Client {
     /// Connects with settings other than the defaults.
     pub async fn connect_with(url: &str, options: ClientOptions) -> Result<Self> {
         options.validate()?;
-        Ok(Self { store: Arc::new(Store::new(Connection::open(url).await?, options)) })
+        let store = Arc::new(Store::new(Connection::open(url).await?, options));
+        Ok(Self { sources: Source::all(&store)?.into(), store })
     }
 
     /// The settings in use.
@@ -89,18 +98,36 @@ impl Client {
         Tenant::new(self.clone(), name)
     }
 
-    /// A queue of any tenant.
-    pub fn queue_named(&self, name: &QueueName) -> Queue {
-        let native = NativeQueue::new(self.store.clone(), name.clone());
-        Queue::new(name.clone(), self.options().payload_limit, Arc::new(native))
+    /// The wikis and Drupal sites of every tenant.
+    pub fn sources(&self) -> &[Source] {
+        &self.sources
     }
 
-    /// Every tenant's queues that hold anything or have a handler, in order of name.
+    /// A queue of any tenant.
+    pub fn queue_named(&self, name: &QueueName) -> Result<Queue> {
+        match &name.source {
+            Some(source) => {
+                self.tenant_named(name.tenant.clone()).source_queue(source, name.job_type.as_str())
+            }
+            None => Ok(self.native_queue(name.clone())),
+        }
+    }
+
+    /// Every tenant's queues that hold anything or have a handler, and their sources', in order of name.
     pub async fn queues(&self) -> Result<Vec<Queue>> {
         let listings = Partition::all().map(|partition| self.store.queue_names(partition, "*"));
-        let mut names = try_join_all(listings).await?.concat();
-        names.sort();
-        Ok(names.iter().map(|name| self.queue_named(name)).collect())
+        self.gather(try_join_all(listings).await?.concat(), self.sources.iter().collect()).await
+    }
+
+    pub(crate) async fn gather(&self, native: Vec<QueueName>, sources: Vec<&Source>) -> Result<Vec<Queue>> {
+        let mut queues = try_join_all(sources.into_iter().map(Source::queues)).await?.concat();
+        queues.extend(native.into_iter().map(|name| self.native_queue(name)));
+        queues.sort_by(|one, other| one.name().cmp(other.name()));
+        Ok(queues)
+    }
+
+    pub(crate) fn native_queue(&self, name: QueueName) -> Queue {
+        Queue::new(self.options().payload_limit, Arc::new(NativeQueue::new(self.store.clone(), name)))
     }
 
     /// For workers: which of a partition's queues need attention.

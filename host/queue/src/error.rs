@@ -29,6 +29,17 @@ pub enum Error {
     #[error("the tenant `{0}` exists already\nhelp: choose another name")]
     TenantExists(TenantName),
 
+    #[error(
+        "{0}\nhelp: sources are the [[mediawiki]] and [[drupal]] tables of the config file; give --config"
+    )]
+    UnknownSource(String),
+
+    #[error(
+        "{system}'s queues cannot carry {feature}\nhelp: leave it out, or use jobcell's own queue of that type"
+    )]
+    #[non_exhaustive]
+    Unsupported { feature: &'static str, system: &'static str },
+
     /// The call may or may not have taken effect.
     #[error(
         "cannot reach Redis at {address}: {reason}\n\

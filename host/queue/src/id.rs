@@ -1,8 +1,9 @@
 //! Job ids.
 
-use std::str::FromStr;
+use std::{borrow::Cow, str::FromStr};
 
 use parking_lot::Mutex;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
 use crate::{
     Error, JobType, Result,
@@ -16,8 +17,9 @@ text_form!(JobId);
 
 impl JobId {
     /// `stem` names the queue, and `local` is what Redis stores.
-    pub(crate) fn new(stem: &str, local: &str) -> Self {
-        Self([stem, ".", local].concat())
+    pub(crate) fn new(stem: &str, local: &[u8]) -> Self {
+        const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-');
+        Self([stem, ".", &Cow::from(percent_encode(local, ESCAPED))].concat())
     }
 
     /// The id as text.
@@ -33,12 +35,16 @@ impl JobId {
         self.parts().0
     }
 
-    pub(crate) fn local(&self) -> &str {
-        self.parts().1
+    pub(crate) fn local(&self) -> Cow<'_, [u8]> {
+        percent_decode_str(self.parts().1).into()
     }
 
     pub(crate) fn job_type(&self) -> Result<JobType> {
-        decode(self.stem()).parse()
+        decode(self.stem().rsplit(':').next().unwrap_or_default()).parse()
+    }
+
+    pub(crate) fn source(&self) -> Option<Cow<'_, str>> {
+        self.stem().split_once(':').map(|(source, _)| decode(source))
     }
 }
 
@@ -91,7 +97,11 @@ mod tests {
     #[test]
     fn an_id_names_its_job_type() {
         let id: JobId = "mail.v2%2Fhtml.0abc".parse().unwrap();
-        assert_eq!((id.job_type().unwrap().as_str(), id.local()), ("mail.v2/html", "0abc"));
+        assert_eq!((id.job_type().unwrap().as_str(), &*id.local()), ("mail.v2/html", &b"0abc"[..]));
+        assert_eq!(
+            (id.source(), "my%3Fhwiki:mail.0abc".parse::<JobId>().unwrap().source()),
+            (None, Some("my?hwiki".into()))
+        );
         for bad in ["", "nodot", "mail.", ".0abc", "mail.0a bc"] {
             assert!(bad.parse::<JobId>().is_err(), "{bad:?}");
         }

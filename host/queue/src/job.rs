@@ -89,6 +89,8 @@ words! {
         Limit = "limit",
         /// The worker stopped renewing its lease.
         LeaseExpired = "lease-expired",
+        /// What PHP stored cannot be turned into a payload.
+        Unreadable = "unreadable",
         /// A later version of jobcell recorded a cause that this one does not know.
         Unknown = "unknown",
     }
@@ -179,6 +181,8 @@ pub struct Counts {
     pub abandoned: u64,
     /// Successes so far, whether their results are kept or not.
     pub done: u64,
+    /// Those of the claimed that nothing will ever release: Drupal 7's own claims have no lease.
+    pub stranded: u64,
 }
 
 impl Counts {

@@ -25,33 +25,43 @@
 mod backend;
 mod claim;
 mod client;
+mod drupal;
 mod error;
 mod handler;
 mod id;
 mod job;
+mod keyspace;
+mod mediawiki;
 mod name;
 mod native;
 mod new_job;
+mod php;
 mod policy;
 mod queue;
 mod redis_io;
 mod settlement;
+mod source;
 mod tenant;
 mod token;
 
 pub use claim::{Claim, ClaimRequest, Exchanged, Housekeeping, LeaseToken};
 pub use client::{Client, ClientOptions};
+pub use drupal::{DrupalItem, DrupalLayout, DrupalOptions, DrupalQueue};
 pub use error::{EnqueueManyError, Error, Result};
 pub use handler::{Deployment, Digest, Handler, Revision};
 pub use id::JobId;
 pub use job::{Cause, Counts, Failure, Job, Page, State};
+pub use mediawiki::MediaWikiOptions;
 pub use name::{JobType, QueueName, TenantName};
 #[doc(hidden)]
 pub use native::{Attention, Hint, Hints, Partition};
 pub use new_job::{Enqueued, NewJob, Root};
+#[doc(hidden)]
+pub use php::fuzz_php_blob;
 pub use policy::Policy;
 pub use queue::Queue;
 pub use redis_io::ServerInfo;
 pub use settlement::{Settled, Settlement};
+pub use source::{RedisUrl, Source};
 pub use tenant::Tenant;
 pub use token::{Grant, Scope};

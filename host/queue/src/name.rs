@@ -124,9 +124,21 @@ pub struct QueueName {
     pub tenant: TenantName,
     /// Which handler runs them.
     pub job_type: JobType,
+    /// The name of the [`Source`](crate::Source) that it belongs to, unless it is jobcell's own.
+    pub source: Option<Arc<str>>,
 }
 
 impl QueueName {
+    pub(crate) fn native(tenant: &TenantName, job_type: &JobType) -> Self {
+        Self { tenant: tenant.clone(), job_type: job_type.clone(), source: None }
+    }
+
+    /// What its jobs' ids begin with.
+    pub(crate) fn id_stem(&self) -> String {
+        let source = self.source.as_deref().map(|source| format!("{}:", encode(source)));
+        source.unwrap_or_default() + &encode(self.job_type.as_str())
+    }
+
     /// As it stands in keys and in a partition's index.
     pub(crate) fn encode(&self) -> String {
         format!("{}:{}", self.tenant, encode(self.job_type.as_str()))
@@ -134,13 +146,16 @@ impl QueueName {
 
     pub(crate) fn decode(encoded: &str) -> Option<Self> {
         let (tenant, job_type) = encoded.split_once(':')?;
-        Some(Self { tenant: tenant.parse().ok()?, job_type: decode(job_type).parse().ok()? })
+        Some(Self::native(&tenant.parse().ok()?, &decode(job_type).parse().ok()?))
     }
 }
 
 impl fmt::Display for QueueName {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}/{}", self.tenant, self.job_type)
+        match &self.source {
+            Some(source) => write!(formatter, "{}/{source}:{}", self.tenant, self.job_type),
+            None => write!(formatter, "{}/{}", self.tenant, self.job_type),
+        }
     }
 }
 
@@ -150,7 +165,7 @@ mod tests {
 
     #[test]
     fn a_job_type_cannot_reach_into_the_structure_of_a_key() {
-        let name = QueueName { tenant: TenantName::default(), job_type: "a:b/c é*".parse().unwrap() };
+        let name = QueueName::native(&TenantName::default(), &"a:b/c é*".parse().unwrap());
         assert_eq!(name.encode(), "default:a%3Ab%2Fc%20%C3%A9%2A");
         assert_eq!(QueueName::decode(&name.encode()), Some(name));
     }

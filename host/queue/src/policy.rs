@@ -32,6 +32,8 @@ pub struct Policy {
     /// How long an abandoned job is kept. Default: 7 days.
     #[serde(with = "humantime_serde")]
     pub keep_abandoned_for: Duration,
+    /// Whether a claim from a PHP queue gives PHP's own serialization instead of JSON. Default: no.
+    pub raw_php: bool,
 }
 
 impl Default for Policy {
@@ -43,6 +45,7 @@ impl Default for Policy {
             keep_results: 1000,
             keep_results_for: 24 * HOUR,
             keep_abandoned_for: 7 * 24 * HOUR,
+            raw_php: false,
         }
     }
 }

@@ -8,6 +8,7 @@ use tokio::time::{Instant, sleep};
 use crate::{
     Claim, ClaimRequest, Counts, EnqueueManyError, Enqueued, Error, Exchanged, Housekeeping, Job, JobId,
     LeaseToken, NewJob, Page, Policy, QueueName, Result, Settled, State, backend::Backend,
+    keyspace::Keyspace,
 };
 
 /// One script call takes at most this many jobs, so that it holds Redis up for a few milliseconds.
@@ -18,20 +19,23 @@ const CHUNK_BYTES: usize = 4 << 20;
 /// One tenant's jobs of one type. Cheap to clone.
 #[derive(Debug, Clone)]
 pub struct Queue {
-    name: QueueName,
     payload_limit: ByteSize,
     backend: Arc<dyn Backend>,
 }
 
 /// Producing jobs, and reading what became of them.
 impl Queue {
-    pub(crate) fn new(name: QueueName, payload_limit: ByteSize, backend: Arc<dyn Backend>) -> Self {
-        Self { name, payload_limit, backend }
+    pub(crate) fn new(payload_limit: ByteSize, backend: Arc<dyn Backend>) -> Self {
+        Self { payload_limit, backend }
+    }
+
+    pub(crate) fn keyspace(&self) -> &Keyspace {
+        self.backend.keyspace()
     }
 
     /// The queue's tenant and job type.
     pub fn name(&self) -> &QueueName {
-        &self.name
+        &self.keyspace().name
     }
 
     /// Adds a job.
@@ -79,7 +83,8 @@ impl Queue {
 
     /// Whether this queue would take the job, short of asking Redis.
     pub fn validate(&self, job: &NewJob) -> Result<()> {
-        job.validate(self.payload_limit)
+        job.validate(self.payload_limit)?;
+        self.backend.validate(job)
     }
 
     /// A job, or `None` if it never existed or nothing of it is kept.
@@ -91,7 +96,7 @@ impl Queue {
     /// [`awaited`](NewJob::awaited) to be sure of its result.
     pub async fn wait(&self, id: &JobId, patience: Duration) -> Result<Option<Job>> {
         let began = Instant::now();
-        while began.elapsed() < patience && self.backend.is_pending(id).await? {
+        while began.elapsed() < patience && self.keyspace().is_pending(id).await? {
             // A quick job is seen quickly, and a slow one costs Redis five calls a second.
             let pause = (began.elapsed() / 8).min(Duration::from_millis(200));
             sleep(pause.max(Duration::from_micros(1))).await;
@@ -106,25 +111,25 @@ impl Queue {
         let offset: u32 = cursor
             .parse()
             .map_err(|_| Error::invalid("cursor", cursor, "pass on the `next` of the page before"))?;
-        let mut jobs = self.backend.jobs(state, offset.into(), limit.clamp(1, CHUNK_JOBS)).await?;
-        let next = (!jobs.is_empty()).then(|| (u64::from(offset) + jobs.len() as u64).to_string());
+        let (read, mut jobs) = self.backend.jobs(state, offset.into(), limit.clamp(1, CHUNK_JOBS)).await?;
+        let next = (read > 0).then(|| (u64::from(offset) + read).to_string());
         jobs.retain(|job| job.state == state);
         Ok(Page { jobs, next })
     }
 
     /// How many jobs are in each state, at one instant.
     pub async fn counts(&self) -> Result<Counts> {
-        self.backend.counts().await
+        self.keyspace().counts().await
     }
 
     /// Makes an abandoned job ready again, with all its attempts. Returns whether it was abandoned.
     pub async fn retry(&self, id: &JobId) -> Result<bool> {
-        self.backend.retry(id).await
+        self.keyspace().retry(id).await
     }
 
     /// Retries every job that is abandoned now, and returns their number.
     pub async fn retry_all(&self) -> Result<u64> {
-        self.backend.retry_all().await
+        self.keyspace().retry_all().await
     }
 
     /// Deletes all jobs, running ones too, and all results. Returns the number of jobs. The handler stays.
@@ -194,14 +199,14 @@ impl Queue {
     pub async fn renew(&self, tokens: &[LeaseToken], lease: Duration) -> Result<Vec<LeaseToken>> {
         let mut lost = Vec::new();
         for chunk in tokens.chunks(CHUNK_JOBS) {
-            lost.extend(self.backend.renew(chunk, lease).await?);
+            lost.extend(self.keyspace().renew(chunk, lease).await?);
         }
         Ok(lost)
     }
 
     /// One bounded step of what time makes due: delays, expired leases, and pruning.
     pub async fn housekeep(&self) -> Result<Housekeeping> {
-        self.backend.housekeep().await
+        self.keyspace().housekeep().await
     }
 }
 

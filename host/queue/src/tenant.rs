@@ -4,7 +4,8 @@ use bytes::Bytes;
 use jiff::Timestamp;
 
 use crate::{
-    Client, Deployment, Digest, Error, Handler, JobId, JobType, Queue, QueueName, Result, TenantName,
+    Client, Deployment, Digest, DrupalQueue, Error, Handler, JobId, JobType, Queue, QueueName, Result,
+    Source, TenantName,
     native::{NativeQueue, TenantRecords},
 };
 
@@ -49,21 +50,61 @@ impl Tenant {
         record.map(drop).ok_or_else(|| Error::UnknownTenant(self.name.clone()))
     }
 
-    /// The queue for a job type. A queue needs no creating.
+    /// jobcell's own queue for a job type. A queue needs no creating.
     pub fn queue(&self, job_type: &str) -> Result<Queue> {
-        Ok(self.client.queue_named(&self.queue_name(job_type.parse()?)))
+        Ok(self.client.native_queue(QueueName::native(&self.name, &job_type.parse()?)))
+    }
+
+    /// A wiki's or a Drupal site's queue for a job type.
+    pub fn source_queue(&self, source: &str, job_type: &str) -> Result<Queue> {
+        let Some(source) = self.sources().find(|known| known.name() == source) else {
+            let known: Vec<_> = self.sources().map(Source::name).collect();
+            return Err(Error::UnknownSource(format!(
+                "the tenant `{}` has no source {source:.200?}, only {known:?}",
+                self.name
+            )));
+        };
+        let queue = source.queue(&job_type.parse()?);
+        queue.ok_or_else(|| {
+            Error::UnknownSource(format!("the source `{}` has no queue `{job_type}`", source.name()))
+        })
+    }
+
+    /// A Drupal queue. Its source needs naming only if several have a queue of that name.
+    pub fn drupal_queue(&self, source: Option<&str>, name: &str) -> Result<DrupalQueue> {
+        let name: JobType = name.parse()?;
+        let sites = self
+            .sources()
+            .filter(|site| site.is_drupal() && source.is_none_or(|source| source == site.name()));
+        match &sites.filter_map(|site| site.queue(&name)).collect::<Vec<_>>()[..] {
+            [queue] => Ok(DrupalQueue(queue.clone())),
+            [] => Err(Error::UnknownSource(format!("no such Drupal source has a queue `{name}`"))),
+            _ => Err(Error::invalid(
+                "Drupal queue on its own",
+                name.as_str(),
+                "several sites have one; name its source",
+            )),
+        }
+    }
+
+    /// Every queue that the job type's handler serves: jobcell's own first, and then its sources'.
+    pub fn queues_of_type(&self, job_type: &JobType) -> Vec<Queue> {
+        let native = self.client.native_queue(QueueName::native(&self.name, job_type));
+        [native].into_iter().chain(self.sources().filter_map(|source| source.queue(job_type))).collect()
     }
 
     /// The queue that a job is in.
     pub fn queue_of(&self, id: &JobId) -> Result<Queue> {
-        Ok(self.client.queue_named(&self.queue_name(id.job_type()?)))
+        let job_type = id.job_type()?;
+        id.source().map_or_else(
+            || self.queue(job_type.as_str()),
+            |source| self.source_queue(&source, job_type.as_str()),
+        )
     }
 
-    /// The queues that hold anything or have a handler, in order of name.
+    /// The queues that hold anything or have a handler, and its sources', in order of name.
     pub async fn queues(&self) -> Result<Vec<Queue>> {
-        let mut names = self.records().queue_names().await?;
-        names.sort();
-        Ok(names.iter().map(|name| self.client.queue_named(name)).collect())
+        self.client.gather(self.records().queue_names().await?, self.sources().collect()).await
     }
 
     /// Makes `handler` run this job type from the next claim on. The component is stored as it is:
@@ -88,11 +129,11 @@ impl Tenant {
         TenantRecords::new(self.client.store(), &self.name)
     }
 
-    fn queue_name(&self, job_type: JobType) -> QueueName {
-        QueueName { tenant: self.name.clone(), job_type }
+    fn sources(&self) -> impl Iterator<Item = &Source> {
+        self.client.sources().iter().filter(|source| *source.tenant() == self.name)
     }
 
     fn native_queue(&self, job_type: &JobType) -> NativeQueue {
-        NativeQueue::new(self.client.store().clone(), self.queue_name(job_type.clone()))
+        NativeQueue::new(self.client.store().clone(), QueueName::native(&self.name, job_type))
     }
 }

@@ -96,11 +96,14 @@ impl Dispatcher {
 
     fn note_ready(&mut self, name: QueueName) {
         let cores = self.options.threads.min(self.options.concurrency);
-        let lane = self.lanes.entry(name).or_insert_with_key(|name| {
-            let idle = self.idle_lanes.remove(name);
-            idle.unwrap_or_else(|| Lane::new(self.loader.client.queue_named(name), cores, self.options.lease))
-        });
-        lane.note_ready();
+        let new_lane =
+            || Some(Lane::new(self.loader.client.queue_named(&name).ok()?, cores, self.options.lease));
+        if let Some(mut lane) =
+            self.lanes.remove(&name).or_else(|| self.idle_lanes.remove(&name)).or_else(new_lane)
+        {
+            lane.note_ready();
+            self.lanes.insert(name, lane);
+        }
     }
 
     fn receive(&mut self, queue: &QueueName, reply: Reply) {

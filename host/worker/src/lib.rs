@@ -15,6 +15,7 @@ mod pace;
 mod printable;
 mod runners;
 mod settle;
+mod sources;
 mod watcher;
 mod worker;
 

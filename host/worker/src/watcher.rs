@@ -3,13 +3,13 @@
 use std::{collections::HashMap, convert::Infallible, time::Duration};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use jobcell_queue::{Client, Error, Hint, Partition, QueueName};
+use jobcell_queue::{Client, Error, Hint, Housekeeping, Partition, Queue, QueueName};
 use tokio::{
     sync::{mpsc, watch},
     time::{Instant, sleep, timeout_at},
 };
 
-use crate::Health;
+use crate::{Health, sources};
 
 /// Hints can be lost, so every index is read this often anyway.
 const READ_EVERY: Duration = Duration::from_secs(1);
@@ -35,8 +35,11 @@ impl Watcher {
     pub(crate) async fn run(self) -> Error {
         let mut watching: stream::FuturesUnordered<_> =
             Partition::all().map(|partition| self.watch(partition)).collect();
+        let polls = self.client.sources().iter().map(|source| sources::watch(source, &self.ready_queues));
+        let mut polling: stream::FuturesUnordered<_> = polls.collect();
         tokio::select! {
             Err(error) = watching.try_next() => error,
+            Err(error) = polling.try_next() => error,
             never = self.follow_hints() => match never {},
         }
     }
@@ -85,18 +88,11 @@ impl Watcher {
 
     /// Returns whether it worked. A damaged queue must not hold up the others.
     async fn housekeep(&self, queue: QueueName) -> bool {
-        match self.client.queue_named(&queue).housekeep().await {
-            Ok(step) => {
-                if step.recovered + step.abandoned > 0 {
-                    tracing::warn!(%queue, step.recovered, step.abandoned, "took back jobs whose lease had run out");
-                }
-                true
-            }
-            Err(error) => {
-                tracing::warn!(%queue, error = error.to_string(), "cannot do the housekeeping");
-                false
-            }
-        }
+        let step = async { housekeep(&self.client.queue_named(&queue)?).await }.await;
+        step.inspect_err(
+            |error| tracing::warn!(%queue, error = error.to_string(), "cannot do the housekeeping"),
+        )
+        .is_ok()
     }
 
     async fn announce(&self, queue: QueueName) {
@@ -120,4 +116,12 @@ impl Watcher {
             sleep(RESUBSCRIBE_AFTER).await;
         }
     }
+}
+
+pub(crate) async fn housekeep(queue: &Queue) -> Result<Housekeeping, Error> {
+    let step @ Housekeeping { recovered, abandoned, .. } = queue.housekeep().await?;
+    if recovered + abandoned > 0 {
+        tracing::warn!(queue = %queue.name(), recovered, abandoned, "took back jobs whose lease had run out");
+    }
+    Ok(step)
 }

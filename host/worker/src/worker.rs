@@ -116,7 +116,8 @@ impl Worker {
         let client = &self.loader.client;
         for queue in client.queues().await?.iter().filter(|queue| !broken.contains(queue.name())) {
             let tenant = client.tenant_named(queue.name().tenant.clone());
-            if queue.counts().await?.pending() > 0
+            let counts = queue.counts().await?;
+            if counts.pending() > counts.stranded
                 && tenant.deployment(&queue.name().job_type).await?.is_some()
             {
                 return Ok(true);

@@ -1,14 +1,19 @@
 -- This queue's entries in the partition's index, which tells daemons where to look and when.
--- A queue is named `tenant:type` there.
+--
+-- Settings: queue (as `tenant:type`), channel (for hints)
 local args = require('include/args')
 local clock = require('include/clock')
-local keys = require('native/include/keys')
+local keys = require('layout/keys')
 
-local queue, channel = args.queue, args.channel
+local queue, channel = args.settings.queue, args.settings.channel
 local index = { queue = queue, tenant = queue:match('^[^:]+') }
 
 -- Daemons read the index every second, so only what is due sooner than this needs a hint.
 local HINT_WITHIN_MS = 2000
+
+function index.has_handler(handler)
+  return redis.call('HGET', keys.handlers, queue) == handler
+end
 
 function index.hint_ready()
   redis.call('PUBLISH', channel, queue)

@@ -17,17 +17,9 @@ local keys = {
   attempts = KEYS[13],
   data = KEYS[14],
 
-  meta = KEYS[15],
-  failures = KEYS[16],
-  leases = KEYS[17],
-  lease_ends = KEYS[18],
-  results = KEYS[19],
-  result_order = KEYS[20],
-  memos = KEYS[21],
-  memo_ends = KEYS[22],
-  state = KEYS[23],
   components = KEYS[24],
 }
+require('include/record_keys')(keys, 15)
 
 function keys.own(position)
   return KEYS[24 + position]

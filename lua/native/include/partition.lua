@@ -1,5 +1,5 @@
 -- The partition's own records.
-local keys = require('native/include/keys')
+local keys = require('layout/keys')
 
 local partition = {}
 

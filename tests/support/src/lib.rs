@@ -2,12 +2,14 @@
 //! ends when it is dropped.
 
 mod guests;
+mod php;
 mod process;
 mod proxy;
 mod redis;
 mod wait;
 
 pub use guests::{example_guest, repository, test_guest};
+pub use php::{Wiki, php};
 pub use process::Process;
 pub use proxy::Proxy;
 pub use rustix::process::Signal;

@@ -30,7 +30,7 @@ pub(super) async fn one(
     Query(options): Query<wire::NewJob>,
     body: Body,
 ) -> Reply<Enqueued> {
-    let queue = caller.tenant(Scope::Enqueue).await?.queue(job_type.as_str())?;
+    let queue = caller.queue(Scope::Enqueue, &job_type, options.source.as_deref()).await?;
     if options.payload.is_some() || options.payload_base64.is_some() {
         return Err(Problem::bad_request(
             "the query names a payload\nhelp: send the payload as the request's body",
@@ -46,9 +46,10 @@ pub(super) async fn many(
     caller: Caller,
     State(api): State<Api>,
     Path(job_type): Path<JobType>,
+    Query(query): Query<wire::SourceQuery>,
     body: Body,
 ) -> Reply<wire::Items<Enqueued>> {
-    let queue = caller.tenant(Scope::Enqueue).await?.queue(job_type.as_str())?;
+    let queue = caller.queue(Scope::Enqueue, &job_type, query.source.as_deref()).await?;
     // Room for the largest payload with its quotes escaped, or in base64, among others.
     let limit = ByteSize(2 * api.client.options().payload_limit.as_u64()) + ByteSize::mib(16);
     let Bulk(listed) = request::json(body, limit).await?;
@@ -92,6 +93,11 @@ impl<'de> Visitor<'de> for Bulk {
 }
 
 fn listed_job(queue: &Queue, mut listed: wire::NewJob) -> Result<NewJob, Problem> {
+    if listed.source.is_some() {
+        return Err(Problem::bad_request(
+            "a job names a `source`\nhelp: name one for all the jobs, in the query",
+        ));
+    }
     let payload = match (listed.payload.take(), listed.payload_base64.take()) {
         (text, None) => text.unwrap_or_default().into(),
         (None, Some(base64)) => BASE64_STANDARD

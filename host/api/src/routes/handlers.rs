@@ -62,6 +62,7 @@ fn policy(options: &wire::HandlerOptions) -> Result<Policy, Problem> {
     set(&mut policy.keep_abandoned_for, options.keep_abandoned_for);
     policy.max_attempts = options.max_attempts.unwrap_or(policy.max_attempts);
     policy.keep_results = options.keep_results.unwrap_or(policy.keep_results);
+    policy.raw_php = options.raw_php;
     policy.validate()?;
     Ok(policy)
 }

@@ -32,10 +32,23 @@ pub(super) async fn list(
     Path(job_type): Path<JobType>,
     Query(query): Query<wire::JobsQuery>,
 ) -> Reply<wire::Items<wire::Job>> {
-    let queue = caller.tenant(Scope::Read).await?.queue(job_type.as_str())?;
-    let page = queue.jobs(query.state, query.cursor.as_deref(), query.limit.unwrap_or(PAGE_SIZE)).await?;
-    let items = page.jobs.into_iter().map(|job| wire::Job::new(job, query.payload)).collect();
-    Ok(Json(wire::Items { items, next: page.next }))
+    let queues = caller.queues_of_type(Scope::Read, &job_type, query.source.as_deref()).await?;
+    // A cursor is the position of a queue among those, and then the cursor within it.
+    let (position, within) =
+        query.cursor.as_deref().map_or(("0", ""), |cursor| cursor.split_once('-').unwrap_or(("", "")));
+    let invalid =
+        || Problem::bad_request("this is not a valid cursor\nhelp: pass on the `next` of the page before");
+    let first: usize = position.parse().map_err(|_| invalid())?;
+
+    let mut within = Some(within).filter(|cursor| !cursor.is_empty());
+    for (position, queue) in queues.iter().enumerate().skip(first) {
+        let page = queue.jobs(query.state, within.take(), query.limit.unwrap_or(PAGE_SIZE)).await?;
+        if let Some(next) = page.next {
+            let items = page.jobs.into_iter().map(|job| wire::Job::new(job, query.payload)).collect();
+            return Ok(Json(wire::Items { items, next: Some(format!("{position}-{next}")) }));
+        }
+    }
+    Ok(Json(Vec::new().into()))
 }
 
 pub(super) async fn retry(caller: Caller, Path(id): Path<JobId>) -> Reply<wire::Retried> {

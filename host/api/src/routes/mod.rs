@@ -1,6 +1,7 @@
 //! The table of routes.
 
 mod access;
+mod drupal;
 mod enqueue;
 mod handlers;
 mod jobs;
@@ -28,6 +29,10 @@ pub(crate) fn v1(api: Api) -> Router {
         .route("/v1/jobs/{id}", get(jobs::show))
         .route("/v1/jobs/{id}/retry", post(jobs::retry))
         .route("/v1/handlers/{type}", get(handlers::show).put(handlers::deploy))
+        .route("/v1/drupal/queues/{type}", get(drupal::count).put(drupal::create))
+        .route("/v1/drupal/queues/{type}/claim", post(drupal::claim))
+        .route("/v1/drupal/items/{id}", delete(drupal::delete))
+        .route("/v1/drupal/items/{id}/release", post(drupal::release))
         .route("/v1/check", get(queues::check))
         .route("/v1/limits", get(limits))
         .route("/v1/tokens", post(access::create_token))

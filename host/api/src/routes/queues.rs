@@ -5,7 +5,11 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use jobcell_queue::{JobType, Queue, Scope, Tenant};
 
 use super::Reply;
-use crate::{caller::Caller, request::Path, wire};
+use crate::{
+    caller::Caller,
+    request::{Path, Query},
+    wire,
+};
 
 const COUNTED_AT_ONCE: usize = 64;
 
@@ -16,14 +20,13 @@ pub(super) async fn status(caller: Caller) -> Reply<wire::Items<wire::QueueStatu
     Ok(Json(statuses.into_iter().flatten().collect::<Vec<_>>().into()))
 }
 
-/// `None` for a queue that has neither jobs nor a handler.
+/// `None` for a queue of ours that has neither jobs nor a handler.
 async fn queue_status(tenant: Tenant, queue: Queue) -> jobcell_queue::Result<Option<wire::QueueStatus>> {
     let name = queue.name();
     let (counts, deployment) = tokio::try_join!(queue.counts(), tenant.deployment(&name.job_type))?;
-    let is_listed = deployment.is_some() || counts.pending() + counts.abandoned > 0;
+    let is_listed = deployment.is_some() || name.source.is_some() || counts.pending() + counts.abandoned > 0;
     Ok(is_listed.then(|| wire::QueueStatus {
-        tenant: name.tenant.to_string(),
-        job_type: name.job_type.to_string(),
+        queue: name.into(),
         ready: counts.ready,
         delayed: counts.delayed,
         waiting: counts.waiting,
@@ -37,18 +40,28 @@ async fn queue_status(tenant: Tenant, queue: Queue) -> jobcell_queue::Result<Opt
 pub(super) async fn check(caller: Caller) -> Reply<wire::Items<wire::QueueCheck>> {
     let mut checks = Vec::new();
     for queue in caller.queues(Scope::Admin).await? {
-        let (tenant, job_type) = (queue.name().tenant.to_string(), queue.name().job_type.to_string());
-        checks.push(wire::QueueCheck { tenant, job_type, findings: queue.check().await? });
+        checks.push(wire::QueueCheck { queue: queue.name().into(), findings: queue.check().await? });
     }
     Ok(Json(checks.into()))
 }
 
-pub(super) async fn retry(caller: Caller, Path(job_type): Path<JobType>) -> Reply<wire::Retried> {
-    let queue = caller.tenant(Scope::Admin).await?.queue(job_type.as_str())?;
-    Ok(Json(wire::Retried { retried: queue.retry_all().await? }))
+pub(super) async fn retry(
+    caller: Caller,
+    Path(job_type): Path<JobType>,
+    Query(query): Query<wire::SourceQuery>,
+) -> Reply<wire::Retried> {
+    let mut retried = 0;
+    for queue in caller.queues_of_type(Scope::Admin, &job_type, query.source.as_deref()).await? {
+        retried += queue.retry_all().await?;
+    }
+    Ok(Json(wire::Retried { retried }))
 }
 
-pub(super) async fn delete(caller: Caller, Path(job_type): Path<JobType>) -> Reply<wire::Deleted> {
-    let queue = caller.tenant(Scope::Admin).await?.queue(job_type.as_str())?;
+pub(super) async fn delete(
+    caller: Caller,
+    Path(job_type): Path<JobType>,
+    Query(query): Query<wire::SourceQuery>,
+) -> Reply<wire::Deleted> {
+    let queue = caller.queue(Scope::Admin, &job_type, query.source.as_deref()).await?;
     Ok(Json(wire::Deleted { deleted: queue.delete().await? }))
 }

@@ -68,6 +68,10 @@ pub(crate) struct Deploy {
     /// How long to keep an abandoned job [default: 7d]
     #[arg(long, value_name = "DUR", value_parser = parse_duration)]
     keep_abandoned_for: Option<Duration>,
+
+    /// Give it MediaWiki's and Drupal's jobs in PHP's own serialization, not as JSON
+    #[arg(long)]
+    raw_php: bool,
 }
 
 impl Deploy {
@@ -83,6 +87,7 @@ impl Deploy {
             keep_results: self.keep_results,
             keep_results_for: self.keep_results_for,
             keep_abandoned_for: self.keep_abandoned_for,
+            raw_php: self.raw_php,
         };
         let reply: Raw = api
             .send(Method::PUT, &route(&["handlers", self.job_type.as_str()], options)?, component.into())

@@ -40,6 +40,10 @@ pub(crate) struct Enqueue {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["payload", "wait", "dedup"])]
     jsonl: Option<PathBuf>,
 
+    /// Put it in the queue of this wiki or Drupal site of the config file. The payload is then JSON
+    #[arg(long, value_name = "NAME")]
+    source: Option<String>,
+
     /// Run it no sooner than this from now
     #[arg(long, value_name = "DUR", value_parser = humantime::parse_duration)]
     delay: Option<Duration>,
@@ -74,6 +78,7 @@ impl Enqueue {
     pub(super) async fn run(self, api: &ApiClient, json: bool) -> Result<()> {
         let limit = ByteSize(api.limits().await?.payload_bytes);
         let options = wire::NewJob {
+            source: self.source,
             delay: self.delay,
             dedup: self.dedup,
             idempotency_key: self.idempotency_key,

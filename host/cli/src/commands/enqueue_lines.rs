@@ -57,7 +57,11 @@ pub(super) async fn run(
     // With a time each, later lines would supersede earlier ones.
     options.root_time = options.root_time.or_else(|| options.root.as_ref().map(|_| jiff::Timestamp::now()));
     let bar = progress_bar("enqueueing", size)?;
-    let mut sender = Sender { api, job_type, options, json, bar: &bar, jobs: 0, duplicates: 0, last_line: 0 };
+    let route = route(
+        &["queues", job_type.as_str(), "jobs", "bulk"],
+        wire::SourceQuery { source: options.source.take() },
+    )?;
+    let mut sender = Sender { api, route, options, json, bar: &bar, jobs: 0, duplicates: 0, last_line: 0 };
     if let Err(error) = sender.send_all(lines(&file, limit, &bar)).await {
         bar.finish_and_clear();
         return Err(match sender.last_line {
@@ -92,7 +96,7 @@ fn progress_bar(activity: &'static str, size: Option<u64>) -> Result<ProgressBar
 
 struct Sender<'a> {
     api: &'a ApiClient,
-    job_type: &'a JobType,
+    route: String,
     options: wire::NewJob,
     json: bool,
     bar: &'a ProgressBar,
@@ -135,8 +139,7 @@ impl Sender<'_> {
             ..self.options.clone()
         };
         let jobs: Vec<_> = lines.into_iter().map(new_job).collect();
-        let route = route(&["queues", self.job_type.as_str(), "jobs", "bulk"], ())?;
-        let reply: wire::Items<Raw> = self.api.post(&route, &jobs).await.map_err(|error| {
+        let reply: wire::Items<Raw> = self.api.post(&self.route, &jobs).await.map_err(|error| {
             let is_refused =
                 error.downcast_ref().is_some_and(|it: &Refusal| it.status != StatusCode::SERVICE_UNAVAILABLE);
             let fate = if is_refused { "were refused" } else { "got no answer, so they may be in the queue" };

@@ -56,6 +56,10 @@ pub(crate) struct List {
     #[arg(long)]
     state: State,
 
+    /// Only in this wiki or Drupal site [default: in every queue of the type]
+    #[arg(long, value_name = "NAME")]
+    source: Option<String>,
+
     /// The most jobs to list [default: 100, or all with --json]
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
@@ -70,8 +74,13 @@ impl List {
         let mut left = self.limit.unwrap_or(if json { usize::MAX } else { TABLE_ROWS });
         let (mut cursor, mut rows) = (None, Vec::new());
         while left > 0 {
-            let query =
-                wire::JobsQuery { state: self.state, cursor, limit: Some(left), payload: self.payload };
+            let query = wire::JobsQuery {
+                state: self.state,
+                source: self.source.clone(),
+                cursor,
+                limit: Some(left),
+                payload: self.payload,
+            };
             let page: wire::Items<Raw> =
                 api.get(&route(&["queues", self.job_type.as_str(), "jobs"], query)?).await?;
             for item in page.items.iter().take(left) {
@@ -115,6 +124,10 @@ pub(crate) struct Retry {
     /// Every abandoned job of this type
     #[arg(long = "type", value_name = "TYPE", group = "which")]
     job_type: Option<JobType>,
+
+    /// Only in this wiki or Drupal site [default: in every queue of the type]
+    #[arg(long, value_name = "NAME", conflicts_with = "id")]
+    source: Option<String>,
 }
 
 impl Retry {
@@ -125,7 +138,13 @@ impl Retry {
                 ["queues", job_type.as_ref().context("name a job or a type")?.as_str(), "retry"]
             }
         };
-        let reply: Raw = api.send(Method::POST, &route(&segments, ())?, Bytes::new()).await?;
+        let reply: Raw = api
+            .send(
+                Method::POST,
+                &route(&segments, wire::SourceQuery { source: self.source.clone() })?,
+                Bytes::new(),
+            )
+            .await?;
         output::reply(json, &reply, |it: wire::Retried| {
             format!("retried {}", output::count(it.retried, "job"))
         })

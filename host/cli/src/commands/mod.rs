@@ -2,6 +2,7 @@
 
 mod access;
 mod deploy;
+mod drupal;
 mod enqueue;
 mod enqueue_lines;
 mod jobs;
@@ -51,6 +52,9 @@ pub(crate) enum Call {
     /// Manage queues
     #[command(subcommand)]
     Queue(queues::QueueCommand),
+    /// Use a Drupal queue as Drupal's own interface does
+    #[command(subcommand)]
+    Drupal(drupal::DrupalCommand),
     /// Manage tenants
     #[command(subcommand)]
     Tenant(access::TenantCommand),
@@ -84,6 +88,7 @@ impl Call {
             Self::Retry(retry) => retry.run(api, json).await,
             Self::Check => queues::check(api, json).await,
             Self::Queue(command) => command.run(api, json).await,
+            Self::Drupal(command) => command.run(api, json).await,
             Self::Tenant(command) => command.run(api, json).await,
             Self::Token(command) => command.run(api, json).await,
         }

@@ -21,10 +21,11 @@ pub(super) async fn status(api: &ApiClient, json: bool) -> Result<()> {
         output::note("there are no queues yet; `jobcell deploy` or `jobcell enqueue` makes one");
         return Ok(());
     }
-    let row = |queue: wire::QueueStatus| {
-        let counts = [queue.ready, queue.delayed, queue.waiting, queue.claimed, queue.abandoned, queue.done];
-        let handler = format!("{:.12}", queue.handler.as_deref().unwrap_or("none"));
-        [queue.tenant, queue.job_type]
+    let row = |status: wire::QueueStatus| {
+        let counts =
+            [status.ready, status.delayed, status.waiting, status.claimed, status.abandoned, status.done];
+        let handler = format!("{:.12}", status.handler.as_deref().unwrap_or("none"));
+        [status.queue.tenant.clone(), status.queue.qualified_type()]
             .into_iter()
             .chain(counts.map(|count| count.to_string()))
             .chain([handler])
@@ -41,13 +42,11 @@ pub(super) async fn check(api: &ApiClient, json: bool) -> Result<()> {
     let checks: wire::Items<Raw> = api.get(&route(&["check"], ())?).await?;
     let (mut broken, mut printed) = (0, Ok(()));
     for item in &checks.items {
-        let wire::QueueCheck { tenant, job_type, findings } = output::parse(item)?;
+        let wire::QueueCheck { queue, findings } = output::parse(item)?;
         broken += u64::from(!findings.is_empty());
         printed = printed.and_then(|()| match json {
             true => output::line(item),
-            false => findings
-                .iter()
-                .try_for_each(|finding| output::line(format!("{tenant}/{job_type}: {finding}"))),
+            false => findings.iter().try_for_each(|finding| output::line(format!("{queue}: {finding}"))),
         });
     }
     ensure!(
@@ -73,14 +72,23 @@ pub(crate) enum QueueCommand {
         /// The job type
         #[arg(value_name = "TYPE")]
         job_type: JobType,
+
+        /// The queue in this wiki or Drupal site, instead of jobcell's own
+        #[arg(long, value_name = "NAME")]
+        source: Option<String>,
     },
 }
 
 impl QueueCommand {
     pub(super) async fn run(self, api: &ApiClient, json: bool) -> Result<()> {
-        let Self::Delete { job_type } = self;
-        let reply: Raw =
-            api.send(Method::DELETE, &route(&["queues", job_type.as_str()], ())?, Bytes::new()).await?;
+        let Self::Delete { job_type, source } = self;
+        let reply: Raw = api
+            .send(
+                Method::DELETE,
+                &route(&["queues", job_type.as_str()], wire::SourceQuery { source })?,
+                Bytes::new(),
+            )
+            .await?;
         output::reply(json, &reply, |it: wire::Deleted| {
             format!("deleted {}", output::count(it.deleted, "job"))
         })

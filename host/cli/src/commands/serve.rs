@@ -2,11 +2,11 @@
 
 use std::{io, net::SocketAddr, num::NonZeroUsize, time::Duration};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 use humantime::parse_duration;
 use jobcell_api::Api;
-use jobcell_queue::{Client, ServerInfo};
+use jobcell_queue::Client;
 use jobcell_sandbox::Sandbox;
 use jobcell_worker::{Shutdown, Worker, WorkerOptions};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -19,6 +19,7 @@ use tokio::{
 
 use crate::{
     logging::{self, LogFormat},
+    preflight,
     private_redis::PrivateRedis,
     settings::Settings,
 };
@@ -134,7 +135,7 @@ impl Serve {
         shutdown: &Shutdown,
     ) -> Result<()> {
         let (flags, file) = (&self.flags, &settings.serve);
-        check_redis(&client.server_info().await?, flags.allow_eviction || file.allow_eviction)?;
+        preflight::check(&client, flags.allow_eviction || file.allow_eviction).await?;
         let sandbox = Sandbox::new(settings.sandbox_options(options.concurrency as u32)?)?;
         let listener = listen(flags.listen.as_deref().or(file.listen.as_deref())).await?;
         let address = listener.local_addr()?;
@@ -189,33 +190,4 @@ async fn listen(chosen: Option<&str>) -> Result<TcpListener> {
             )
         }),
     }
-}
-
-fn check_redis(redis: &ServerInfo, allow_eviction: bool) -> Result<()> {
-    ensure!(
-        !redis.is_too_old(),
-        "Redis {} is too old\nhelp: use Redis 6.2 or later, or Valkey",
-        redis.version
-    );
-    if let Some(policy) = redis.eviction_policy.as_deref().filter(|_| redis.may_evict()) {
-        if !allow_eviction {
-            bail!(
-                "Redis has `maxmemory-policy {policy}`, so it may delete jobs to make room\n\
-                 help: set `maxmemory-policy noeviction`, or accept the risk with --allow-eviction"
-            );
-        }
-        tracing::warn!(policy, "Redis may delete jobs to make room");
-    }
-    if !redis.has_aof {
-        let loss = match redis.has_snapshots {
-            Some(false) => "every job and handler",
-            _ => {
-                "every job enqueued since its last snapshot, which can be an hour old, and runs finished ones again"
-            }
-        };
-        tracing::warn!(
-            "Redis has no append-only file (AOF), so a crash of it loses {loss}; set `appendonly yes`"
-        );
-    }
-    Ok(())
 }

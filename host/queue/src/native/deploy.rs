@@ -2,22 +2,23 @@
 
 use bytes::Bytes;
 
-use super::{NativeQueue, exchange::add_policy, keys, records::to_json};
-use crate::{Deployment, Digest, Error, Handler, Result, Revision, redis_io::Script};
-
-static DEPLOY: Script = Script::new("native/deploy");
+use super::{NativeQueue, keys};
+use crate::{
+    Deployment, Digest, Error, Handler, Result, Revision,
+    keyspace::{add_policy, records::to_json},
+};
 
 impl NativeQueue {
     pub(crate) async fn deploy(&self, handler: &Handler, component: &[u8]) -> Result<()> {
         let digest = handler.digest.as_str();
         let mut upload = redis::cmd("HSET");
         upload.arg(self.keys.in_queue(keys::COMPONENTS)).arg(digest).arg(component);
-        let mut switch = self.call(&DEPLOY, &[]);
+        let mut switch = self.keyspace.call("deploy");
         add_policy(switch.arg(digest).arg(to_json(handler)), &handler.policy);
 
         // Each further round means that another deploy has completed meanwhile.
         loop {
-            if self.run(&switch).await? {
+            if self.keyspace.run(&switch).await? {
                 return Ok(());
             }
             self.store.connection.transfer::<()>(&upload).await?;
@@ -26,12 +27,12 @@ impl NativeQueue {
 
     pub(crate) async fn deployment(&self) -> Result<Option<Deployment>> {
         let mut read = redis::cmd("HGET");
-        read.arg(self.keys.in_partition(keys::HANDLERS)).arg(&self.encoded_name);
+        read.arg(self.keys.in_partition(keys::HANDLERS)).arg(self.keyspace.name.encode());
         let Some(json) = self.store.connection.query::<Option<String>>(&read).await? else {
             return Ok(None);
         };
         let handler = serde_json::from_str(&json)
-            .map_err(|error| Error::damaged(format!("the handler of {}", self.name), error))?;
+            .map_err(|error| Error::damaged(format!("the handler of {}", self.keyspace.name), error))?;
         Ok(Some(Deployment { handler, revision: Revision(json.into()) }))
     }
 

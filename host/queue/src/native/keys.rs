@@ -1,34 +1,16 @@
 //! The names of the keys, in the order that `lua/native/include/keys.lua` binds them.
 
 use super::Partition;
-use crate::QueueName;
+use crate::{
+    QueueName,
+    keyspace::{EIGHT_KEYS, RECORD_KEYS},
+};
 
 pub(super) const TENANTS: &str = "h-tenants";
 pub(super) const HANDLERS: &str = "h-handlers";
 pub(super) const COMPONENTS: &str = "h-components";
 
 const OF_PARTITION: [&str; 6] = ["format", TENANTS, HANDLERS, "s-queues", "s-ready", "z-due"];
-
-const OF_QUEUE: [&str; 18] = [
-    "l-unclaimed",
-    "z-delayed",
-    "z-claimed",
-    "z-abandoned",
-    "h-idBySha1",
-    "h-sha1ById",
-    "h-attempts",
-    "h-data",
-    "h-meta",
-    "h-failures",
-    "h-leases",
-    "z-leases",
-    "h-results",
-    "l-results",
-    "h-memos",
-    "z-memos",
-    "h-state",
-    COMPONENTS,
-];
 
 pub(super) fn partition_prefix(prefix: &str, partition: Partition) -> String {
     format!("{prefix}:{{{}}}:", partition.tag())
@@ -43,25 +25,18 @@ pub(super) fn of_partition(prefix: &str, partition: Partition) -> Vec<String> {
 pub(super) struct QueueKeys {
     partition_prefix: String,
     queue_prefix: String,
-    all: Vec<String>,
 }
 
 impl QueueKeys {
     pub(super) fn new(prefix: &str, queue: &QueueName) -> Self {
-        let partition = Partition::of(&queue.tenant);
-        let partition_prefix = partition_prefix(prefix, partition);
-        let queue_prefix = format!("{partition_prefix}{}:", queue.encode());
-        let mut all = of_partition(prefix, partition);
-        all.extend(OF_QUEUE.iter().map(|name| [&queue_prefix, *name].concat()));
-        Self { partition_prefix, queue_prefix, all }
+        let partition_prefix = partition_prefix(prefix, Partition::of(&queue.tenant));
+        Self { queue_prefix: format!("{partition_prefix}{}:", queue.encode()), partition_prefix }
     }
 
-    pub(super) fn all(&self) -> &[String] {
-        &self.all
-    }
-
-    pub(super) fn partition_prefix(&self) -> &str {
-        &self.partition_prefix
+    pub(super) fn all(&self) -> Vec<String> {
+        let of_queue =
+            EIGHT_KEYS.iter().chain(&RECORD_KEYS).chain(&[COMPONENTS]).map(|name| self.in_queue(name));
+        OF_PARTITION.iter().map(|name| self.in_partition(name)).chain(of_queue).collect()
     }
 
     pub(super) fn in_partition(&self, name: &str) -> String {

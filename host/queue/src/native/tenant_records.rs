@@ -2,10 +2,8 @@
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Partition, Store, keys, records::to_json};
-use crate::{Error, QueueName, Result, TenantName, redis_io::Script};
-
-static REGISTER: Script = Script::new("native/register");
+use super::{Partition, Store, keys};
+use crate::{Error, QueueName, Result, TenantName, keyspace::records::to_json};
 
 pub(crate) struct TenantRecords<'a> {
     store: &'a Store,
@@ -32,7 +30,7 @@ impl<'a> TenantRecords<'a> {
 
     /// Returns false if `name` has another record already.
     pub(crate) async fn register(&self, key: &str, name: &str, record: &impl Serialize) -> Result<bool> {
-        let mut call = self.store.partition_call(&REGISTER, self.partition, &[key.to_owned()]);
+        let mut call = self.store.partition_call("register", self.partition, &[key.to_owned()]);
         self.store.connection.call(call.arg(name).arg(to_json(record))).await
     }
 

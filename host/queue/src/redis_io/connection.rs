@@ -13,7 +13,7 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-use super::Call;
+use super::{Call, receipt::Receipts};
 use crate::{Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
@@ -30,6 +30,7 @@ pub(crate) struct Connection {
     /// Without credentials, for messages.
     address: String,
     current: Mutex<Current>,
+    pub(crate) receipts: Receipts,
 }
 
 #[derive(Default)]
@@ -50,6 +51,13 @@ impl fmt::Debug for Connection {
 impl Connection {
     /// Fails at once if the server is not there: at the start that is usually a wrong address.
     pub(crate) async fn open(url: &str) -> Result<Self> {
+        let connection = Self::new(url)?;
+        connection.socket().await.map_err(|error| connection.explain(&error))?;
+        Ok(connection)
+    }
+
+    /// Connects at the first call.
+    pub(crate) fn new(url: &str) -> Result<Self> {
         // The URL is never quoted, because it may hold a password.
         let invalid = |_: RedisError| Error::Invalid {
             what: "Redis URL",
@@ -62,9 +70,27 @@ impl Connection {
         let info = url.into_connection_info().map_err(invalid)?;
         let address = info.addr().to_string();
         let client = redis::Client::open(info.set_tcp_settings(TcpSettings::default().set_nodelay(true)));
-        let connection = Self { client: client.map_err(invalid)?, address, current: Mutex::default() };
-        connection.socket().await.map_err(|error| connection.explain(&error))?;
-        Ok(connection)
+        Ok(Self {
+            client: client.map_err(invalid)?,
+            address,
+            current: Mutex::default(),
+            receipts: Receipts::default(),
+        })
+    }
+
+    /// The keys that match a pattern. It goes through every key of the server, a thousand at a time.
+    pub(crate) async fn scan(&self, pattern: &str) -> Result<Vec<String>> {
+        let (mut keys, mut cursor) = (Vec::new(), 0);
+        loop {
+            let mut scan = redis::cmd("SCAN");
+            let (next, page): (u64, Vec<Vec<u8>>) =
+                self.query(scan.arg(cursor).arg("MATCH").arg(pattern).arg("COUNT").arg(1000)).await?;
+            keys.extend(page.into_iter().filter_map(|key| String::from_utf8(key).ok()));
+            if next == 0 {
+                return Ok(keys);
+            }
+            cursor = next;
+        }
     }
 
     pub(crate) async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Result<T> {

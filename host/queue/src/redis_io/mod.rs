@@ -6,6 +6,5 @@ mod script;
 mod server_info;
 
 pub(crate) use connection::Connection;
-pub(crate) use receipt::Receipts;
-pub(crate) use script::{Call, Script};
+pub(crate) use script::Call;
 pub use server_info::ServerInfo;

@@ -21,6 +21,12 @@ static CALLS: AtomicU32 = AtomicU32::new(0);
 impl Guest for Puppet {
     fn run(payload: Vec<u8>) -> Result<Vec<u8>, Failure> {
         let text = str::from_utf8(&payload).unwrap_or_default();
+        // From a PHP queue it comes as JSON: a string, or the param `do`.
+        let in_json = text
+            .strip_prefix(r#"{"do":""#)
+            .or(text.strip_prefix('"'))
+            .and_then(|rest| rest.split('"').next());
+        let text = in_json.unwrap_or(text);
         let (command, argument) = text.split_once(' ').unwrap_or((text, ""));
         let number: u64 = argument.parse().unwrap_or(u64::MAX);
         let postponement = || Postponement { message: "later".into(), delay_ms: number };

@@ -1,0 +1,75 @@
+//! The operations of Drupal's queue interface that the other routes do not cover.
+
+use std::time::Duration;
+
+use axum::{Json, http::StatusCode};
+use jobcell_queue::{DrupalQueue, JobId, JobType, Scope};
+
+use super::Reply;
+use crate::{
+    caller::Caller,
+    problem::Problem,
+    request::{Path, Query},
+    wire,
+};
+
+/// Drupal's own default.
+const LEASE: Duration = Duration::from_secs(30);
+
+pub(super) async fn create(
+    caller: Caller,
+    Path(name): Path<JobType>,
+    Query(query): Query<wire::SourceQuery>,
+) -> Reply<wire::DrupalQueue> {
+    let queue = caller.tenant(Scope::Enqueue).await?.drupal_queue(query.source.as_deref(), name.as_str())?;
+    queue.create_queue().await?;
+    describe(&queue).await
+}
+
+pub(super) async fn count(
+    caller: Caller,
+    Path(name): Path<JobType>,
+    Query(query): Query<wire::SourceQuery>,
+) -> Reply<wire::DrupalQueue> {
+    describe(&caller.tenant(Scope::Read).await?.drupal_queue(query.source.as_deref(), name.as_str())?).await
+}
+
+async fn describe(queue: &DrupalQueue) -> Reply<wire::DrupalQueue> {
+    Ok(Json(wire::DrupalQueue {
+        name: queue.as_queue().name().into(),
+        items: queue.number_of_items().await?,
+    }))
+}
+
+pub(super) async fn claim(
+    caller: Caller,
+    Path(name): Path<JobType>,
+    Query(query): Query<wire::ClaimQuery>,
+) -> Reply<Option<wire::DrupalItem>> {
+    let queue = caller.tenant(Scope::Admin).await?.drupal_queue(query.source.as_deref(), name.as_str())?;
+    Ok(Json(queue.claim_item(query.lease.unwrap_or(LEASE)).await?.map(wire::DrupalItem::from)))
+}
+
+pub(super) async fn release(caller: Caller, Path(id): Path<JobId>) -> Reply<wire::Released> {
+    let was_claimed = queue_of(&caller, &id).await?.release_item(&id).await?;
+    was_claimed.then_some(Json(wire::Released { released: 1 })).ok_or_else(|| not_found("claimed item", &id))
+}
+
+pub(super) async fn delete(caller: Caller, Path(id): Path<JobId>) -> Reply<wire::Deleted> {
+    let existed = queue_of(&caller, &id).await?.delete_item(&id).await?;
+    existed.then_some(Json(wire::Deleted { deleted: 1 })).ok_or_else(|| not_found("item", &id))
+}
+
+async fn queue_of(caller: &Caller, id: &JobId) -> Result<DrupalQueue, Problem> {
+    let tenant = caller.tenant(Scope::Admin).await?;
+    let name = tenant.queue_of(id)?.name().clone();
+    let source = name.source.ok_or_else(|| not_found("Drupal item", id))?;
+    Ok(tenant.drupal_queue(Some(&source), name.job_type.as_str())?)
+}
+
+fn not_found(what: &str, id: &JobId) -> Problem {
+    Problem::new(
+        StatusCode::NOT_FOUND,
+        format!("there is no {what} {id}\nhelp: `jobcell job` shows where a job is"),
+    )
+}

@@ -1,0 +1,80 @@
+//! The caller's side of `exchange.lua`.
+
+use bytes::Bytes;
+
+use super::{
+    Keyspace,
+    records::{Meta, encode_failure, encode_result, timestamp},
+};
+use crate::{
+    Claim, ClaimRequest, Exchanged, Policy, Result, Settled, Settlement, State, policy::millis,
+    redis_io::Call,
+};
+
+/// Ids, records, attempts and metas.
+type Claimed = (Vec<Bytes>, Vec<Bytes>, Vec<u32>, Vec<Option<String>>);
+
+impl Keyspace {
+    /// Each claim's payload is still the whole stored record. The metas are in the order of the claims,
+    /// and are none if no job has one.
+    pub(crate) async fn exchange(
+        &self,
+        settled: &[Settled],
+        request: &ClaimRequest,
+        policy: &Policy,
+    ) -> Result<(Exchanged, Vec<Meta>)> {
+        let mut call = self.call("exchange");
+        call.arg(request.token.encode()).arg(request.count).arg(millis(request.lease));
+        call.arg(request.handler.as_ref().map_or("", |revision| &revision.0));
+        add_policy(&mut call, policy);
+        for of_one_lease in settled.chunk_by(|one, next| one.claim.token == next.claim.token) {
+            call.arg(of_one_lease[0].claim.token.encode()).arg(of_one_lease.len());
+            for job in of_one_lease {
+                add_settlement(call.arg(&*self.local(&job.claim.id)), job, policy);
+            }
+        }
+
+        let (now, lost, claimed, ready, handler_changed): (i64, Vec<Bytes>, Claimed, _, _) =
+            self.run(&call).await?;
+        let (ids, records, attempts, metas) = claimed;
+        // A job with a damaged entry runs as a plain one, which loses no work.
+        let read_meta =
+            |json: Option<String>| json.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
+        let metas: Vec<Meta> = metas.into_iter().map(read_meta).collect();
+        let claimed_at = timestamp(now).unwrap_or_default();
+        let claims = std::iter::zip(ids, records).zip(attempts).enumerate().map(
+            |(index, ((local, payload), attempt))| Claim {
+                id: self.id(&local),
+                token: request.token,
+                payload,
+                attempt,
+                superseded: false,
+                enqueued_at: None,
+                claimed_at,
+                awaited: metas.get(index).is_some_and(|meta| meta.awaited),
+            },
+        );
+        let lost = lost.iter().map(|local| self.id(local)).collect();
+        Ok((Exchanged { lost, claims: claims.collect(), ready, handler_changed }, metas))
+    }
+}
+
+pub(crate) fn add_policy(call: &mut Call, policy: &Policy) {
+    call.arg(policy.max_attempts).arg(policy.keep_results);
+    call.arg(millis(policy.keep_results_for)).arg(millis(policy.keep_abandoned_for));
+}
+
+fn add_settlement(call: &mut Call, Settled { claim, settlement }: &Settled, policy: &Policy) {
+    let record =
+        |state, result| if claim.keeps_result(policy) { encode_result(claim, state, result) } else { vec![] };
+    match settlement {
+        Settlement::Acknowledge(result) => call.arg("done").arg(record(State::Done, result)),
+        Settlement::Supersede => call.arg("superseded").arg(record(State::Superseded, &[])),
+        Settlement::Release(failure, delay) => {
+            call.arg("release").arg(millis(*delay)).arg(encode_failure(claim, failure))
+        }
+        Settlement::Abandon(failure) => call.arg("abandon").arg(encode_failure(claim, failure)),
+        Settlement::Snooze(delay) => call.arg("snooze").arg(millis(*delay)),
+        Settlement::GiveBack => call.arg("give-back"),
+    };
+}

@@ -1,0 +1,75 @@
+//! The caller's side of `inspect.lua`.
+
+use bytes::Bytes;
+
+use super::records::{decode_failures, decode_result, timestamp, unstamp};
+use crate::{Error, Job, JobId, Result, State, backend::Backend, redis_io::Call};
+
+/// Id, place, time there, record, attempts and failures.
+type Found = (Bytes, String, Option<i64>, Bytes, u32, Bytes);
+
+impl dyn Backend {
+    pub(crate) async fn job(&self, id: &JobId) -> Result<Option<Job>> {
+        let keyspace = self.keyspace();
+        Ok(self.read(keyspace.call("inspect").arg("id").arg(&*keyspace.local(id))).await?.1.pop())
+    }
+
+    /// Reads from position `offset` of the place where jobs in `state` are, which other states may share.
+    /// Returns how many positions it read, which is none at the end.
+    pub(crate) async fn jobs(&self, state: State, offset: u64, count: usize) -> Result<(u64, Vec<Job>)> {
+        let place = match state {
+            State::Ready | State::Delayed | State::Claimed | State::Abandoned => state.as_str(),
+            State::Done | State::Superseded | State::Cancelled | State::Expired => "ended",
+            State::Waiting => return Ok((0, Vec::new())),
+        };
+        self.read(self.keyspace().call("inspect").arg(place).arg(offset).arg(count)).await
+    }
+
+    async fn read(&self, call: &Call) -> Result<(u64, Vec<Job>)> {
+        let (read, found): (u64, Vec<Found>) = self.keyspace().run(call).await?;
+        Ok((read, found.into_iter().map(|found| decode(self, found)).collect::<Result<_>>()?))
+    }
+}
+
+fn decode(backend: &dyn Backend, (local, place, score, record, attempts, failures): Found) -> Result<Job> {
+    let id = backend.keyspace().id(&local);
+    let damaged = |error| Error::damaged(format!("job {id}"), error);
+    let failures = decode_failures(&failures).map_err(damaged)?;
+    let (stamp, body) = if place == "ended" { unstamp(record) } else { backend.open(record) };
+    let mut job = Job {
+        id: id.clone(),
+        queue: backend.keyspace().name.clone(),
+        state: State::Ready,
+        attempts,
+        enqueued_at: stamp,
+        due_at: None,
+        started_at: failures.last().and_then(|failure| failure.started_at),
+        finished_at: None,
+        payload: None,
+        result: None,
+        failures,
+    };
+
+    if place == "ended" {
+        let (ending, result) = decode_result(&body).map_err(damaged)?;
+        return Ok(Job {
+            state: ending.state,
+            attempts: ending.attempts,
+            enqueued_at: ending.enqueued_ms.and_then(timestamp),
+            started_at: timestamp(ending.started_ms),
+            finished_at: stamp,
+            result: (ending.state == State::Done).then_some(result),
+            ..job
+        });
+    }
+    job.state = place.parse()?;
+    job.payload = Some(body);
+    let time = score.and_then(timestamp);
+    match job.state {
+        State::Delayed => job.due_at = time,
+        State::Claimed => job.started_at = time,
+        State::Abandoned => job.finished_at = time,
+        _ => {}
+    }
+    Ok(job)
+}

@@ -1,0 +1,148 @@
+//! One queue's keys, and the calls that are the same in every layout. `lua/README.md` explains layouts.
+
+mod check;
+mod exchange;
+mod inspect;
+mod options;
+pub(crate) mod records;
+
+use std::{borrow::Cow, sync::Arc, time::Duration};
+
+pub(crate) use exchange::add_policy;
+pub(crate) use options::{SharedOptions, sha1};
+use redis::FromRedisValue;
+
+use crate::{
+    Counts, Enqueued, Housekeeping, JobId, LeaseToken, QueueName, Result,
+    policy::millis,
+    redis_io::{Call, Connection},
+};
+
+/// The eight keys of MediaWiki's JobQueueRedis, in the order that scripts bind them.
+pub(crate) const EIGHT_KEYS: [&str; 8] = [
+    "l-unclaimed",
+    "z-delayed",
+    "z-claimed",
+    "z-abandoned",
+    "h-idBySha1",
+    "h-sha1ById",
+    "h-attempts",
+    "h-data",
+];
+
+/// As `lua/include/record_keys.lua` binds them.
+pub(crate) const RECORD_KEYS: [&str; 9] = [
+    "h-meta",
+    "h-failures",
+    "h-leases",
+    "z-leases",
+    "h-results",
+    "l-results",
+    "h-memos",
+    "z-memos",
+    "h-state",
+];
+
+#[derive(Debug)]
+pub(crate) struct Keyspace {
+    pub(crate) name: QueueName,
+    pub(crate) connection: Arc<Connection>,
+    /// The layout's folder under `lua/`.
+    pub(crate) layout: &'static str,
+    pub(crate) keys: Vec<String>,
+    /// The layout's settings, as JSON.
+    pub(crate) settings: String,
+    pub(crate) receipt_prefix: String,
+    pub(crate) id_stem: String,
+}
+
+impl Keyspace {
+    pub(crate) fn call(&self, script: &'static str) -> Call {
+        Call::new(self.layout, script, [&self.keys, &[]], &self.settings)
+    }
+
+    pub(crate) async fn run<T: FromRedisValue>(&self, call: &Call) -> Result<T> {
+        self.connection.call(call).await
+    }
+
+    /// Runs a script that takes a receipt as its first own key and its first argument.
+    pub(crate) async fn run_once<T: FromRedisValue>(
+        &self,
+        script: &'static str,
+        more_keys: &[String],
+        add_arguments: impl FnOnce(&mut Call),
+    ) -> Result<T> {
+        let receipt = self.connection.receipts.take();
+        let own_keys = [&[receipt.key(&self.receipt_prefix)], more_keys].concat();
+        let mut call = Call::new(self.layout, script, [&self.keys, &own_keys], &self.settings);
+        add_arguments(call.arg(receipt.call));
+        self.run(&call).await
+    }
+
+    pub(crate) fn id(&self, local: &[u8]) -> JobId {
+        JobId::new(&self.id_stem, local)
+    }
+
+    /// The part of the id that Redis stores. An id of another queue gives one that no job has.
+    pub(crate) fn local<'a>(&self, id: &'a JobId) -> Cow<'a, [u8]> {
+        if id.stem() == self.id_stem { id.local() } else { Cow::default() }
+    }
+
+    /// Reads the reply of an enqueue whose caller made the ids: a position and an id for each duplicate.
+    pub(crate) fn enqueued(&self, ids: &[String], dropped: Vec<(usize, Vec<u8>)>) -> Vec<Enqueued> {
+        let mut enqueued: Vec<_> =
+            ids.iter().map(|id| Enqueued { id: self.id(id.as_bytes()), duplicate: false }).collect();
+        for (position, other) in dropped {
+            if let Some(job) = enqueued.get_mut(position) {
+                *job = Enqueued { id: self.id(&other), duplicate: true };
+            }
+        }
+        enqueued
+    }
+
+    pub(crate) async fn renew(&self, tokens: &[LeaseToken], lease: Duration) -> Result<Vec<LeaseToken>> {
+        let encoded: Vec<_> = tokens.iter().map(|token| token.encode()).collect();
+        let lost: Vec<String> = self.run(self.call("renew").arg(millis(lease)).arg(encoded)).await?;
+        Ok(tokens.iter().copied().filter(|token| lost.contains(&token.encode())).collect())
+    }
+
+    pub(crate) async fn housekeep(&self) -> Result<Housekeeping> {
+        let (promoted, recovered, abandoned, pruned, more) = self.run(&self.call("housekeep")).await?;
+        Ok(Housekeeping { promoted, recovered, abandoned, pruned, more })
+    }
+
+    pub(crate) async fn is_pending(&self, id: &JobId) -> Result<bool> {
+        self.run(self.call("pending").arg(&*self.local(id))).await
+    }
+
+    pub(crate) async fn counts(&self) -> Result<Counts> {
+        let (ready, delayed, claimed, abandoned, stranded, done) = self.run(&self.call("count")).await?;
+        Ok(Counts { ready, delayed, waiting: 0, claimed, abandoned, done, stranded })
+    }
+
+    pub(crate) async fn retry(&self, id: &JobId) -> Result<bool> {
+        let arguments = |call: &mut Call| _ = call.arg("one").arg(&*self.local(id));
+        let (retried, _now): (bool, u64) = self.run_once("retry", &[], arguments).await?;
+        Ok(retried)
+    }
+
+    pub(crate) async fn retry_all(&self) -> Result<u64> {
+        // Jobs that are abandoned again meanwhile are left, or this might never end.
+        let (mut total, mut cutoff) = (0, String::new());
+        loop {
+            let arguments = |call: &mut Call| _ = call.arg("all").arg(&cutoff);
+            let (retried, now): (u64, u64) = self.run_once("retry", &[], arguments).await?;
+            if retried == 0 {
+                return Ok(total);
+            }
+            total += retried;
+            if cutoff.is_empty() {
+                cutoff = now.to_string();
+            }
+        }
+    }
+
+    pub(crate) async fn delete(&self) -> Result<u64> {
+        self.run_once("delete", &[], |_| {}).await
+    }
+}

@@ -1,0 +1,104 @@
+//! The bytes of stored jobs, results and failures. Scripts put a time stamp before each.
+
+use bytes::Bytes;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Cause, Claim, Failure, State};
+
+const STAMP_DIGITS: usize = 13;
+
+pub(super) fn timestamp(unix_ms: i64) -> Option<Timestamp> {
+    Timestamp::from_millisecond(unix_ms).ok()
+}
+
+/// Splits a record into its time stamp and the rest.
+pub(crate) fn unstamp(mut record: Bytes) -> (Option<Timestamp>, Bytes) {
+    let stamp = record.split_to(STAMP_DIGITS.min(record.len()));
+    let unix_ms = str::from_utf8(&stamp).ok().and_then(|digits| digits.parse().ok());
+    (unix_ms.and_then(timestamp), record)
+}
+
+/// The line of JSON before a result's bytes.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Ending {
+    pub(super) state: State,
+    pub(super) attempts: u32,
+    pub(super) enqueued_ms: Option<i64>,
+    pub(super) started_ms: i64,
+}
+
+pub(super) fn encode_result(claim: &Claim, state: State, result: &[u8]) -> Vec<u8> {
+    let ending = Ending {
+        state,
+        attempts: claim.attempt,
+        enqueued_ms: claim.enqueued_at.map(Timestamp::as_millisecond),
+        started_ms: claim.claimed_at.as_millisecond(),
+    };
+    let mut record = to_json(&ending).into_bytes();
+    record.push(b'\n');
+    record.extend_from_slice(result);
+    record
+}
+
+pub(super) fn decode_result(record: &Bytes) -> serde_json::Result<(Ending, Bytes)> {
+    let line = record.split(|&byte| byte == b'\n').next().unwrap_or_default();
+    Ok((serde_json::from_slice(line)?, record.slice((line.len() + 1).min(record.len())..)))
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct StoredFailure {
+    cause: String,
+    message: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    backtrace: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    log: String,
+    attempt: u32,
+    started_ms: Option<i64>,
+}
+
+pub(super) fn encode_failure(claim: &Claim, failure: &Failure) -> String {
+    to_json(&StoredFailure {
+        cause: failure.cause.to_string(),
+        message: failure.message.clone(),
+        backtrace: failure.backtrace.clone(),
+        log: failure.log.clone(),
+        attempt: claim.attempt,
+        started_ms: Some(claim.claimed_at.as_millisecond()),
+    })
+}
+
+pub(super) fn decode_failures(lines: &Bytes) -> serde_json::Result<Vec<Failure>> {
+    let lines =
+        lines.split(|&byte| byte == b'\n').filter(|line| !line.is_empty()).map(|line| lines.slice_ref(line));
+    lines
+        .map(|line| {
+            let (failed_at, json) = unstamp(line);
+            let stored: StoredFailure = serde_json::from_slice(&json)?;
+            Ok(Failure {
+                cause: stored.cause.parse().unwrap_or(Cause::Unknown),
+                message: stored.message,
+                backtrace: stored.backtrace,
+                log: stored.log,
+                attempt: stored.attempt,
+                started_at: stored.started_ms.and_then(timestamp),
+                failed_at,
+            })
+        })
+        .collect()
+}
+
+/// A job's entry in `h-meta`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Meta {
+    pub(crate) root: Option<String>,
+    pub(crate) root_ms: i64,
+    pub(super) awaited: bool,
+}
+
+pub(crate) fn to_json(record: &impl Serialize) -> String {
+    serde_json::to_string(record).expect("records have only text keys")
+}

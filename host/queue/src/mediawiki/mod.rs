@@ -1,0 +1,80 @@
+//! MediaWiki's JobQueueRedis, worked in place. `lua/mediawiki/` changes its keys.
+
+mod blob;
+mod names;
+mod new_blob;
+mod options;
+mod queue;
+
+use std::collections::BTreeSet;
+
+pub(crate) use blob::open;
+pub use options::MediaWikiOptions;
+
+use crate::{JobType, QueueName, Result, name::decode, php::Site};
+
+const QUEUES_WITH_JOBS: &str = "global:jobqueue:s-queuesWithJobs";
+/// How long one search for unlisted queues counts for every daemon and command.
+const SEARCH_EVERY_SECONDS: u32 = 3600;
+
+#[derive(Debug)]
+pub(crate) struct MediaWiki {
+    pub(crate) options: MediaWikiOptions,
+    /// What all its queues' keys begin with.
+    stem: String,
+}
+
+impl MediaWiki {
+    pub(crate) fn new(options: MediaWikiOptions) -> Result<Self> {
+        options.validate()?;
+        Ok(Self { stem: names::wiki_stem(&options.domain)?, options })
+    }
+
+    pub(crate) fn queue(&self, site: &Site, name: QueueName) -> queue::WikiQueue {
+        queue::WikiQueue::new(self, site, name)
+    }
+
+    fn types_key(&self, site: &Site) -> String {
+        site.own_key(&self.stem, "s-types")
+    }
+
+    /// A type that jobcell cannot name is left to PHP.
+    pub(crate) async fn job_types(&self, site: &Site) -> Result<Vec<JobType>> {
+        let searched = site.own_key(&self.stem, "searched");
+        if !site.connection.query::<bool>(redis::cmd("EXISTS").arg(&searched)).await? {
+            self.search(site, &searched).await?;
+        }
+        let members = |key: String| async move {
+            site.connection.query::<Vec<Vec<u8>>>(redis::cmd("SMEMBERS").arg(key)).await
+        };
+        let (listed, known) =
+            tokio::try_join!(members(QUEUES_WITH_JOBS.into()), members(self.types_key(site)))?;
+
+        let listed =
+            listed.iter().filter_map(|member| serde_json::from_slice::<(String, String)>(member).ok());
+        let listed =
+            listed.filter(|(_, domain)| *domain == self.options.domain).map(|(job_type, _)| job_type);
+        let names = listed.chain(known.into_iter().filter_map(|name| String::from_utf8(name).ok()));
+        Ok(names.filter_map(|name| name.parse().ok()).collect::<BTreeSet<_>>().into_iter().collect())
+    }
+
+    /// Finds the queues that `s-queuesWithJobs` leaves out, such as those with only abandoned jobs.
+    async fn search(&self, site: &Site, searched: &str) -> Result<()> {
+        let keys = site.connection.scan(&format!("{}*:h-data", self.stem)).await?;
+        let found = keys.iter().filter_map(|key| key.strip_prefix(&self.stem)?.strip_suffix(":h-data"));
+        let found: Vec<_> = found.map(|encoded| decode(encoded).into_owned()).collect();
+        let remember = async {
+            if !found.is_empty() {
+                site.connection.query::<()>(redis::cmd("SADD").arg(self.types_key(site)).arg(&found)).await?;
+            }
+            site.connection
+                .query(redis::cmd("SET").arg(searched).arg(1).arg("EX").arg(SEARCH_EVERY_SECONDS))
+                .await
+        };
+        match remember.await {
+            // The listed queues must still drain.
+            Err(crate::Error::RedisFull { .. }) => Ok(()),
+            remembered => remembered,
+        }
+    }
+}

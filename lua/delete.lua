@@ -1,0 +1,16 @@
+-- Deletes a queue's jobs, results and counts. Its handler stays. Running jobs lose their leases.
+--
+-- Own KEYS: receipt
+-- ARGV: call
+-- Reply: the number of jobs deleted
+local args = require('include/args')
+local index = require('layout/index')
+local keys = require('layout/keys')
+local receipt = require('include/receipt')
+
+return receipt.once(keys.own(1), args.number(), function()
+  local count = redis.call('HLEN', keys.data)
+  redis.call('UNLINK', keys.of_jobs())
+  index.retire()
+  return count
+end)

@@ -1,0 +1,32 @@
+-- Takes up to `count` items, and leases them in the same step. Returns their ids, blobs and attempts.
+local items = require('drupal/include/items')
+local jobs = require('layout/jobs')
+local keys = require('layout/keys')
+local policy = require('include/policy')
+local records = require('include/records')
+local results = require('include/results')
+
+-- A claim ends with the item that takes it past this.
+local MAX_BYTES = 8 * 1024 * 1024
+
+return function(count, token, lease_ms)
+  local ids, blobs, bytes = {}, {}, 0
+  for _ = 1, count do
+    local id, blob = items.pop()
+    if id then
+      -- PHP can delete a queue and use a number again within the second.
+      results.forget(id)
+      jobs.extend({ id }, token, lease_ms)
+      ids[#ids + 1], blobs[#ids + 1], bytes = id, blob, bytes + #blob
+    end
+    if id == nil or bytes >= MAX_BYTES then
+      break
+    end
+  end
+  if #ids == 0 then
+    return ids
+  end
+  redis.call('SETNX', keys.format, '1')
+  policy.store()
+  return ids, blobs, records.count_attempts(ids)
+end

@@ -1,0 +1,44 @@
+-- The hot path: settles the jobs that have finished, then claims the next ones under a new lease. A token
+-- that holds jobs already gets the same ones again.
+--
+-- ARGV: token, count, lease_ms, handler (as the caller knows it; empty to claim whatever is deployed),
+--       policy, settlements (see include/settle.lua)
+-- Reply: {now, lost ids, {ids, data, attempts, metas}, jobs still ready, handler changed (0 or 1)}
+--        Nothing new is claimed for a handler that has changed.
+local args = require('include/args')
+local claim = require('layout/claim')
+local clock = require('include/clock')
+local index = require('layout/index')
+local jobs = require('layout/jobs')
+local keys = require('layout/keys')
+local leases = require('include/leases')
+local maxmemory = require('include/maxmemory')
+local meta = require('include/meta')
+local places = require('layout/places')
+local policy = require('include/policy')
+local settle = require('include/settle')
+
+local token, count, lease_ms, handler = args.text(), args.number(), args.number(), args.optional()
+policy.read()
+maxmemory.ignore(keys.state)
+
+local lost = settle()
+local changed = handler and not index.has_handler(handler)
+
+local ids, data, attempts = jobs.held(token, leases.ids(token)), {}, {}
+if #ids > 0 then
+  for i, id in ipairs(ids) do
+    data[i], attempts[i] = select(3, places.locate(id)) or '', redis.call('HGET', keys.attempts, id) or 1
+  end
+  jobs.extend(ids, token, lease_ms)
+elseif count > 0 and not changed then
+  ids, data, attempts = claim(count, token, lease_ms)
+  leases.set_ids(token, ids)
+end
+
+local claimed = { {}, {}, {}, {} }
+if #ids > 0 then
+  leases.extend(token, lease_ms)
+  claimed = { ids, data, attempts, meta.of(ids) }
+end
+return { clock.now, lost, claimed, redis.call('LLEN', keys.unclaimed), changed and 1 or 0 }

@@ -1,0 +1,23 @@
+-- The options that an enqueue has in every layout: idempotency (SHA-1), idempotency_ms and awaited.
+local memos = require('include/memos')
+local meta = require('include/meta')
+local places = require('layout/places')
+
+-- Calls `add` unless the idempotency key has been seen. `add` returns a job's id, and whether that is a
+-- twin's and not the new job's. So does this.
+return function(options, add)
+  local memo = options.idempotency and 'idempotency:' .. options.idempotency
+  local id, is_duplicate = memo and memos.get(memo), true
+  if not id then
+    id, is_duplicate = add()
+    if memo then
+      memos.set(memo, id, options.idempotency_ms)
+    end
+  end
+  if options.awaited and (not is_duplicate or places.is_pending(id)) then
+    local entry = meta.load(id)
+    entry.awaited = true
+    meta.store(id, entry)
+  end
+  return id, is_duplicate
+end

@@ -1,0 +1,121 @@
+-- What the two layouts with MediaWiki's eight keys do alike.
+local collections = require('include/collections')
+local keys = require('layout/keys')
+local records = require('include/records')
+
+local eight = {}
+
+-- A claim ends with the job that takes it past this.
+eight.CLAIM_BYTES = 8 * 1024 * 1024
+
+-- Redis searches a small hash or sorted set linearly, until it has held one entry over 64 bytes.
+local LONG_ENTRY = string.rep('-', 65)
+local LINEAR_UP_TO = 16
+
+-- How many of the next `count` jobs one claim can carry.
+function eight.count_within_bytes(count)
+  local bytes = 0
+  for taken, id in ipairs(collections.from_the_right(keys.unclaimed, 0, count - 1)) do
+    bytes = bytes + redis.call('HSTRLEN', keys.data, id)
+    if bytes >= eight.CLAIM_BYTES then
+      return taken
+    end
+  end
+  return count
+end
+
+local function free_sha1s(ids)
+  if redis.call('EXISTS', keys.sha1_by_id) == 0 then
+    return
+  end
+  for i, sha1 in ipairs(redis.call('HMGET', keys.sha1_by_id, unpack(ids))) do
+    if sha1 then
+      redis.call('HDEL', keys.id_by_sha1, sha1)
+      redis.call('HDEL', keys.sha1_by_id, ids[i])
+    end
+  end
+end
+
+-- Returns ids and their data. An id without data can only come from damage; dropping it keeps the
+-- queue moving.
+local function pop(count)
+  local popped, ids, data, found = redis.call('RPOP', keys.unclaimed, count), {}, {}, 0
+  if popped then
+    free_sha1s(popped)
+    for i, record in ipairs(redis.call('HMGET', keys.data, unpack(popped))) do
+      if record then
+        found = found + 1
+        ids[found], data[found] = popped[i], record
+      end
+    end
+  end
+  return ids, data
+end
+
+-- Moves ready jobs to z-claimed with that score. Returns their ids, data and attempts.
+function eight.claim(count, score)
+  local ids, data = pop(count)
+  if #ids == 0 then
+    return ids
+  end
+  local is_large = #ids > LINEAR_UP_TO
+  if is_large then
+    redis.call('HSET', keys.attempts, LONG_ENTRY, 0)
+    redis.call('ZADD', keys.claimed, 0, LONG_ENTRY)
+  end
+  collections.add_scored(keys.claimed, ids, score)
+  local attempts = records.count_attempts(ids)
+  if is_large then
+    redis.call('HDEL', keys.attempts, LONG_ENTRY)
+    redis.call('ZREM', keys.claimed, LONG_ENTRY)
+  end
+  return ids, data, attempts
+end
+
+-- Makes `id` the job that stands for `sha1`, or returns the one that does already.
+function eight.twin_or_register(id, sha1)
+  local twin = redis.call('HGET', keys.id_by_sha1, sha1)
+  if not twin then
+    redis.call('HSET', keys.id_by_sha1, sha1, id)
+    redis.call('HSET', keys.sha1_by_id, id, sha1)
+  end
+  return twin
+end
+
+-- The layout's `places`. A score is a time in units of `ms_per_score`.
+function eight.places(ms_per_score)
+  local places = {}
+
+  function places.list(place, first, last)
+    return place == 'ready' and collections.from_the_right(keys.unclaimed, first, last)
+      or redis.call('ZRANGE', keys[place], first, last)
+  end
+
+  -- Returns a stored job's place, its time there, and its data.
+  function places.locate(id)
+    local record = redis.call('HGET', keys.data, id)
+    for _, place in ipairs({ 'delayed', 'claimed', 'abandoned' }) do
+      local score = redis.call('ZSCORE', keys[place], id)
+      if score then
+        return place, math.floor(score * ms_per_score + 0.5), record
+      end
+    end
+    return 'ready', false, record
+  end
+
+  function places.is_pending(id)
+    return redis.call('HEXISTS', keys.data, id) == 1 and not redis.call('ZSCORE', keys.abandoned, id)
+  end
+
+  function places.count()
+    local sizes = { redis.call('LLEN', keys.unclaimed) }
+    for i, place in ipairs({ 'delayed', 'claimed', 'abandoned' }) do
+      sizes[i + 1] = redis.call('ZCARD', keys[place])
+    end
+    return unpack(sizes)
+  end
+
+  return places
+end
+
+return eight

@@ -1,0 +1,33 @@
+-- One lease covers all the jobs of one claim: its token maps to their ids, and to the time it ends.
+local clock = require('include/clock')
+local index = require('layout/index')
+local keys = require('layout/keys')
+
+local leases = {}
+
+-- The ids that the token still holds, in the order they were claimed.
+function leases.ids(token)
+  local ids, count = {}, 0
+  for id in (redis.call('HGET', keys.leases, token) or ''):gmatch('[^\n]+') do
+    count = count + 1
+    ids[count] = id
+  end
+  return ids
+end
+
+-- With no ids, the lease is over.
+function leases.set_ids(token, ids)
+  if #ids > 0 then
+    redis.call('HSET', keys.leases, token, table.concat(ids, '\n'))
+  else
+    redis.call('HDEL', keys.leases, token)
+    redis.call('ZREM', keys.lease_ends, token)
+  end
+end
+
+function leases.extend(token, lease_ms)
+  redis.call('ZADD', keys.lease_ends, clock.now + lease_ms, token)
+  index.mark_due(clock.now + lease_ms)
+end
+
+return leases

@@ -1,0 +1,28 @@
+-- Hash fields that expire, which Redis itself offers only from 7.4: idempotency keys, and the results
+-- that a producer waits for.
+local clock = require('include/clock')
+local collections = require('include/collections')
+local index = require('layout/index')
+local keys = require('layout/keys')
+
+local memos = {}
+
+function memos.get(name)
+  local ends = redis.call('ZSCORE', keys.memo_ends, name)
+  return ends and tonumber(ends) > clock.now and redis.call('HGET', keys.memos, name)
+end
+
+function memos.set(name, value, keep_ms)
+  redis.call('HSET', keys.memos, name, value)
+  redis.call('ZADD', keys.memo_ends, clock.now + keep_ms, name)
+  index.mark_due(clock.now + keep_ms)
+end
+
+function memos.prune()
+  local names = collections.take_up_to(keys.memo_ends, clock.now)
+  if #names > 0 then
+    redis.call('HDEL', keys.memos, unpack(names))
+  end
+end
+
+return memos

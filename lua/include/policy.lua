@@ -1,0 +1,34 @@
+-- The part of a job type's policy that scripts apply. It is stored with the queue, so that a daemon
+-- can do the housekeeping without knowing the handler.
+local args = require('include/args')
+local keys = require('layout/keys')
+
+local policy = {}
+
+local FIELDS = { 'max_attempts', 'keep_results', 'keep_results_ms', 'keep_abandoned_ms' }
+
+-- Reads the fields from ARGV, in the order above.
+function policy.read()
+  for _, field in ipairs(FIELDS) do
+    policy[field] = args.number()
+  end
+end
+
+function policy.store()
+  local entries = {}
+  for i, field in ipairs(FIELDS) do
+    entries[2 * i - 1], entries[2 * i] = field, policy[field]
+  end
+  redis.call('HSET', keys.state, unpack(entries))
+end
+
+-- A deploy or else a claim stores a policy, so a queue without one has nothing that a policy applies to.
+function policy.load()
+  local values = redis.call('HMGET', keys.state, unpack(FIELDS))
+  policy.is_stored = values[1]
+  for i, field in ipairs(FIELDS) do
+    policy[field] = tonumber(values[i]) or 0
+  end
+end
+
+return policy

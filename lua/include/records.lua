@@ -1,0 +1,28 @@
+-- What is recorded about a job besides its data.
+local keys = require('layout/keys')
+
+local records = {}
+
+-- The failures stay if `keep_failures` is set, to go when the kept result does.
+function records.forget(ids, keep_failures)
+  redis.call('HDEL', keys.attempts, unpack(ids))
+  if redis.call('EXISTS', keys.meta) == 1 then
+    redis.call('HDEL', keys.meta, unpack(ids))
+  end
+  if not keep_failures and redis.call('EXISTS', keys.failures) == 1 then
+    redis.call('HDEL', keys.failures, unpack(ids))
+  end
+end
+
+-- Returns the new counts.
+function records.count_attempts(ids)
+  local attempts, fields = redis.call('HMGET', keys.attempts, unpack(ids)), {}
+  for i, id in ipairs(ids) do
+    attempts[i] = attempts[i] and tostring(attempts[i] + 1) or '1'
+    fields[2 * i - 1], fields[2 * i] = id, attempts[i]
+  end
+  redis.call('HSET', keys.attempts, unpack(fields))
+  return attempts
+end
+
+return records

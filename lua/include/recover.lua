@@ -1,0 +1,32 @@
+-- Takes back the jobs of leases that have run out, up to about one step's worth.
+--
+-- Returns how many became ready and how many were abandoned.
+local clock = require('include/clock')
+local collections = require('include/collections')
+local failures = require('include/failures')
+local jobs = require('layout/jobs')
+local keys = require('layout/keys')
+local leases = require('include/leases')
+local policy = require('include/policy')
+
+-- A job whose lease ran out may never have started, so it gets this many claims whatever its policy.
+local MIN_CLAIMS = 3
+
+return function()
+  local recovered, abandoned = {}, {}
+  for _, token in ipairs(collections.scored_up_to(keys.lease_ends, clock.now)) do
+    for _, id in ipairs(jobs.held(token, leases.ids(token), true)) do
+      local attempt = tonumber(redis.call('HGET', keys.attempts, id)) or 0
+      failures.add_expired_lease(keys.failures, id, attempt, jobs.claimed_at(id))
+      jobs.unclaim({ id })
+      table.insert(attempt >= math.max(policy.max_attempts, MIN_CLAIMS) and abandoned or recovered, id)
+    end
+    leases.set_ids(token, {})
+    if #recovered + #abandoned >= collections.STEP then
+      break
+    end
+  end
+  jobs.place(recovered, 'next')
+  jobs.place(abandoned, 'abandoned')
+  return #recovered, #abandoned
+end

@@ -1,0 +1,93 @@
+-- Results of ended jobs, kept up to a count and an age. Their order is a list of time stamp and id.
+local clock = require('include/clock')
+local index = require('layout/index')
+local keys = require('layout/keys')
+local memos = require('include/memos')
+local meta = require('include/meta')
+local policy = require('include/policy')
+
+local results = {}
+
+-- How long a producer that waits for a result has to fetch it, however few the policy keeps.
+local AWAITED_MS = 60000
+local TRIM_STEP = 1000
+
+function results.id(entry)
+  return entry:sub(#clock.stamp + 1)
+end
+
+local function expiry(entry)
+  return tonumber(entry:sub(1, #clock.stamp)) + policy.keep_results_ms
+end
+
+local function drop_oldest(count)
+  if count <= 0 then
+    return
+  end
+  local ids = redis.call('RPOP', keys.result_order, math.min(count, TRIM_STEP))
+  for i, entry in ipairs(ids) do
+    ids[i] = results.id(entry)
+  end
+  redis.call('HDEL', keys.results, unpack(ids))
+  if redis.call('EXISTS', keys.failures) == 1 then
+    redis.call('HDEL', keys.failures, unpack(ids))
+  end
+end
+
+local function surplus()
+  return redis.call('LLEN', keys.result_order) - policy.keep_results
+end
+
+-- When the next result has to go, if any is kept.
+function results.next_due()
+  local oldest = redis.call('LINDEX', keys.result_order, -1)
+  return oldest and (surplus() > 0 and clock.now or expiry(oldest))
+end
+
+-- Call it before the jobs are finished: it reads which of them are awaited.
+function results.keep(ids, records)
+  for i, entry in ipairs(meta.of(ids)) do
+    if entry and records[i] ~= '' and cjson.decode(entry).awaited then
+      memos.set('result:' .. ids[i], clock.stamp .. records[i], AWAITED_MS)
+    end
+  end
+  if policy.keep_results == 0 then
+    return
+  end
+  local fields, entries = {}, {}
+  for i, id in ipairs(ids) do
+    fields[2 * i - 1], fields[2 * i] = id, clock.stamp .. records[i]
+    entries[i] = clock.stamp .. id
+  end
+  redis.call('HSET', keys.results, unpack(fields))
+  drop_oldest(redis.call('LPUSH', keys.result_order, unpack(entries)) - policy.keep_results)
+  index.mark_due(results.next_due())
+end
+
+function results.get(id)
+  return redis.call('HGET', keys.results, id) or memos.get('result:' .. id)
+end
+
+function results.has(id)
+  return redis.call('HEXISTS', keys.results, id) == 1
+end
+
+function results.forget(id)
+  local record = redis.call('HGET', keys.results, id)
+  if record then
+    redis.call('LREM', keys.result_order, 1, record:sub(1, #clock.stamp) .. id)
+    redis.call('HDEL', keys.results, id)
+    redis.call('HDEL', keys.failures, id)
+  end
+end
+
+function results.prune()
+  local oldest = redis.call('LRANGE', keys.result_order, -TRIM_STEP, -1)
+  local expired = 0
+  while expired < #oldest and expiry(oldest[#oldest - expired]) <= clock.now do
+    expired = expired + 1
+  end
+  drop_oldest(math.max(expired, surplus()))
+end
+
+return results

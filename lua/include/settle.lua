@@ -1,0 +1,81 @@
+-- Stores what became of claimed jobs.
+--
+-- ARGV, to its end, for each lease: token, count, and for each job: id, then one of
+--   'done' or 'superseded', result record     'release', delay_ms, failure     'abandon', failure
+--   'snooze', delay_ms                        'give-back'
+-- Returns the ids that their token no longer holds. Nothing is written for those.
+local args = require('include/args')
+local failures = require('include/failures')
+local jobs = require('layout/jobs')
+local keys = require('layout/keys')
+local leases = require('include/leases')
+local policy = require('include/policy')
+local results = require('include/results')
+
+local function refund_attempt(id)
+  if redis.call('HINCRBY', keys.attempts, id, -1) <= 0 then
+    redis.call('HDEL', keys.attempts, id)
+  end
+end
+
+return function()
+  local lost, settled, ended, records, given_back, done = {}, {}, {}, {}, {}, 0
+
+  local function settle(id, is_held)
+    local action = args.text()
+    local delay_ms = (action == 'release' or action == 'snooze') and args.number()
+    local detail = action ~= 'snooze' and action ~= 'give-back' and args.text()
+    if not is_held then
+      lost[#lost + 1] = id
+      return
+    end
+    settled[#settled + 1] = id
+    if action == 'done' or action == 'superseded' then
+      local position = #ended + 1
+      ended[position], records[position] = id, detail
+      done = done + (action == 'done' and 1 or 0)
+    elseif action == 'release' then
+      failures.add(keys.failures, id, detail)
+      jobs.place({ id }, delay_ms > 0 and 'delayed' or 'ready', delay_ms)
+    elseif action == 'abandon' then
+      failures.add(keys.failures, id, detail)
+      jobs.place({ id }, 'abandoned')
+    elseif action == 'snooze' then
+      refund_attempt(id)
+      jobs.place({ id }, delay_ms > 0 and 'delayed' or 'ready', delay_ms)
+    else
+      refund_attempt(id)
+      given_back[#given_back + 1] = id
+    end
+  end
+
+  while args.remain() do
+    local token = args.text()
+    local ids, held, still_held = jobs.held(token, leases.ids(token)), {}, {}
+    for _, id in ipairs(ids) do
+      held[id] = true
+    end
+    for _ = 1, args.number() do
+      local id = args.text()
+      settle(id, held[id])
+      held[id] = nil
+    end
+    for _, id in ipairs(ids) do
+      if held[id] then
+        still_held[#still_held + 1] = id
+      end
+    end
+    leases.set_ids(token, still_held)
+  end
+
+  if #settled > 0 then
+    jobs.unclaim(settled)
+    jobs.place(given_back, 'next')
+  end
+  if #ended > 0 then
+    results.keep(ended, records)
+    jobs.finish(ended, policy.keep_results > 0)
+    redis.call('HINCRBY', keys.state, 'done', done)
+  end
+  return lost
+end

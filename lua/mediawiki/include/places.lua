@@ -1,0 +1,2 @@
+-- Scores are seconds.
+return require('include/eight').places(1000)

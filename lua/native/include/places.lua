@@ -1,0 +1,2 @@
+-- Scores are milliseconds.
+return require('include/eight').places(1)
