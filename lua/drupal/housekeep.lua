@@ -1,6 +1,7 @@
 -- One bounded step of housekeeping, which includes the garbage collection of Drupal's own claim.
 --
 -- Settings: unleased_ms (how long an item may be claimed without a lease; absent: for ever)
+-- ARGV: the policy of the handler, if there is one
 -- Reply: as native/housekeep.lua
 local args = require('include/args')
 local clock = require('include/clock')
@@ -15,41 +16,64 @@ local recover = require('include/recover')
 local results = require('include/results')
 local sweep = require('include/sweep')
 
+-- Reading an item's id means reading its blob, so a step ends with the item that takes it past this.
+local STEP_BYTES = 4 * 1024 * 1024
+
 -- PHP claims in one step and leases in the next, so one look at an item without a lease proves nothing.
-local function has_lapsed(number, id)
-  local mark, is_live = items.lease(number)
-  if mark or not args.settings.unleased_ms then
-    redis.call('HDEL', keys.unleased, id)
-    return mark and not is_live
-  end
+local function has_long_been_unleased(id)
   redis.call('HSETNX', keys.unleased, id, clock.now)
   return redis.call('HGET', keys.unleased, id) + args.settings.unleased_ms <= clock.now
 end
 
--- Goes through the claimed list a page at each step. Returns how many items it put back in line.
-local function release_lapsed_claims()
-  local first, lapsed = tonumber(redis.call('HGET', keys.state, 'next_claim')) or 0, {}
-  local numbers = collections.from_the_right(keys.claimed, first, first + collections.STEP - 1)
-  for _, number in ipairs(numbers) do
-    local id = items.read(number)
-    if not id then
-      items.unclaim(number, true)
-    elseif has_lapsed(number, id) then
-      redis.call('HDEL', keys.unleased, id)
-      lapsed[#lapsed + 1] = id
+-- Returns the items among `numbers` whose claims have lapsed, those that have no lease, and how many it read.
+local function examine(numbers)
+  local lapsed, unleased, bytes = {}, {}, 0
+  for read, number in ipairs(numbers) do
+    local mark, is_live = items.lease(number)
+    if not is_live and (mark or args.settings.unleased_ms) then
+      local id, blob = items.read(number)
+      if not id then
+        items.unclaim(number, true)
+      elseif mark or has_long_been_unleased(id) then
+        redis.call('HDEL', keys.unleased, id)
+        lapsed[#lapsed + 1] = id
+      else
+        unleased[id] = true
+      end
+      bytes = bytes + #(blob or '')
+      if bytes >= STEP_BYTES then
+        return lapsed, unleased, read
+      end
     end
   end
+  return lapsed, unleased, #numbers
+end
+
+-- Goes through the claimed list a page at each step. Returns how many items it put back in line.
+local function release_lapsed_claims()
+  local first = tonumber(redis.call('HGET', keys.state, 'next_claim')) or 0
+  local lapsed, unleased, read = examine(collections.from_the_right(keys.claimed, first, first + collections.STEP - 1))
   jobs.place(lapsed, 'ready')
-  if #numbers == collections.STEP then
-    redis.call('HSET', keys.state, 'next_claim', first + #numbers - #lapsed)
-  else
-    redis.call('HDEL', keys.state, 'next_claim')
+  if first + read - #lapsed < redis.call('LLEN', keys.claimed) then
+    redis.call('HSET', keys.state, 'next_claim', first + read - #lapsed)
+    return #lapsed
+  end
+  redis.call('HDEL', keys.state, 'next_claim')
+  -- This page was the whole list, so any other item's wait for a lease is over. A later claim starts afresh.
+  for _, id in ipairs(first == 0 and redis.call('HKEYS', keys.unleased) or {}) do
+    if not unleased[id] then
+      redis.call('HDEL', keys.unleased, id)
+    end
   end
   return #lapsed
 end
 
+local function is_unleased(id)
+  return not items.lease(items.number(id)) and redis.call('LPOS', keys.claimed, items.number(id))
+end
+
 maxmemory.ignore(keys.state)
-policy.load()
+policy.adopt()
 
 local due = collections.take_up_to(keys.delayed, clock.now)
 jobs.place(jobs.held(jobs.DELAY, due, true), 'ready')
@@ -64,7 +88,8 @@ sweep({
   attempts = items.exists,
   meta = items.exists,
   owners = items.exists,
-  unleased = items.exists,
+  abandoned = items.exists,
+  unleased = is_unleased,
   leave = items.read,
 })
 items.reset_if_empty()

@@ -5,20 +5,27 @@ local keys = require('layout/keys')
 
 local owners = {}
 
+-- Takes an entry past 64 bytes, because Redis searches a hash of shorter ones linearly.
+local PADDING = string.rep(' ', 18)
+
 function owners.set(ids, token, marks)
-  local fields = {}
+  local fields, before, after = {}, token .. ' ', PADDING .. clock.stamp
   for i, id in ipairs(ids) do
-    fields[2 * i - 1], fields[2 * i] = id, token .. ' ' .. marks[i] .. ' ' .. clock.stamp
+    fields[2 * i - 1], fields[2 * i] = id, before .. marks[i] .. after
   end
   redis.call('HSET', keys.owners, unpack(fields))
 end
 
 -- For each id its mark, or false if `token` is not its owner.
 function owners.marks(ids, token)
-  local marks = redis.call('HMGET', keys.owners, unpack(ids))
+  local marks, known = redis.call('HMGET', keys.owners, unpack(ids)), { [false] = false }
   for i, entry in ipairs(marks) do
-    local owner, mark = (entry or ''):match('^(%S+) (%S+)')
-    marks[i] = owner == token and mark
+    -- The jobs of one claim mostly have the same entry.
+    if known[entry] == nil then
+      local owner, mark = entry:match('^(%S+) (%S+)')
+      known[entry] = owner == token and mark
+    end
+    marks[i] = known[entry]
   end
   return marks
 end

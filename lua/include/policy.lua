@@ -31,4 +31,18 @@ function policy.load()
   end
 end
 
+-- Loads the policy, after storing the one in ARGV if there is one and it differs.
+function policy.adopt()
+  policy.load()
+  local differs = false
+  for _, field in ipairs(args.remain() and FIELDS or {}) do
+    local value = args.number()
+    differs, policy[field] = differs or value ~= policy[field], value
+  end
+  if differs then
+    policy.is_stored = true
+    policy.store()
+  end
+end
+
 return policy

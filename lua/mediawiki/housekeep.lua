@@ -2,6 +2,7 @@
 --
 -- Settings: claim_ttl_ms and max_attempts (for claims that PHP made), keep_abandoned_ms (for a type that
 --           jobcell has never run)
+-- ARGV: the policy of the handler, if there is one
 -- Reply: as native/housekeep.lua
 local args = require('include/args')
 local clock = require('include/clock')
@@ -65,7 +66,7 @@ local function update_index()
 end
 
 maxmemory.ignore(keys.state)
-policy.load()
+policy.adopt()
 
 local promoted = collections.take_up_to(keys.delayed, clock.now / 1000)
 jobs.place(promoted, 'ready')

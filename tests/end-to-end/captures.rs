@@ -82,6 +82,14 @@ fn every_mediawiki_capture_drains() {
         // What MediaWiki itself read back, except where its JSON could not say it.
         let mut expected: Vec<_> =
             capture["jobs"].as_array().into_iter().flatten().map(|job| job["params"].clone()).collect();
+        // Its reader also makes up a request id for a job that was stored without one.
+        let in_text = capture["commands"].to_string();
+        for params in expected.iter_mut().filter(|_| name != "non-ascii") {
+            params
+                .as_object_mut()
+                .unwrap()
+                .retain(|key, id| key != "requestId" || in_text.contains(id.as_str().unwrap()));
+        }
         match name {
             "odd-names" => {
                 return assert_same(
@@ -98,16 +106,6 @@ fn every_mediawiki_capture_drains() {
                         .iter()
                         .any(|params| params["table"] == "templatelinks" && params["namespace"] == 10)
                 );
-            }
-            // MediaWiki's reader makes up an id for a job that was stored without one.
-            "plain" => {
-                _ = expected
-                    .iter_mut()
-                    .find(|params| params.get("n").is_none())
-                    .unwrap()
-                    .as_object_mut()
-                    .unwrap()
-                    .remove("requestId")
             }
             "root-job" => expected.retain(|params| params["n"].as_i64() > Some(2)),
             "references" => {

@@ -147,8 +147,9 @@ fn an_item_awaiting_a_retry_stays_claimed_and_leased_for_the_delay() {
         );
         site.ok(&["check"]);
 
-        site.deploy_puppet("work", &["--max-attempts", "1", "--keep-abandoned-for", "0s"]);
         assert_eq!(site.ok(&["retry", "--type", "work"]), "retried 1 job\n");
+        assert_eq!(causes(&site.wait_for_state(&ids[2], "abandoned")), ["trap"; 4]);
+        site.deploy_puppet("work", &["--keep-abandoned-for", "0s"]);
         wait_until("the item to be pruned", || {
             !site.redis().query::<bool>(&["HEXISTS", &drupal.key("data"), "3"])
         });
@@ -248,6 +249,18 @@ fn what_php_s_races_leave_behind_is_found_and_blocks_nothing() {
 }
 
 #[test]
+fn an_item_that_drupal_7_releases_and_claims_again_gets_its_whole_time_again() {
+    let drupal = Drupal::new("7.x-3", "queuework:", "claim_ttl = '1h'");
+    let _daemon = drupal.site.serve(&[]);
+    let is_timed = || !drupal.site.redis().keys("*h-unleased").is_empty();
+    drupal.create("1");
+    drupal.claim_as_php();
+    wait_until("the claim to be noticed", is_timed);
+    drupal.site.redis().run(&["RPOPLPUSH", &drupal.key("claimed"), &drupal.key("queued")]);
+    wait_until("the claim to be forgotten", || !is_timed());
+}
+
+#[test]
 fn our_records_of_an_item_go_when_php_finishes_it() {
     let drupal = Drupal::new("8", "site2:work:", "prefix = 'site2:'");
     let site = &drupal.site;
@@ -255,13 +268,14 @@ fn our_records_of_an_item_go_when_php_finishes_it() {
     let _daemon = site.serve(&[]);
     site.wait_for_state(&drupal.create(r#""retry-after 3600000""#), "delayed");
     site.redis().run(&["LREM", &drupal.key("claimed"), "-1", "1"]);
-    site.redis().run(&["HDEL", &drupal.key("data"), "1"]);
+    site.wait_for_state(&drupal.create(r#""abandon it""#), "abandoned");
+    site.redis().run(&["DEL", &drupal.key("data")]);
     wait_until("the records to go", || {
         ["failures", "attempts", "owners"]
             .iter()
             .all(|name| site.redis().keys(&format!("*h-{name}")).is_empty())
     });
-    assert_eq!(site.count("work", "delayed"), 0);
+    assert_eq!(site.count("work", "delayed") + site.count("work", "abandoned"), 0);
 }
 
 #[test]

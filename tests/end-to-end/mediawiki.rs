@@ -158,6 +158,26 @@ fn types_without_a_handler_get_their_housekeeping_and_php_keeps_its_long_claim()
 }
 
 #[test]
+fn a_deploy_alone_sets_how_long_a_wiki_s_abandoned_jobs_are_kept() {
+    let (site, wiki) = site_with_wiki("max_attempts = 1");
+    wiki.run(&["push", "work"], "");
+    ask(&wiki, &["pop", "work"]);
+    age(&site, "z-claimed", 8 * 24 * 3600);
+    site.deploy_puppet("work", &["--max-attempts", "1", "--keep-abandoned-for", "30d"]);
+    site.ok(&["serve", "--until-idle"]);
+    assert_counts(&site, &wiki, [0, 0, 0, 1]);
+}
+
+#[test]
+fn a_wiki_that_would_silently_find_nothing_is_refused() {
+    let site = Site::new();
+    site.configure("[[mediawiki]]\ndomain = 'my-wiki'");
+    site.redis().run(&["SADD", "global:jobqueue:s-queuesWithJobs", r#"["work","my?hwiki"]"#]);
+    assert_contains(&site.refused(&["status"]), &["MediaWiki spells it \"my?hwiki\""]);
+    assert_contains(&site.refused(&["status", "--redis", &(site.redis().url() + "/3")]), &["always uses 0"]);
+}
+
+#[test]
 fn housekeeping_can_be_left_to_another_service() {
     let (site, wiki) = site_with_wiki("housekeeping = false");
     site.deploy_puppet("zebra", &[]);
@@ -218,7 +238,8 @@ fn mediawiki_reads_de_duplicates_and_acknowledges_what_jobcell_enqueues() {
     let twin = enqueue(r#"{"title": "Page", "a": 1, "namespace": 1, "b": 2}"#, &["--dedup", "x"]);
     assert_eq!((&ours["duplicate"], &twin["duplicate"]), (&json!(false), &json!(true)));
     enqueue("", &["--delay", "1h"]);
-    assert_counts(&site, &wiki, [2, 0, 1, 0]);
+    enqueue(r#"{"jobReleaseTimestamp": "4000000000"}"#, &[]);
+    assert_counts(&site, &wiki, [2, 0, 2, 0]);
 
     let popped = ask(&wiki, &["pop", "work", "--ack"]);
     assert_eq!(

@@ -6,7 +6,9 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use jiff::Timestamp;
 
-use crate::{ClaimRequest, Enqueued, Exchanged, NewJob, Policy, Result, Settled, keyspace::Keyspace};
+use crate::{
+    ClaimRequest, Enqueued, Exchanged, Housekeeping, NewJob, Policy, Result, Settled, keyspace::Keyspace,
+};
 
 /// What differs between layouts beyond their scripts. A method has the contract of the `Queue` method of
 /// its name, and gets slices that are valid and that one script call can take.
@@ -25,6 +27,10 @@ pub(crate) trait Backend: Debug + Send + Sync {
         request: &ClaimRequest,
         policy: &Policy,
     ) -> Result<Exchanged>;
+
+    async fn housekeep(&self) -> Result<Housekeeping> {
+        self.keyspace().housekeep(None).await
+    }
 
     /// For showing a stored job: when it was enqueued, and its payload.
     fn open(&self, record: Bytes) -> (Option<Timestamp>, Bytes);

@@ -206,7 +206,7 @@ impl Queue {
 
     /// One bounded step of what time makes due: delays, expired leases, and pruning.
     pub async fn housekeep(&self) -> Result<Housekeeping> {
-        self.keyspace().housekeep().await
+        self.backend.housekeep().await
     }
 }
 

@@ -6,12 +6,7 @@ use serde::Deserialize;
 
 use crate::{
     DrupalOptions, Error, JobType, MediaWikiOptions, Queue, QueueName, Result, ServerInfo, TenantName,
-    backend::Backend,
-    drupal::Drupal,
-    mediawiki::MediaWiki,
-    native::{NativeQueue, Store},
-    php::Site,
-    redis_io::Connection,
+    backend::Backend, drupal::Drupal, mediawiki::MediaWiki, native::Store, php::Site, redis_io::Connection,
 };
 
 /// A Redis URL. It may hold a password, so it is never shown.
@@ -72,7 +67,15 @@ impl Source {
         };
         let wiki = |options: &MediaWikiOptions| {
             let system = System::MediaWiki(MediaWiki::new(options.clone())?);
-            Ok(Self { site: site(options.name().into(), &options.tenant, &options.redis)?, system })
+            let site = site(options.name().into(), &options.tenant, &options.redis)?;
+            match site.connection.database() {
+                0 => Ok(Self { site, system }),
+                other => Err(Error::invalid(
+                    "database for a wiki",
+                    &other.to_string(),
+                    "MediaWiki always uses 0; give the wiki a `redis` of its own",
+                )),
+            }
         };
         let drupal = |options: &DrupalOptions| {
             let system = System::Drupal(Drupal::new(options.clone())?);
@@ -133,8 +136,7 @@ impl Source {
         if !matches!(&self.system, System::MediaWiki(wiki) if !wiki.options.housekeeping) {
             return Ok(true);
         }
-        let native = NativeQueue::new(self.site.store.clone(), QueueName::native(self.tenant(), job_type));
-        Ok(native.deployment().await?.is_some())
+        Ok(self.site.store.handler(&QueueName::native(self.tenant(), job_type)).await?.is_some())
     }
 
     /// What its Redis says of itself, unless that is jobcell's own Redis.

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{DrupalLayout, DrupalOptions};
 use crate::{
-    ClaimRequest, Enqueued, Exchanged, NewJob, Policy, QueueName, Result, Settled,
+    ClaimRequest, Enqueued, Exchanged, Housekeeping, NewJob, Policy, QueueName, Result, Settled,
     backend::Backend,
     keyspace::{Keyspace, SharedOptions, records::to_json},
     native::Store,
@@ -106,6 +106,10 @@ impl Backend for ItemQueue {
         policy: &Policy,
     ) -> Result<Exchanged> {
         Ok(php::exchange(&self.keyspace, &self.store, open, (settled, request, policy)).await?.0)
+    }
+
+    async fn housekeep(&self) -> Result<Housekeeping> {
+        php::housekeep(&self.keyspace, &self.store).await
     }
 
     fn open(&self, record: Bytes) -> (Option<Timestamp>, Bytes) {

@@ -13,7 +13,7 @@ pub(crate) use options::{SharedOptions, sha1};
 use redis::FromRedisValue;
 
 use crate::{
-    Counts, Enqueued, Housekeeping, JobId, LeaseToken, QueueName, Result,
+    Counts, Enqueued, Housekeeping, JobId, LeaseToken, Policy, QueueName, Result,
     policy::millis,
     redis_io::{Call, Connection},
 };
@@ -106,8 +106,11 @@ impl Keyspace {
         Ok(tokens.iter().copied().filter(|token| lost.contains(&token.encode())).collect())
     }
 
-    pub(crate) async fn housekeep(&self) -> Result<Housekeeping> {
-        let (promoted, recovered, abandoned, pruned, more) = self.run(&self.call("housekeep")).await?;
+    /// `policy` is for a layout to which a deploy does not write it.
+    pub(crate) async fn housekeep(&self, policy: Option<&Policy>) -> Result<Housekeeping> {
+        let mut call = self.call("housekeep");
+        policy.inspect(|policy| add_policy(&mut call, policy));
+        let (promoted, recovered, abandoned, pruned, more) = self.run(&call).await?;
         Ok(Housekeeping { promoted, recovered, abandoned, pruned, more })
     }
 

@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 pub(crate) use blob::open;
 pub use options::MediaWikiOptions;
 
-use crate::{JobType, QueueName, Result, name::decode, php::Site};
+use crate::{Error, JobType, QueueName, Result, name::decode, php::Site};
 
 const QUEUES_WITH_JOBS: &str = "global:jobqueue:s-queuesWithJobs";
 /// How long one search for unlisted queues counts for every daemon and command.
@@ -50,10 +50,20 @@ impl MediaWiki {
         let (listed, known) =
             tokio::try_join!(members(QUEUES_WITH_JOBS.into()), members(self.types_key(site)))?;
 
-        let listed =
-            listed.iter().filter_map(|member| serde_json::from_slice::<(String, String)>(member).ok());
-        let listed =
-            listed.filter(|(_, domain)| *domain == self.options.domain).map(|(job_type, _)| job_type);
+        let listed: Vec<(String, String)> =
+            listed.iter().filter_map(|member| serde_json::from_slice(member).ok()).collect();
+        let is_ours = |domain: &String| *domain == self.options.domain;
+        if !listed.iter().any(|(_, domain)| is_ours(domain))
+            && let Some((_, meant)) =
+                listed.iter().find(|(_, domain)| names::wiki_stem(domain).is_ok_and(|stem| stem == self.stem))
+        {
+            return Err(Error::invalid(
+                "wiki domain",
+                &self.options.domain,
+                format!("MediaWiki spells it {meant:?}"),
+            ));
+        }
+        let listed = listed.into_iter().filter(|(_, domain)| is_ours(domain)).map(|(job_type, _)| job_type);
         let names = listed.chain(known.into_iter().filter_map(|name| String::from_utf8(name).ok()));
         Ok(names.filter_map(|name| name.parse().ok()).collect::<BTreeSet<_>>().into_iter().collect())
     }
@@ -73,7 +83,7 @@ impl MediaWiki {
         };
         match remember.await {
             // The listed queues must still drain.
-            Err(crate::Error::RedisFull { .. }) => Ok(()),
+            Err(Error::RedisFull { .. }) => Ok(()),
             remembered => remembered,
         }
     }

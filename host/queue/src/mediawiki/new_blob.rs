@@ -35,11 +35,12 @@ impl NewBlob {
         if let Some(root) = &job.root {
             params.set_root(root, now);
         }
-        let release = if let Some(&Value::Int(time @ 1..)) = params.get("jobReleaseTimestamp") {
-            Some(time)
-        } else {
-            None
-        };
+        let release = match params.get("jobReleaseTimestamp") {
+            Some(Value::Int(time)) => Some(*time),
+            Some(Value::Text(digits)) => digits.parse().ok(),
+            _ => None,
+        }
+        .filter(|&time| time > 0);
         let root = ["rootJobIsSelf", "rootJobSignature", "rootJobTimestamp"].map(|name| params.get(name));
         let root = match root {
             [Some(Value::Bool(true)), Some(Value::Text(signature)), Some(Value::Text(time))] => {

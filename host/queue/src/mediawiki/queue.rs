@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::{MediaWiki, QUEUES_WITH_JOBS, blob, names, new_blob::NewBlob};
 use crate::{
-    ClaimRequest, Enqueued, Exchanged, NewJob, Policy, QueueName, Result, Settled,
+    ClaimRequest, Enqueued, Exchanged, Housekeeping, NewJob, Policy, QueueName, Result, Settled,
     backend::Backend,
     keyspace::{EIGHT_KEYS, Keyspace, SharedOptions, records::to_json},
     name::encode,
@@ -130,6 +130,10 @@ impl Backend for WikiQueue {
             }
         }
         Ok(exchanged)
+    }
+
+    async fn housekeep(&self) -> Result<Housekeeping> {
+        php::housekeep(&self.keyspace, &self.store).await
     }
 
     fn open(&self, record: Bytes) -> (Option<Timestamp>, Bytes) {

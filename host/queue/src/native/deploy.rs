@@ -2,9 +2,9 @@
 
 use bytes::Bytes;
 
-use super::{NativeQueue, keys};
+use super::{NativeQueue, Partition, Store, keys};
 use crate::{
-    Deployment, Digest, Error, Handler, Result, Revision,
+    Deployment, Digest, Error, Handler, QueueName, Result, Revision,
     keyspace::{add_policy, records::to_json},
 };
 
@@ -40,5 +40,16 @@ impl NativeQueue {
         let mut read = redis::cmd("HGET");
         read.arg(self.keys.in_queue(keys::COMPONENTS)).arg(digest.as_str());
         self.store.connection.transfer(&read).await
+    }
+}
+
+impl Store {
+    /// The handler of a queue's tenant and type.
+    pub(crate) async fn handler(&self, queue: &QueueName) -> Result<Option<Handler>> {
+        let key = keys::partition_prefix(&self.options.prefix, Partition::of(&queue.tenant)) + keys::HANDLERS;
+        let json: Option<String> =
+            self.connection.query(redis::cmd("HGET").arg(key).arg(queue.encode())).await?;
+        let handler = json.map(|json| serde_json::from_str(&json)).transpose();
+        handler.map_err(|error| Error::damaged(format!("the handler of {queue}"), error))
     }
 }

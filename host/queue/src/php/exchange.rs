@@ -81,9 +81,11 @@ fn open_all(
             }
             Err(reason) => {
                 bytes += if let Unreadable::TooLarge(size) = reason { size } else { 0 };
-                let message = format!(
-                    "the stored job cannot be read: {reason}; a handler deployed with --raw-php gets it unread"
-                );
+                let help = match reason {
+                    Unreadable::TooLarge(_) => "raise `payload` under [limits]",
+                    _ => "a handler deployed with --raw-php gets it unread",
+                };
+                let message = format!("the stored job cannot be read: {reason}; {help}");
                 set_aside.push(claim.settle(Settlement::Abandon(Failure::new(Cause::Unreadable, message))));
             }
         }

@@ -17,7 +17,7 @@ pub(crate) use parse::{Document, Node};
 pub(crate) use serialize::{Key, Value};
 
 use crate::{
-    Error, QueueName, Result, TenantName,
+    Error, Housekeeping, QueueName, Result, TenantName,
     keyspace::{Keyspace, RECORD_KEYS},
     name::encode,
     native::Store,
@@ -91,6 +91,11 @@ impl Site {
             name,
         }
     }
+}
+
+pub(crate) async fn housekeep(keyspace: &Keyspace, store: &Store) -> Result<Housekeeping> {
+    let handler = store.handler(&keyspace.name).await?;
+    keyspace.housekeep(handler.as_ref().map(|handler| &handler.policy)).await
 }
 
 /// For showing a job: its JSON, or the stored bytes if they cannot be read.

@@ -15,7 +15,7 @@ type Entry<'a> = (Cow<'a, [u8]>, &'a Node<'a>);
 impl<'a> Document<'a> {
     /// References are written out in full, so the `limit` in bytes is what bounds them.
     pub(crate) fn json(&self, node: &Node<'a>, limit: usize) -> Result<Vec<u8>, Unreadable> {
-        let mut writer = Writer { document: self, json: Vec::new(), limit };
+        let mut writer = Writer { document: self, json: Vec::new(), limit, path: Vec::new() };
         writer.value(node, 0)?;
         Ok(writer.json)
     }
@@ -27,7 +27,7 @@ impl<'a> Document<'a> {
         defaults: &[(&'static str, &Node<'a>)],
         limit: usize,
     ) -> Result<Vec<u8>, Unreadable> {
-        let mut writer = Writer { document: self, json: Vec::new(), limit };
+        let mut writer = Writer { document: self, json: Vec::new(), limit, path: Vec::new() };
         let mut entries = if let Node::Array(entries) = array { writer.named(entries) } else { Vec::new() };
         let lacking = defaults.iter().filter(|(name, _)| self.get(array, name).is_none());
         entries.extend(lacking.map(|&(name, node)| (name.as_bytes().into(), node)));
@@ -40,13 +40,22 @@ struct Writer<'a> {
     document: &'a Document<'a>,
     json: Vec<u8>,
     limit: usize,
+    /// The values being written, outermost first. A cycle is cut at once, before it can take memory.
+    path: Vec<*const Node<'a>>,
 }
 
 impl<'a> Writer<'a> {
     fn value(&mut self, node: &Node<'a>, depth: usize) -> Result<(), Unreadable> {
-        if depth > MAX_DEPTH {
+        if depth > MAX_DEPTH || self.path.contains(&std::ptr::from_ref(node)) {
             return Err(Unreadable::TooDeep);
         }
+        self.path.push(node);
+        self.node(node, depth)?;
+        self.path.pop();
+        Ok(())
+    }
+
+    fn node(&mut self, node: &Node<'a>, depth: usize) -> Result<(), Unreadable> {
         match *node {
             Node::Null => self.plain(()),
             Node::Bool(value) => self.plain(value),
@@ -102,8 +111,12 @@ impl<'a> Writer<'a> {
         let entries: Vec<_> =
             fields.iter().zip(&nodes).map(|((tag, _), node)| (tag.as_bytes().into(), node)).collect();
         // The texts do not live as long as the document, so they get a writer of their own.
-        let mut writer =
-            Writer { document: &Document { nodes: Vec::new() }, json: Vec::new(), limit: self.limit };
+        let mut writer = Writer {
+            document: &Document { nodes: Vec::new() },
+            json: Vec::new(),
+            limit: self.limit,
+            path: Vec::new(),
+        };
         writer.object(&entries, 0)?;
         self.json.append(&mut writer.json);
         self.check_size()

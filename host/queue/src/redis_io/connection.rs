@@ -78,6 +78,10 @@ impl Connection {
         })
     }
 
+    pub(crate) fn database(&self) -> i64 {
+        self.client.get_connection_info().redis_settings().db()
+    }
+
     /// The keys that match a pattern. It goes through every key of the server, a thousand at a time.
     pub(crate) async fn scan(&self, pattern: &str) -> Result<Vec<String>> {
         let (mut keys, mut cursor) = (Vec::new(), 0);
