@@ -6,10 +6,14 @@
 local args = require('include/args')
 local index = require('layout/index')
 local keys = require('layout/keys')
+local maxmemory = require('include/maxmemory')
 local receipt = require('include/receipt')
+local totals = require('layout/totals')
 
 return receipt.once(keys.own(1), args.number(), function()
   local count = redis.call('HLEN', keys.data)
+  maxmemory.ignore(keys.state)
+  totals.clear()
   redis.call('UNLINK', keys.of_jobs())
   index.retire()
   return count

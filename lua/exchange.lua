@@ -1,14 +1,14 @@
 -- The hot path: settles the jobs that have finished, then claims the next ones under a new lease. A token
 -- that holds jobs already gets the same ones again.
 --
--- ARGV: token, count, lease_ms, handler (as the caller knows it; empty to claim whatever is deployed),
+-- ARGV: token, count, lease_ms, revision (as the caller knows it; empty to claim whatever is deployed),
 --       policy, settlements (see include/settle.lua)
--- Reply: {now, lost ids, {ids, data, attempts, metas}, jobs still ready, handler changed (0 or 1)}
---        Nothing new is claimed for a handler that has changed.
+-- Reply: {now, lost ids, ids whose effects were not committed, {ids, data, attempts, metas}, jobs still ready,
+--        deployment changed (0 or 1)}. Nothing new is claimed for one that has changed.
 local args = require('include/args')
 local claim = require('layout/claim')
 local clock = require('include/clock')
-local index = require('layout/index')
+local deployment = require('layout/deployment')
 local jobs = require('layout/jobs')
 local keys = require('layout/keys')
 local leases = require('include/leases')
@@ -17,13 +17,14 @@ local meta = require('include/meta')
 local places = require('layout/places')
 local policy = require('include/policy')
 local settle = require('include/settle')
+local totals = require('layout/totals')
 
-local token, count, lease_ms, handler = args.text(), args.number(), args.number(), args.optional()
+local token, count, lease_ms, revision = args.text(), args.number(), args.number(), args.optional()
 policy.read()
 maxmemory.ignore(keys.state)
 
-local lost = settle()
-local changed = handler and not index.has_handler(handler)
+local lost, uncommitted = settle()
+local changed = revision and revision ~= deployment.revision()
 
 local ids, data, attempts = jobs.held(token, leases.ids(token)), {}, {}
 if #ids > 0 then
@@ -41,4 +42,5 @@ if #ids > 0 then
   leases.extend(token, lease_ms)
   claimed = { ids, data, attempts, meta.of(ids) }
 end
-return { clock.now, lost, claimed, redis.call('LLEN', keys.unclaimed), changed and 1 or 0 }
+totals.commit()
+return { clock.now, lost, uncommitted, claimed, redis.call('LLEN', keys.unclaimed), changed and 1 or 0 }

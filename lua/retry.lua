@@ -11,6 +11,7 @@ local jobs = require('layout/jobs')
 local keys = require('layout/keys')
 local maxmemory = require('include/maxmemory')
 local receipt = require('include/receipt')
+local totals = require('layout/totals')
 
 local function chosen_ids()
   if args.text() == 'all' then
@@ -27,6 +28,7 @@ return receipt.once(keys.own(1), args.number(), function()
     redis.call('ZREM', keys.abandoned, unpack(ids))
     redis.call('HDEL', keys.attempts, unpack(ids))
     jobs.revive(ids)
+    totals.commit()
   end
   return { #ids, clock.now }
 end)

@@ -18,6 +18,12 @@ function args.optional()
   return text ~= '' and text or nil
 end
 
+-- Passes over `count` arguments, and returns the position of the first.
+function args.skip(count)
+  position = position + count
+  return position - count + 1
+end
+
 function args.remain()
   return position < #ARGV
 end

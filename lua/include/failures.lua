@@ -1,5 +1,6 @@
 -- A job's failed attempts, in one hash field: a line each, of a time stamp and JSON, oldest first.
 local clock = require('include/clock')
+local totals = require('layout/totals')
 
 local failures = {}
 
@@ -7,11 +8,14 @@ local KEEP = 10
 
 function failures.add(hash, id, json)
   local lines = redis.call('HGET', hash, id) or ''
+  totals.add(-#lines)
   local _, count = lines:gsub('\n', '')
   if count >= KEEP then
     lines = lines:sub(lines:find('\n', 1, true) + 1)
   end
-  redis.call('HSET', hash, id, lines .. clock.stamp .. json .. '\n')
+  lines = lines .. clock.stamp .. json .. '\n'
+  totals.add(#lines)
+  redis.call('HSET', hash, id, lines)
 end
 
 local function lease_expired(message)

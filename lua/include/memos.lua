@@ -4,6 +4,7 @@ local clock = require('include/clock')
 local collections = require('include/collections')
 local index = require('layout/index')
 local keys = require('layout/keys')
+local totals = require('layout/totals')
 
 local memos = {}
 
@@ -13,6 +14,8 @@ function memos.get(name)
 end
 
 function memos.set(name, value, keep_ms)
+  totals.subtract(keys.memos, { name })
+  totals.add(#value)
   redis.call('HSET', keys.memos, name, value)
   redis.call('ZADD', keys.memo_ends, clock.now + keep_ms, name)
   index.mark_due(clock.now + keep_ms)
@@ -21,6 +24,7 @@ end
 function memos.prune()
   local names = collections.take_up_to(keys.memo_ends, clock.now)
   if #names > 0 then
+    totals.subtract(keys.memos, names)
     redis.call('HDEL', keys.memos, unpack(names))
   end
 end

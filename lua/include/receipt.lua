@@ -5,7 +5,8 @@ local receipt = {}
 -- Far longer than a caller keeps resending.
 local KEEP_MS = 120000
 
--- Returns what `work` returns, running it only if call number `call` has not been seen.
+-- Returns what `work` returns, running it only if call number `call` has not been seen. An error has
+-- changed nothing, so it is not remembered.
 function receipt.once(key, call, work)
   local stored = redis.call('GET', key)
   if stored then
@@ -15,7 +16,9 @@ function receipt.once(key, call, work)
     end
   end
   local reply = work()
-  redis.call('SET', key, cjson.encode({ call = call, reply = reply }), 'PX', KEEP_MS)
+  if type(reply) ~= 'table' or not reply.err then
+    redis.call('SET', key, cjson.encode({ call = call, reply = reply }), 'PX', KEEP_MS)
+  end
   return reply
 end
 

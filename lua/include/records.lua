@@ -1,5 +1,6 @@
 -- What is recorded about a job besides its data.
 local keys = require('layout/keys')
+local totals = require('layout/totals')
 
 local records = {}
 
@@ -10,6 +11,7 @@ function records.forget(ids, keep_failures)
     redis.call('HDEL', keys.meta, unpack(ids))
   end
   if not keep_failures and redis.call('EXISTS', keys.failures) == 1 then
+    totals.subtract(keys.failures, ids)
     redis.call('HDEL', keys.failures, unpack(ids))
   end
 end

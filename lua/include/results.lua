@@ -5,6 +5,7 @@ local keys = require('layout/keys')
 local memos = require('include/memos')
 local meta = require('include/meta')
 local policy = require('include/policy')
+local totals = require('layout/totals')
 
 local results = {}
 
@@ -28,8 +29,10 @@ local function drop_oldest(count)
   for i, entry in ipairs(ids) do
     ids[i] = results.id(entry)
   end
+  totals.subtract(keys.results, ids)
   redis.call('HDEL', keys.results, unpack(ids))
   if redis.call('EXISTS', keys.failures) == 1 then
+    totals.subtract(keys.failures, ids)
     redis.call('HDEL', keys.failures, unpack(ids))
   end
 end
@@ -58,6 +61,7 @@ function results.keep(ids, records)
   for i, id in ipairs(ids) do
     fields[2 * i - 1], fields[2 * i] = id, clock.stamp .. records[i]
     entries[i] = clock.stamp .. id
+    totals.add(#fields[2 * i])
   end
   redis.call('HSET', keys.results, unpack(fields))
   drop_oldest(redis.call('LPUSH', keys.result_order, unpack(entries)) - policy.keep_results)

@@ -3,8 +3,11 @@
 -- ARGV, to its end, for each lease: token, count, and for each job: id, then one of
 --   'done' or 'superseded', result record     'release', delay_ms, failure     'abandon', failure
 --   'snooze', delay_ms                        'give-back'
--- Returns the ids that their token no longer holds. Nothing is written for those.
+--   'commit', result record, effects, and for a refusal: delay_ms (empty: abandon), failure without its message
+-- Returns the ids that their token no longer holds, for which nothing is written, and those whose effects
+-- were not committed. After a conflict such a job is given back.
 local args = require('include/args')
+local effects = require('layout/effects')
 local failures = require('include/failures')
 local jobs = require('layout/jobs')
 local keys = require('layout/keys')
@@ -18,13 +21,32 @@ local function refund_attempt(id)
   end
 end
 
+-- Returns the action that the commit comes to, with its delay and its record or failure.
+local function commit(record, is_held)
+  local pending, delay_ms, failure = effects.read(), args.number(), args.text()
+  if not is_held then
+    return
+  end
+  local verdict, reason = effects.commit(pending)
+  if verdict ~= 'refused' then
+    return verdict == 'committed' and 'done' or 'give-back', nil, record
+  end
+  failure = cjson.decode(failure)
+  failure.message = reason
+  return delay_ms and 'release' or 'abandon', delay_ms, cjson.encode(failure)
+end
+
 return function()
-  local lost, settled, ended, records, given_back, done = {}, {}, {}, {}, {}, 0
+  local lost, uncommitted, settled, ended, records, given_back, done = {}, {}, {}, {}, {}, {}, 0
 
   local function settle(id, is_held)
     local action = args.text()
     local delay_ms = (action == 'release' or action == 'snooze') and args.number()
     local detail = action ~= 'snooze' and action ~= 'give-back' and args.text()
+    if action == 'commit' then
+      action, delay_ms, detail = commit(detail, is_held)
+      uncommitted[#uncommitted + 1] = action and action ~= 'done' and id or nil
+    end
     if not is_held then
       lost[#lost + 1] = id
       return
@@ -77,5 +99,5 @@ return function()
     jobs.finish(ended, policy.keep_results > 0)
     redis.call('HINCRBY', keys.state, 'done', done)
   end
-  return lost
+  return lost, uncommitted
 end

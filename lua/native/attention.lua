@@ -5,6 +5,7 @@
 --         ms until the next queue is due (nil if none will be)}
 local args = require('include/args')
 local clock = require('include/clock')
+local handler_of = require('layout/handler_of')
 local keys = require('layout/keys')
 
 local STEP = 500
@@ -16,7 +17,7 @@ end
 local cursor, queues = unpack(redis.call('SSCAN', keys.ready, args.text(), 'COUNT', STEP))
 local ready = {}
 for _, queue in ipairs(queues) do
-  if redis.call('HEXISTS', keys.handlers, queue) == 1 then
+  if handler_of(queue) then
     ready[#ready + 1] = queue
   end
 end

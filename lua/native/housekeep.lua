@@ -11,6 +11,7 @@ local memos = require('include/memos')
 local policy = require('include/policy')
 local recover = require('include/recover')
 local results = require('include/results')
+local totals = require('layout/totals')
 
 local function next_due()
   local function first_score(key)
@@ -35,6 +36,7 @@ local pruned = collections.take_up_to(keys.abandoned, clock.now - policy.keep_ab
 jobs.finish(pruned)
 results.prune()
 memos.prune()
+totals.commit()
 
 local due = next_due()
 redis.call('ZREM', keys.due, index.queue)

@@ -7,14 +7,21 @@ mod samples;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 #[path = "../end-to-end/site.rs"]
 mod site;
+mod tenants;
 
 use std::process::ExitCode;
 
 /// Each returns whether its targets were met.
 type Part = fn() -> bool;
 
-const PARTS: [(&str, Part); 3] =
-    [("drain", drain::measure), ("mediawiki", mediawiki::measure), ("reaction", reaction::measure)];
+const PARTS: [(&str, Part); 6] = [
+    ("drain", drain::measure),
+    ("mediawiki", mediawiki::measure),
+    ("reaction", reaction::measure),
+    ("shares", tenants::measure_shares),
+    ("latency", tenants::measure_latency),
+    ("tenants", tenants::measure_many),
+];
 
 fn main() -> ExitCode {
     let chosen: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

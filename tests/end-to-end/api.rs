@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::site::{BINARY, Running, Site, assert_contains, puppet};
 
 /// Each route with the scope that it needs; `any` stands for any valid token.
-const ROUTES: [(&str, &str); 19] = [
+const ROUTES: [(&str, &str); 34] = [
     ("GET /v1/queues", "read"),
     ("DELETE /v1/queues/{type}", "admin"),
     ("GET /v1/queues/{type}/jobs", "read"),
@@ -29,12 +29,27 @@ const ROUTES: [(&str, &str); 19] = [
     ("POST /v1/drupal/items/{id}/release", "admin"),
     ("GET /v1/check", "admin"),
     ("GET /v1/limits", "any"),
+    ("PATCH /v1/handlers/{type}", "deploy"),
+    ("DELETE /v1/handlers/{type}", "deploy"),
+    ("PUT /v1/handlers/{type}/config/{name}", "deploy"),
+    ("DELETE /v1/handlers/{type}/config/{name}", "deploy"),
+    ("PUT /v1/handlers/{type}/secrets/{name}", "deploy"),
+    ("DELETE /v1/handlers/{type}/secrets/{name}", "deploy"),
+    ("GET /v1/state/{key}", "read"),
+    ("GET /v1/usage", "read"),
+    ("GET /v1/audit", "admin"),
+    ("GET /v1/tokens", "admin"),
     ("POST /v1/tokens", "admin"),
+    ("DELETE /v1/tokens/{id}", "admin"),
+    ("GET /v1/tenants", "admin"),
+    ("GET /v1/tenants/{name}", "read"),
+    ("PATCH /v1/tenants/{name}", "admin"),
+    ("DELETE /v1/tenants/{name}", "admin"),
     ("POST /v1/tenants", "admin"),
 ];
 
 /// `request` is a method and a path. Returns the status and the body.
-fn send(daemon: &Running, request: &str, headers: &str, body: &[u8]) -> (u16, String) {
+pub(crate) fn send(daemon: &Running, request: &str, headers: &str, body: &[u8]) -> (u16, String) {
     let mut stream = TcpStream::connect(daemon.url().trim_start_matches("http://")).unwrap();
     stream.set_read_timeout(Some(DEADLINE)).unwrap();
     let length = if headers.contains("Content-Length") {
@@ -49,7 +64,7 @@ fn send(daemon: &Running, request: &str, headers: &str, body: &[u8]) -> (u16, St
     (response[9..12].parse().unwrap(), response.split_once("\r\n\r\n").unwrap().1.to_owned())
 }
 
-fn bearer(token: &str) -> String {
+pub(crate) fn bearer(token: &str) -> String {
     format!("Authorization: Bearer {token}\r\n")
 }
 
@@ -57,7 +72,7 @@ pub(crate) fn get(daemon: &Running, path: &str, token: Option<&str>) -> (u16, St
     send(daemon, &format!("GET {path}"), &token.map(bearer).unwrap_or_default(), b"")
 }
 
-fn token(site: &Site, tenant: &str, scopes: &str) -> String {
+pub(crate) fn token(site: &Site, tenant: &str, scopes: &str) -> String {
     site.ok(&["token", "create", "--tenant", tenant, "--scope", scopes]).trim().to_owned()
 }
 
@@ -65,9 +80,9 @@ fn token(site: &Site, tenant: &str, scopes: &str) -> String {
 fn the_list_of_routes_here_and_in_the_docs_is_whole() {
     let read = |path| std::fs::read_to_string(repository().join(path)).unwrap();
     let (table, documentation) = (read("host/api/src/routes/mod.rs"), read("docs/api.md"));
-    let routed =
-        table.lines().filter(|line| line.contains(".route(\"/v1")).map(|line| line.matches("::").count());
-    assert_eq!(routed.sum::<usize>() + 1, ROUTES.len(), "one for each handler in a module, and `limits`");
+    let routes = &table[table.find("Router::new()").unwrap()..table.find(".fallback").unwrap()];
+    let routed = ["get(", "put(", "post(", "patch(", "delete("].map(|method| routes.matches(method).count());
+    assert_eq!(routed.iter().sum::<usize>(), ROUTES.len());
     assert_contains(&documentation, &ROUTES.map(|(route, _)| route));
 }
 
@@ -81,7 +96,12 @@ fn every_route_needs_a_token_with_its_scope_and_tenant() {
 
     for (route, needed) in ROUTES {
         let query = if route == "GET /v1/queues/{type}/jobs" { "?state=ready" } else { "" };
-        let request = route.replace("{type}", "work").replace("{id}", "work.abc") + query;
+        let request = route
+            .replace("{type}", "work")
+            .replace("{id}", "work.abc")
+            .replace("{name}", "default")
+            .replace("{key}", "k")
+            + query;
         let status = |headers: &str| send(&daemon, &request, headers, b"").0;
         assert_eq!([status(""), status(&bearer("jobcell_default_00"))], [401; 2], "{route}");
         assert_eq!(status(&foreign) == 403, needed != "any", "{route}");

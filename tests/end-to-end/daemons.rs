@@ -50,7 +50,8 @@ fn waiting_jobs_fill_the_slots_and_no_more() {
     for _ in 0..30 {
         site.enqueue("work", "sleep 3000000");
     }
-    let _first = site.serve(&["--concurrency", "20"]);
+    let _first = site.serve(&["--concurrency", "22"]);
+    // An eighth is kept for other tenants.
     site.wait_for_count("work", "claimed", 20);
     let _second = site.serve(&["--concurrency", "7"]);
     site.wait_for_count("work", "ready", 3);
@@ -85,12 +86,14 @@ fn leases_are_renewed_while_guests_take_every_core() {
 fn a_job_does_not_time_out_for_waiting_its_turn_on_a_core() {
     let site = Site::new();
     let cores = std::thread::available_parallelism().unwrap().get();
-    for job_type in ["a", "b", "c"] {
+    // Sixteen jobs share each core, so each takes about 2.4 s in all.
+    let job_types: Vec<_> = (0..16).map(|number| number.to_string()).collect();
+    for job_type in &job_types {
         site.deploy_puppet(job_type, &["--timeout", "1500ms", "--max-attempts", "1"]);
-        (0..2 * cores).for_each(|_| _ = site.enqueue(job_type, "compute 400"));
+        site.flood("default", job_type, "compute 150", cores);
     }
     site.ok(&["serve", "--until-idle"]);
-    assert_eq!(["a", "b", "c"].map(|job_type| site.count(job_type, "done")), [2 * cores as u64; 3]);
+    assert!(site.json_lines(&["status"]).iter().all(|queue| queue["done"] == cores));
 }
 
 #[test]

@@ -70,7 +70,7 @@ fn a_bad_component_is_refused_with_the_fix_and_the_old_one_keeps_serving() {
         (handler(&[("$FUNCTION", "go")]), "`run` is missing", "func(payload: list<u8>)"),
         (handler(&[("$PAYLOAD", "string")]), "func(payload: string)", "expected `func(payload: list<u8>)"),
         (handler(&[("$CASE", "oops")]), "oops", "unchanged copy"),
-        (import("acme:app/database"), "acme:app/database", "expected only `jobcell:job/context`"),
+        (import("acme:app/database"), "acme:app/database", "expected only `jobcell:job`"),
         (import("jobcell:job/context@1.99.0"), "jobcell:job/context@1.99.0", "upgrade jobcell"),
         (handler(&[("$EXPORT", "jobcell:job/handler@2.0.0")]), "handler@2.0.0", "upgrade jobcell"),
         (handler(&[("$CORE", "(memory 4000)")]), "starts with 250.1 MiB", "its limit of 128.0 MiB"),

@@ -23,7 +23,7 @@ fn a_guest_within_its_limits_succeeds() {
         "recurse 20000",
         "recurse-wide 400",
         "flood 2000",
-        "hoard 4000",
+        "hoard 500",
         "random 65536",
         "return 8388608",
     ] {
@@ -42,7 +42,7 @@ fn a_guest_that_fails_is_given_the_true_cause() {
         ("allocate-politely 30000000", "memory", "it ended with: not my fault"),
         ("recurse 100000000", "limit", "stack overflow: the handler's calls nest too deeply"),
         ("recurse-wide 100000000", "limit", "stack overflow: the handler used up the stack"),
-        ("hoard 100000", "limit", "over 4096 streams"),
+        ("hoard 100000", "limit", "over 512 streams"),
         ("random 65537", "limit", "random bytes"),
         ("return 8388609", "limit", "over the limit of 8.0 MiB"),
         ("panic oh no", "trap", ": oh no"),

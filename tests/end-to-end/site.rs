@@ -13,6 +13,7 @@ use tempfile::TempDir;
 
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_jobcell");
 
+pub(crate) const SECRET_KEY: &str = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef";
 const CONFIG: &str = "site.toml";
 
 pub(crate) struct Site {
@@ -65,7 +66,10 @@ impl Site {
         let mut command = Command::new(program);
         command.args(arguments).current_dir(self.path()).stdin(Stdio::null()).env_clear();
         command.envs(std::env::vars_os().filter(|(name, _)| name == "PATH"));
-        command.env("JOBCELL_DATA", self.path().join("data")).env("JOBCELL_LISTEN", "127.0.0.1:0");
+        command
+            .env("JOBCELL_DATA", self.path().join("data"))
+            .env("JOBCELL_LISTEN", "127.0.0.1:0")
+            .env("JOBCELL_SECRET_KEY", SECRET_KEY);
         command.envs(self.redis.as_ref().map(|redis| ("JOBCELL_REDIS", redis.url())));
         command.envs(
             Some(self.path().join(CONFIG)).filter(|file| file.exists()).map(|file| ("JOBCELL_CONFIG", file)),
@@ -155,6 +159,32 @@ impl Site {
             .filter(|queue| queue["type"] == job_type)
             .map(|queue| queue[state].as_u64().unwrap())
             .sum()
+    }
+
+    /// Sets a secret, which a command reads from stdin.
+    pub(crate) fn set_secret(&self, name: &str, value: &str, flags: &[&str]) -> Ran {
+        let value = File::open(self.write("secret", value)).unwrap();
+        self.spawn(self.command(BINARY, &[&["secret", "set", name], flags].concat()).stdin(value)).finish()
+    }
+
+    /// Enqueues the same payload many times, through the library.
+    pub(crate) fn flood(&self, tenant: &str, job_type: &str, payload: &str, count: usize) {
+        self.with_client(async |client| {
+            let jobs = std::iter::repeat_n(jobcell_queue::NewJob::new(payload.to_owned()), count);
+            client.tenant(tenant).unwrap().queue(job_type).unwrap().enqueue_many(jobs).await.unwrap();
+        });
+    }
+
+    pub(crate) fn with_client<T>(&self, work: impl AsyncFnOnce(jobcell_queue::Client) -> T) -> T {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        runtime.block_on(async {
+            work(jobcell_queue::Client::connect(&self.redis().url()).await.unwrap()).await
+        })
+    }
+
+    /// A figure from `usage`, summed over a tenant's days and types.
+    pub(crate) fn used(&self, tenant: &str, figure: &str) -> u64 {
+        self.json_lines(&["usage", "--tenant", tenant]).iter().map(|row| row[figure].as_u64().unwrap()).sum()
     }
 
     /// The kept results of a type, oldest first within each queue.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::{Extension, Router};
 use bytesize::ByteSize;
 use jobcell_queue::{Client, Grant};
-use jobcell_sandbox::{Limits, Sandbox, StartError};
+use jobcell_sandbox::{Limits, Sandbox, StartError, Turns};
 use jobcell_worker::Health;
 use tokio::sync::Semaphore;
 
@@ -13,7 +13,7 @@ use crate::routes;
 
 /// Each holds a component in memory. One fewer than the sandbox compiles at once, which leaves room for
 /// the handlers that jobs are waiting for.
-const DEPLOYS_AT_ONCE: usize = 2;
+const DEPLOYS_AT_ONCE: usize = 3;
 
 /// The limits that the API applies, apart from the payload's, which is the client's.
 #[derive(Debug, Clone, Copy)]
@@ -30,6 +30,7 @@ pub struct Api {
     pub(crate) client: Client,
     pub(crate) limits: ApiLimits,
     pub(crate) deploys: Arc<Semaphore>,
+    pub(crate) deploying_tenants: Arc<Turns>,
     pub(crate) sandbox: Arc<dyn Fn() -> Result<Sandbox, StartError> + Send + Sync>,
 }
 
@@ -44,6 +45,7 @@ impl Api {
             client,
             limits,
             deploys: Arc::new(Semaphore::new(DEPLOYS_AT_ONCE)),
+            deploying_tenants: Arc::default(),
             sandbox: Arc::new(sandbox),
         }
     }

@@ -39,7 +39,13 @@ async fn authenticate(request: &Parts, client: &Client) -> Result<Grant, Problem
         .and_then(|value| value.split_once(' '))
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .ok_or_else(|| unauthorized("this call needs a token"))?;
-    client.authenticate(token.trim()).await?.ok_or_else(|| unauthorized("the token is not valid"))
+    let grant =
+        client.authenticate(token.trim()).await?.ok_or_else(|| unauthorized("the token is not valid"))?;
+    // The operator must be able to undo a suspension of the tenant `default`.
+    if !grant.is_operator() && client.tenant_named(grant.tenant.clone()).settings().await?.suspended {
+        return Err(forbidden(format!("the tenant `{}` is suspended\nhelp: ask the operator", grant.tenant)));
+    }
+    Ok(grant)
 }
 
 impl Caller {
@@ -52,11 +58,47 @@ impl Caller {
         match &self.named_tenant {
             Some(name) if *name != self.grant.tenant => {
                 let tenant = self.operator()?.tenant_named(name.clone());
-                tenant.ensure_exists().await?;
+                tenant.settings().await?;
                 Ok(tenant)
             }
             _ => Ok(self.client.tenant_named(self.grant.tenant.clone())),
         }
+    }
+
+    /// The same caller, acting on the tenant that the path names.
+    pub(crate) fn naming(self, tenant: TenantName) -> Self {
+        Self { named_tenant: Some(tenant), ..self }
+    }
+
+    /// The tenant or, for an operator who names none, every one.
+    pub(crate) async fn tenants(&self, scope: Scope) -> Result<Vec<Tenant>, Problem> {
+        if self.sees_everybody() {
+            return Ok(self.client.tenants().await?.into_iter().map(|(tenant, _)| tenant).collect());
+        }
+        Ok(vec![self.tenant(scope).await?])
+    }
+
+    fn sees_everybody(&self) -> bool {
+        self.grant.is_operator() && self.named_tenant.is_none()
+    }
+
+    /// The tenant, or what stands for all of them.
+    pub(crate) async fn handler_owner(&self, scope: Scope, all_tenants: bool) -> Result<Tenant, Problem> {
+        if all_tenants { Ok(self.operator()?.all_tenants()) } else { self.tenant(scope).await }
+    }
+
+    /// The change has been made by now, so a failure here is only logged.
+    pub(crate) async fn audit(&self, tenant: &Tenant, action: &str, subject: &str) {
+        if let Err(error) =
+            tenant.audit(self.grant.token_id.as_deref(), action, &format!("{subject:.1000}")).await
+        {
+            tracing::error!(tenant = %tenant.name(), action, subject, error = error.to_string(), "cannot write the audit log");
+        }
+    }
+
+    /// For what is done to tenants as a whole, which goes into the log of the tenant `default`.
+    pub(crate) async fn audit_as_operator(&self, action: &str, subject: &str) {
+        self.audit(&self.client.tenant_named(TenantName::default()), action, subject).await;
     }
 
     /// The type's queue in `source`, or else jobcell's own.
@@ -85,13 +127,13 @@ impl Caller {
 
     /// The tenant's queues or, for an operator who names no tenant, everybody's.
     pub(crate) async fn queues(&self, scope: Scope) -> Result<Vec<Queue>, Problem> {
-        if self.grant.is_operator() && self.named_tenant.is_none() {
+        if self.sees_everybody() {
             return Ok(self.client.queues().await?);
         }
         Ok(self.tenant(scope).await?.queues().await?)
     }
 
-    /// The tenant of a queue that [`queues`](Self::queues) has returned.
+    /// The tenant of a queue that this caller has been given.
     pub(crate) fn owner_of(&self, queue: &Queue) -> Tenant {
         self.client.tenant_named(queue.name().tenant.clone())
     }

@@ -49,8 +49,9 @@ impl From<Error> for Problem {
         let status = match error {
             Error::Invalid { .. } | Error::Unsupported { .. } => StatusCode::BAD_REQUEST,
             Error::PayloadTooLarge { .. } => StatusCode::PAYLOAD_TOO_LARGE,
-            Error::UnknownTenant(_) | Error::UnknownSource(_) => StatusCode::NOT_FOUND,
-            Error::TenantExists(_) => StatusCode::CONFLICT,
+            Error::QuotaExceeded { .. } => StatusCode::TOO_MANY_REQUESTS,
+            Error::NoHandler(_) | Error::UnknownTenant(_) | Error::UnknownSource(_) => StatusCode::NOT_FOUND,
+            Error::TenantExists(_) | Error::Changed(_) | Error::NoSecretKey => StatusCode::CONFLICT,
             Error::RedisFull { .. } => StatusCode::INSUFFICIENT_STORAGE,
             Error::Unreachable { .. } => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,

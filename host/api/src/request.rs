@@ -13,9 +13,11 @@ use serde::de::DeserializeOwned;
 
 use crate::problem::Problem;
 
+/// For a body that is only some settings.
+pub(crate) const SMALL_BODY: ByteSize = ByteSize::kib(64);
 const BODY_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// The route's one path parameter.
+/// The route's path parameters.
 pub(crate) struct Path<T>(pub(crate) T);
 
 impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T> {

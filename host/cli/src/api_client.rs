@@ -17,7 +17,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use tower::ServiceExt;
 use url::Url;
 
-use crate::{private_redis, settings::Settings};
+use crate::{output::Raw, private_redis, settings::Settings};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// A deploy is silent while it compiles.
@@ -76,12 +76,22 @@ impl ApiClient {
         self.get(&route(&["limits"], ())?).await
     }
 
+    /// For a call with no body.
+    pub(crate) async fn call(&self, method: Method, route: &str) -> Result<Raw> {
+        self.send(method, route, Bytes::new()).await
+    }
+
     pub(crate) async fn send<T: DeserializeOwned>(
         &self,
         method: Method,
         route: &str,
         body: Bytes,
     ) -> Result<T> {
+        decode(StatusCode::OK, &self.exchange(method, route, body).await?)
+    }
+
+    /// Returns the body of a success, whatever it is.
+    pub(crate) async fn exchange(&self, method: Method, route: &str, body: Bytes) -> Result<Bytes> {
         let mut request = Request::builder().method(method);
         if let Some(tenant) = &self.tenant {
             request = request.header(wire::TENANT_HEADER, tenant.as_str());
@@ -109,18 +119,17 @@ impl ApiClient {
                 })?
             }
         };
-        decode(status, &reply)
+        if status.is_success() {
+            return Ok(reply);
+        }
+        Err(Refusal { status, detail: decode::<wire::Problem>(status, &reply)?.detail }.into())
     }
 }
 
 fn decode<T: DeserializeOwned>(status: StatusCode, reply: &[u8]) -> Result<T> {
-    let foreign =
-        |_| anyhow!("the answer ({status}) is not jobcell's\nhelp: check that --url is the daemon's address");
-    if status.is_success() {
-        return serde_json::from_slice(reply).map_err(foreign);
-    }
-    let problem: wire::Problem = serde_json::from_slice(reply).map_err(foreign)?;
-    Err(Refusal { status, detail: problem.detail }.into())
+    serde_json::from_slice(reply).map_err(|_| {
+        anyhow!("the answer ({status}) is not jobcell's\nhelp: check that --url is the daemon's address")
+    })
 }
 
 fn http_transport(url: &str, token: Option<&str>) -> Result<Transport> {

@@ -23,6 +23,7 @@ pub(crate) struct Config {
     pub(crate) token: Option<String>,
     pub(crate) data: Option<PathBuf>,
     pub(crate) tenant: Option<TenantName>,
+    pub(crate) secret_key: Option<String>,
     pub(crate) prefix: Option<String>,
     pub(crate) serve: ServeSettings,
     pub(crate) limits: LimitsConfig,
@@ -39,6 +40,8 @@ pub(crate) struct LimitsConfig {
     pub(crate) log: Option<ByteSize>,
     #[serde(with = "humantime_serde")]
     pub(crate) idempotency_window: Option<Duration>,
+    #[serde(with = "humantime_serde")]
+    pub(crate) compile_time: Option<Duration>,
 }
 
 impl Config {

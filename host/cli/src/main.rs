@@ -7,6 +7,7 @@ mod config;
 mod input;
 mod json_lines;
 mod logging;
+mod machine;
 mod output;
 mod preflight;
 mod private_redis;

@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use comfy_table::{CellAlignment, ContentArrangement, Table, presets};
+use jobcell_api::wire::Items;
 use jobcell_worker::printable;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
@@ -75,6 +76,19 @@ pub(crate) fn reply<T: DeserializeOwned>(
     describe: impl FnOnce(T) -> String,
 ) -> Result<()> {
     if as_json { line(reply) } else { line(describe(parse(reply)?)) }
+}
+
+/// Prints a listing as lines of JSON, or as a table.
+pub(crate) fn listing<T: DeserializeOwned>(
+    as_json: bool,
+    listing: Items<Raw>,
+    header: &[&str],
+    row: impl Fn(T) -> Vec<String>,
+) -> Result<()> {
+    if as_json {
+        return listing.items.iter().try_for_each(line);
+    }
+    table(header, listing.items.iter().map(|item| parse(item).map(&row)).collect::<Result<_>>()?)
 }
 
 /// Columns of numbers are aligned to the right.

@@ -7,7 +7,7 @@ pub(crate) async fn check(client: &Client, allow_eviction: bool) -> Result<()> {
     check_redis(&client.server_info().await?, allow_eviction)?;
     for source in client.sources() {
         let checked = async {
-            client.tenant_named(source.tenant().clone()).ensure_exists().await?;
+            client.tenant_named(source.tenant().clone()).settings().await?;
             match source.own_server_info().await {
                 // One site's outage must not keep the other queues from being worked. The worker logs it.
                 Ok(None) | Err(Error::Unreachable { .. }) => Ok(()),

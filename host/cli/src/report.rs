@@ -25,10 +25,15 @@ pub(crate) fn job(job: &Job) -> String {
         ("payload", job.payload.as_deref().map(|text| preview(text, "")).or_else(binary_payload)),
         ("result", result),
     ];
+    let failures = job.failures.iter().map(|it| format!("\n\nattempt {} failed {}", it.attempt, failure(it)));
+    self::fields(&fields) + &failures.collect::<String>()
+}
+
+/// A line for each name that has a value.
+pub(crate) fn fields(fields: &[(&str, Option<String>)]) -> String {
     let lines =
         fields.iter().filter_map(|(name, value)| Some(format!("{name:<10}{}", hang(value.as_ref()?, 10))));
-    let failures = job.failures.iter().map(|it| format!("\nattempt {} failed {}", it.attempt, failure(it)));
-    lines.chain(failures).collect::<Vec<_>>().join("\n")
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 /// Begins with the cause in brackets. What the guest wrote is indented, so that it cannot pass for ours.

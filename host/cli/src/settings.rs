@@ -1,6 +1,6 @@
 //! The settings in force: a flag beats the environment, which beats the config file.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use bytesize::ByteSize;
@@ -16,6 +16,7 @@ use crate::{
 };
 
 const COMPONENT_LIMIT: ByteSize = ByteSize::mib(64);
+const COMPILE_TIME: Duration = Duration::from_secs(120);
 
 pub(crate) struct Settings {
     pub(crate) redis: Option<String>,
@@ -28,6 +29,7 @@ pub(crate) struct Settings {
     pub(crate) client: ClientOptions,
     pub(crate) limits: ApiLimits,
     data: Option<PathBuf>,
+    compile_time: Duration,
 }
 
 impl Settings {
@@ -58,6 +60,11 @@ impl Settings {
         client.payload_limit = config.limits.payload.unwrap_or(client.payload_limit);
         client.idempotency_window = config.limits.idempotency_window.unwrap_or(client.idempotency_window);
         (client.mediawiki, client.drupal) = (config.mediawiki, config.drupal);
+        // It has no flag, because anybody can read a command line.
+        client.secret_key = given(std::env::var("JOBCELL_SECRET_KEY").ok())
+            .or(config.secret_key)
+            .map(|key| key.parse())
+            .transpose()?;
         let mut attempt = Limits::default();
         attempt.result = config.limits.result.unwrap_or(attempt.result);
         attempt.log = config.limits.log.unwrap_or(attempt.log);
@@ -71,6 +78,11 @@ impl Settings {
             serve: config.serve,
             client,
             limits: ApiLimits { component: config.limits.component.unwrap_or(COMPONENT_LIMIT), attempt },
+            compile_time: config
+                .limits
+                .compile_time
+                .unwrap_or(COMPILE_TIME)
+                .clamp(Duration::from_secs(1), 30 * COMPILE_TIME),
             data: shared.data.or(config.data),
         })
     }
@@ -86,7 +98,11 @@ impl Settings {
 
     pub(crate) fn sandbox_options(&self, slots: u32) -> Result<SandboxOptions> {
         // This path stays the running version when an upgrade replaces the file.
-        let compiler = Compiler { program: "/proc/self/exe".into(), arguments: vec!["compile".into()] };
+        let compiler = Compiler {
+            program: "/proc/self/exe".into(),
+            arguments: vec!["compile".into()],
+            cpu_time: self.compile_time,
+        };
         Ok(SandboxOptions { slots, cache_directory: self.data_directory()?.join("cache"), compiler })
     }
 

@@ -80,6 +80,8 @@ impl Claim {
 pub struct Exchanged {
     /// Jobs that were not settled, because their lease no longer covered them.
     pub lost: Vec<JobId>,
+    /// Jobs whose effects met a conflict or a quota, and that were given back or failed instead.
+    pub uncommitted: Vec<JobId>,
     /// The newly claimed jobs, in the queue's order.
     pub claims: Vec<Claim>,
     /// How many jobs are still ready.

@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use futures_util::future::try_join_all;
 
 use crate::{
-    Attention, DrupalOptions, Error, Hints, MediaWikiOptions, Partition, Queue, QueueName, Result,
+    Attention, DrupalOptions, Error, Hints, MediaWikiOptions, Partition, Queue, QueueName, Result, SecretKey,
     ServerInfo, Source, Tenant, TenantName,
     name::{PLAIN_NAME_RULE, is_plain_name},
     native::{NativeQueue, Store},
@@ -24,6 +24,8 @@ pub struct ClientOptions {
     pub payload_limit: ByteSize,
     /// How long an idempotency key holds. Default: 1 day.
     pub idempotency_window: Duration,
+    /// The key that secrets are encrypted with.
+    pub secret_key: Option<SecretKey>,
     /// Wikis whose queues are worked in place.
     pub mediawiki: Vec<MediaWikiOptions>,
     /// Drupal queues that are worked in place.
@@ -36,6 +38,7 @@ impl Default for ClientOptions {
             prefix: "jobcell".into(),
             payload_limit: ByteSize::mib(8),
             idempotency_window: Duration::from_secs(24 * 3600),
+            secret_key: None,
             mediawiki: Vec::new(),
             drupal: Vec::new(),
         }
@@ -96,6 +99,12 @@ impl Client {
     /// A tenant.
     pub fn tenant_named(&self, name: TenantName) -> Tenant {
         Tenant::new(self.clone(), name)
+    }
+
+    /// Stands for every tenant when deploying: its handlers serve each tenant that has none of its own for
+    /// the type. It has no jobs.
+    pub fn all_tenants(&self) -> Tenant {
+        self.tenant_named(TenantName::all())
     }
 
     /// The wikis and Drupal sites of every tenant.

@@ -2,7 +2,7 @@
 
 use bytesize::ByteSize;
 
-use crate::{Enqueued, TenantName};
+use crate::{Enqueued, JobType, TenantName};
 
 /// The result of a queue operation.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -39,6 +39,31 @@ pub enum Error {
     )]
     #[non_exhaustive]
     Unsupported { feature: &'static str, system: &'static str },
+
+    #[error(
+        "that would pass the tenant's quota `{quota}` of {limit}\n\
+         help: let its jobs finish or delete something; `jobcell tenant set` raises the quotas that begin with max_"
+    )]
+    #[non_exhaustive]
+    QuotaExceeded { quota: String, limit: u64 },
+
+    #[error("the job type `{0}` has no handler\nhelp: give it one with `jobcell deploy`")]
+    NoHandler(JobType),
+
+    #[error("{0} has just been changed by somebody else\nhelp: try again")]
+    Changed(String),
+
+    #[error(
+        "secrets need a key, and none is set\nhelp: give every daemon the same JOBCELL_SECRET_KEY; `openssl rand -hex 32` makes one"
+    )]
+    NoSecretKey,
+
+    #[error(
+        "the secret `{name}` was encrypted with the key {needed}, and this is the key {given}\n\
+         help: set JOBCELL_SECRET_KEY to the right key, or set the secret again"
+    )]
+    #[non_exhaustive]
+    WrongSecretKey { name: String, needed: String, given: String },
 
     /// The call may or may not have taken effect.
     #[error(

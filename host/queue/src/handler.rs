@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use crate::{Error, Policy, Result, name::text_form};
+use crate::{Error, Policy, Result, TenantSettings, Variables, name::text_form};
 
 /// The SHA-256 of a component, in hexadecimal.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -52,6 +52,21 @@ pub struct Handler {
     /// How its jobs are retried, and what is kept of them.
     #[serde(flatten)]
     pub policy: Policy,
+    /// Whether an instance may be kept for the next job.
+    #[serde(default)]
+    pub reuse: bool,
+    /// Whether it may use its tenant's state.
+    #[serde(default)]
+    pub allow_state: bool,
+    /// Whether it may enqueue child jobs.
+    #[serde(default)]
+    pub allow_children: bool,
+    /// The origins that it may send HTTP requests to.
+    #[serde(default)]
+    pub allow_http: Vec<String>,
+    /// Whether the operator named those origins, and not the tenant.
+    #[serde(default)]
+    pub origins_by_operator: bool,
     /// When this record was made.
     pub deployed_at: Timestamp,
 }
@@ -65,12 +80,17 @@ impl Handler {
             timeout,
             memory_bytes: memory.as_u64(),
             policy: Policy::default(),
+            reuse: false,
+            allow_state: false,
+            allow_children: false,
+            allow_http: Vec::new(),
+            origins_by_operator: false,
             deployed_at: now.round(jiff::Unit::Millisecond).unwrap_or(now),
         }
     }
 }
 
-/// Tells one deploy from another.
+/// Changes whenever anything in a [`Deployment`] does.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Revision(pub(crate) Arc<str>);
 
@@ -80,6 +100,14 @@ pub struct Revision(pub(crate) Arc<str>);
 pub struct Deployment {
     /// The handler.
     pub handler: Handler,
+    /// Whether it was deployed for every tenant.
+    pub is_shared: bool,
+    /// Its tenant's ceilings, which hold whatever the handler asks for.
+    pub tenant: TenantSettings,
+    /// False while the tenant is suspended or has used up its CPU time.
+    pub may_run: bool,
+    /// The tenant's config values and secrets for it.
+    pub variables: Variables,
     /// For [`ClaimRequest::for_handler`](crate::ClaimRequest::for_handler).
     pub revision: Revision,
 }

@@ -22,10 +22,12 @@
 //! A call that meets a broken connection reconnects and is sent again for a few seconds. That is
 //! safe: no call takes effect twice.
 
+mod audit;
 mod backend;
 mod claim;
 mod client;
 mod drupal;
+mod effects;
 mod error;
 mod handler;
 mod id;
@@ -39,14 +41,21 @@ mod php;
 mod policy;
 mod queue;
 mod redis_io;
+mod secret;
 mod settlement;
 mod source;
 mod tenant;
+mod tenant_admin;
+mod tenant_settings;
 mod token;
+mod usage;
+mod variables;
 
+pub use audit::AuditEntry;
 pub use claim::{Claim, ClaimRequest, Exchanged, Housekeeping, LeaseToken};
 pub use client::{Client, ClientOptions};
 pub use drupal::{DrupalItem, DrupalLayout, DrupalOptions, DrupalQueue};
+pub use effects::{Effects, Write};
 pub use error::{EnqueueManyError, Error, Result};
 pub use handler::{Deployment, Digest, Handler, Revision};
 pub use id::JobId;
@@ -61,7 +70,11 @@ pub use php::fuzz_php_blob;
 pub use policy::Policy;
 pub use queue::Queue;
 pub use redis_io::ServerInfo;
+pub use secret::SecretKey;
 pub use settlement::{Settled, Settlement};
 pub use source::{RedisUrl, Source};
 pub use tenant::Tenant;
-pub use token::{Grant, Scope};
+pub use tenant_settings::{TenantSettings, Totals};
+pub use token::{Grant, Scope, TokenInfo};
+pub use usage::{DailyUsage, Usage};
+pub use variables::{Secret, SecretHeader, Variables};

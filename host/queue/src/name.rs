@@ -52,6 +52,11 @@ impl TenantName {
         &self.0
     }
 
+    /// The owner of the handlers that serve every tenant. No user can give this name.
+    pub(crate) fn all() -> Self {
+        Self("_all".into())
+    }
+
     /// Whether this is `default`, the tenant that always exists.
     pub fn is_default(&self) -> bool {
         self.as_str() == "default"

@@ -28,7 +28,7 @@ const LATEST_ROOT_MS: i64 = 9_999_999_999_999;
 /// assert_eq!(second.id, first.id);
 /// # Ok(()) }
 /// ```
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 #[must_use]
 pub struct NewJob {
     pub(crate) payload: Bytes,
@@ -100,7 +100,7 @@ fn check_key(what: &'static str, key: Option<&str>) -> Result<()> {
 
 /// Ties a job to a larger task. When the task is asked for again, what is left of the earlier one is
 /// acknowledged without running.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 #[must_use]
 pub struct Root {
     pub(crate) signature: String,

@@ -181,16 +181,19 @@ impl Queue {
         request: &ClaimRequest,
         policy: &Policy,
     ) -> Result<Exchanged> {
-        let mut lost = Vec::new();
+        let mut earlier = Exchanged::default();
         loop {
             let (chunk, rest) = settled.split_at(take_chunk(settled.iter(), |job| job.size()).count());
             if rest.is_empty() {
                 let mut exchanged = self.backend.exchange(chunk, request, policy).await?;
-                exchanged.lost.append(&mut lost);
+                exchanged.lost.append(&mut earlier.lost);
+                exchanged.uncommitted.append(&mut earlier.uncommitted);
                 return Ok(exchanged);
             }
             let no_claim = ClaimRequest::new(0, Duration::ZERO);
-            lost.extend(self.backend.exchange(chunk, &no_claim, policy).await?.lost);
+            let part = self.backend.exchange(chunk, &no_claim, policy).await?;
+            earlier.lost.extend(part.lost);
+            earlier.uncommitted.extend(part.uncommitted);
             settled = rest;
         }
     }

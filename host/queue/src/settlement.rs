@@ -4,14 +4,24 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use crate::{Claim, Failure};
+use crate::{Claim, Effects, Failure};
 
 /// What becomes of a claimed job.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Settlement {
     /// It succeeded, with this result.
     Acknowledge(Bytes),
+    /// It succeeded, and is acknowledged together with its effects. If what it read has changed, it is given
+    /// back. If a quota or a counter refuses them, it fails with the cause `limit`.
+    Commit {
+        /// Its result.
+        result: Bytes,
+        /// Its state writes and children.
+        effects: Box<Effects>,
+        /// After a refusal it is released for this long or, with `None`, abandoned.
+        retry_delay: Option<Duration>,
+    },
     /// It is acknowledged without having run, because a newer root exists.
     Supersede,
     /// It failed, and is tried again after the delay.
@@ -53,6 +63,7 @@ impl Settled {
     pub(crate) fn size(&self) -> usize {
         match &self.settlement {
             Settlement::Acknowledge(result) => result.len(),
+            Settlement::Commit { result, effects, .. } => result.len() + effects.size(),
             Settlement::Release(failure, _) | Settlement::Abandon(failure) => {
                 failure.message.len() + failure.backtrace.len() + failure.log.len()
             }

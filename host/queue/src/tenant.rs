@@ -1,12 +1,11 @@
 //! One tenant's queues and handlers.
 
 use bytes::Bytes;
-use jiff::Timestamp;
 
 use crate::{
     Client, Deployment, Digest, DrupalQueue, Error, Handler, JobId, JobType, Queue, QueueName, Result,
     Source, TenantName,
-    native::{NativeQueue, TenantRecords},
+    native::{NativeQueue, Partition, Store},
 };
 
 /// One tenant's queues and handlers. Cheap to clone.
@@ -24,30 +23,6 @@ impl Tenant {
     /// The tenant's name.
     pub fn name(&self) -> &TenantName {
         &self.name
-    }
-
-    /// Creates the tenant. Only `default` exists without this.
-    pub async fn create(&self) -> Result<()> {
-        let records = self.records();
-        let record = serde_json::json!({ "created_at": Timestamp::now(), "nonce": rand::random::<u32>() });
-        if !self.name.is_default()
-            && records.register(&records.tenants_key(), self.name.as_str(), &record).await?
-        {
-            Ok(())
-        } else {
-            Err(Error::TenantExists(self.name.clone()))
-        }
-    }
-
-    /// Fails with [`Error::UnknownTenant`] if it has not been created.
-    pub async fn ensure_exists(&self) -> Result<()> {
-        if self.name.is_default() {
-            return Ok(());
-        }
-        let records = self.records();
-        let record: Option<serde::de::IgnoredAny> =
-            records.read(&records.tenants_key(), self.name.as_str()).await?;
-        record.map(drop).ok_or_else(|| Error::UnknownTenant(self.name.clone()))
     }
 
     /// jobcell's own queue for a job type. A queue needs no creating.
@@ -104,18 +79,32 @@ impl Tenant {
 
     /// The queues that hold anything or have a handler, and its sources', in order of name.
     pub async fn queues(&self) -> Result<Vec<Queue>> {
-        self.client.gather(self.records().queue_names().await?, self.sources().collect()).await
+        let native = self.store().queue_names(Partition::of(&self.name), &format!("{}:*", self.name)).await?;
+        self.client.gather(native, self.sources().collect()).await
     }
 
     /// Makes `handler` run this job type from the next claim on. The component is stored as it is:
     /// checking that it can run is the caller's part, as `jobcell deploy` does.
     pub async fn deploy(&self, job_type: &JobType, handler: &Handler, component: &[u8]) -> Result<()> {
-        handler.policy.validate()?;
-        self.ensure_exists().await?;
-        self.native_queue(job_type).deploy(handler, component).await
+        self.native_queue(job_type).deploy(handler, Some(component)).await
     }
 
-    /// The job type's current handler.
+    /// Like [`deploy`](Self::deploy), for a handler whose component is the one that is deployed now.
+    pub async fn change_handler(&self, job_type: &JobType, handler: &Handler) -> Result<()> {
+        self.native_queue(job_type).deploy(handler, None).await
+    }
+
+    /// Removes the tenant's own handler, with its config and secrets. Returns whether it had one.
+    pub async fn undeploy(&self, job_type: &JobType) -> Result<bool> {
+        self.native_queue(job_type).undeploy().await
+    }
+
+    /// The job type's current handler: the tenant's own, or else the one for every tenant.
+    pub async fn handler(&self, job_type: &JobType) -> Result<Option<Handler>> {
+        self.store().handler(&QueueName::native(&self.name, job_type)).await
+    }
+
+    /// The job type's current handler, with all else that running it takes.
     pub async fn deployment(&self, job_type: &JobType) -> Result<Option<Deployment>> {
         self.native_queue(job_type).deployment().await
     }
@@ -125,8 +114,8 @@ impl Tenant {
         self.native_queue(job_type).component(digest).await
     }
 
-    pub(crate) fn records(&self) -> TenantRecords<'_> {
-        TenantRecords::new(self.client.store(), &self.name)
+    pub(crate) fn store(&self) -> &Store {
+        self.client.store()
     }
 
     fn sources(&self) -> impl Iterator<Item = &Source> {

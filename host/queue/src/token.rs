@@ -6,7 +6,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{Client, Error, Result, Tenant, TenantName, job::words, name::text_form};
+use crate::{
+    Client, Error, Result, Tenant, TenantName,
+    job::words,
+    keyspace::records::{from_json, to_json},
+    name::text_form,
+};
 
 words! {
     /// What a token may do within its tenant.
@@ -30,12 +35,14 @@ pub struct Grant {
     pub tenant: TenantName,
     /// The token's scopes.
     pub scopes: BTreeSet<Scope>,
+    /// The token's id, or `None` for somebody with access to Redis.
+    pub token_id: Option<String>,
 }
 
 impl Grant {
     /// What somebody who can reach Redis may do anyway.
     pub fn operator() -> Self {
-        Self { tenant: TenantName::default(), scopes: [Scope::Admin].into() }
+        Self { tenant: TenantName::default(), scopes: [Scope::Admin].into(), token_id: None }
     }
 
     /// Whether it has this scope, or `admin`.
@@ -61,20 +68,68 @@ fn hash(token: &str) -> String {
     hex::encode(Sha256::digest(token))
 }
 
+/// A token, without its text.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TokenInfo {
+    /// What the audit log calls it, and what revoking it takes.
+    pub id: String,
+    /// Its scopes.
+    pub scopes: BTreeSet<Scope>,
+    /// When it was made.
+    pub created_at: Timestamp,
+}
+
+impl TokenInfo {
+    /// The id of the token with this text.
+    pub fn id_of(token: &str) -> String {
+        Self::id_from_hash(&hash(token))
+    }
+
+    fn id_from_hash(hash: &str) -> String {
+        format!("{hash:.12}")
+    }
+
+    fn new(hash: &str, stored: &StoredToken) -> Self {
+        let scopes = stored.scopes.iter().filter_map(|scope| scope.parse().ok()).collect();
+        Self { id: Self::id_from_hash(hash), scopes, created_at: stored.created_at }
+    }
+}
+
 impl Tenant {
     /// Makes an API token. Its text cannot be had again.
     pub async fn create_token(&self, scopes: &[Scope]) -> Result<String> {
         if scopes.is_empty() {
             return Err(Error::invalid("list of scopes", "", "name at least one"));
         }
-        self.ensure_exists().await?;
         let token = format!("jobcell_{}_{}", self.name(), hex::encode(rand::random::<[u8; 32]>()));
-        let stored = StoredToken {
-            scopes: scopes.iter().map(Scope::to_string).collect(),
-            created_at: Timestamp::now(),
-        };
-        self.records().register(&self.records().tokens_key(), &hash(&token), &stored).await?;
+        let scopes = BTreeSet::from_iter(scopes).into_iter().map(Scope::to_string).collect();
+        let stored = StoredToken { scopes, created_at: Timestamp::now() };
+        let mut call = self.store().tenant_call("add_token", self.name(), &[self.tokens_key()]);
+        self.store().connection.call::<()>(call.arg(hash(&token)).arg(to_json(&stored))).await?;
         Ok(token)
+    }
+
+    /// Its tokens, oldest first.
+    pub async fn tokens(&self) -> Result<Vec<TokenInfo>> {
+        let stored = self.store().records(&self.tokens_key(), "*").await?;
+        let mut tokens: Vec<_> = stored.iter().map(|(hash, stored)| TokenInfo::new(hash, stored)).collect();
+        tokens.sort_by_key(|token| token.created_at);
+        Ok(tokens)
+    }
+
+    /// Revokes a token from its next use on. Returns whether there was one with this id.
+    pub async fn revoke_token(&self, id: &str) -> Result<bool> {
+        let stored = self.store().records::<StoredToken>(&self.tokens_key(), "*").await?;
+        let Some((hash, _)) = stored.iter().find(|(hash, _)| TokenInfo::id_from_hash(hash) == id) else {
+            return Ok(false);
+        };
+        self.store().connection.query::<()>(redis::cmd("HDEL").arg(self.tokens_key()).arg(hash)).await?;
+        Ok(true)
+    }
+
+    fn tokens_key(&self) -> String {
+        self.store().tenant_key(self.name(), "h-tokens")
     }
 }
 
@@ -85,11 +140,9 @@ impl Client {
         let Some(tenant) = named.and_then(|(tenant, _)| self.tenant(tenant).ok()) else {
             return Ok(None);
         };
-        let records = tenant.records();
-        let stored: Option<StoredToken> = records.read(&records.tokens_key(), &hash(token)).await?;
-        Ok(stored.map(|stored| Grant {
-            tenant: tenant.name().clone(),
-            scopes: stored.scopes.iter().filter_map(|scope| scope.parse().ok()).collect(),
-        }))
+        let hash = hash(token);
+        let Some(json) = self.store().field(&tenant.tokens_key(), &hash).await? else { return Ok(None) };
+        let TokenInfo { id, scopes, .. } = TokenInfo::new(&hash, &from_json("a token", json.as_bytes())?);
+        Ok(Some(Grant { tenant: tenant.name().clone(), scopes, token_id: Some(id) }))
     }
 }

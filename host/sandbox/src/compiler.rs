@@ -20,10 +20,9 @@ use crate::{
     engine::{self, Layout},
 };
 
-const CPU_TIME: Duration = Duration::from_secs(120);
 const MEMORY: ByteSize = ByteSize::gib(4);
-/// Only a child that is stopped or starved of CPU gets this far.
-const WALL_TIME: Duration = Duration::from_secs(600);
+/// Only a child that is stopped or starved of CPU takes this many times its CPU time.
+const WALL_PER_CPU: u32 = 10;
 const NICENESS: i32 = 10;
 
 const EXIT_INVALID: u8 = 65;
@@ -36,6 +35,8 @@ pub struct Compiler {
     pub program: PathBuf,
     /// Its first arguments.
     pub arguments: Vec<OsString>,
+    /// The CPU time that one component may take, in whole seconds.
+    pub cpu_time: Duration,
 }
 
 impl Compiler {
@@ -49,7 +50,7 @@ impl Compiler {
         let host_error = |error| LoadError::Host { action: "compile the component".into(), error };
         let mut child = Command::new(&self.program)
             .args(&self.arguments)
-            .arg(layout.as_str())
+            .arg(format!("{}:{}", layout.as_str(), self.cpu_time.as_secs()))
             .env_clear()
             .stdin(Stdio::piped())
             .stdout(output)
@@ -59,14 +60,15 @@ impl Compiler {
             .spawn()
             .map_err(host_error)?;
 
-        let finished = timeout(WALL_TIME, async {
+        let finished = timeout(self.cpu_time * WALL_PER_CPU, async {
             if let Some(mut input) = child.stdin.take() {
                 // If the child has gone, its status says why.
                 let _ = input.write_all(component).await;
             }
             child.wait_with_output().await
         });
-        let too_long = || LoadError::CompileLimit(format!("took over {} s of CPU time", CPU_TIME.as_secs()));
+        let too_long =
+            || LoadError::CompileLimit(format!("took over {} s of CPU time", self.cpu_time.as_secs()));
         let ended = finished.await.map_err(|_| too_long())?.map_err(host_error)?;
 
         let message = format!("{:.1000}", String::from_utf8_lossy(&ended.stderr).trim());
@@ -86,8 +88,11 @@ impl Compiler {
 /// The child's side: limits this process, then compiles stdin to stdout.
 pub fn compile_as_child(argument: &str) -> ExitCode {
     let compiled = || -> io::Result<wasmtime::Result<()>> {
-        limit_this_process()?;
-        let layout = Layout::named(argument).ok_or(io::ErrorKind::InvalidInput)?;
+        let settings = argument
+            .split_once(':')
+            .and_then(|(layout, seconds)| Layout::named(layout).zip(seconds.parse().ok()));
+        let (layout, cpu_seconds) = settings.ok_or(io::ErrorKind::InvalidInput)?;
+        limit_this_process(cpu_seconds)?;
         let mut component = Vec::new();
         io::stdin().read_to_end(&mut component)?;
         match engine::on_demand(layout).and_then(|engine| engine.precompile_component(&component)) {
@@ -104,11 +109,11 @@ pub fn compile_as_child(argument: &str) -> ExitCode {
     status.into()
 }
 
-fn limit_this_process() -> io::Result<()> {
+fn limit_this_process(cpu_seconds: u64) -> io::Result<()> {
     rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
     rustix::process::nice(NICENESS)?;
     for (resource, limit) in
-        [(Resource::Cpu, CPU_TIME.as_secs()), (Resource::Data, MEMORY.as_u64()), (Resource::Core, 0)]
+        [(Resource::Cpu, cpu_seconds), (Resource::Data, MEMORY.as_u64()), (Resource::Core, 0)]
     {
         let inherited = rustix::process::getrlimit(resource);
         let current = Some(inherited.current.map_or(limit, |current| current.min(limit)));

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// The version of `wit/job.wit`.
-const WIT_VERSION: Version = Version::new(1, 0, 0);
+const WIT_VERSION: Version = Version::new(1, 1, 0);
 const HANDLER: &str = "jobcell:job/handler";
 const RUN: &str = "func(payload: list<u8>) -> result<list<u8>, failure>";
 

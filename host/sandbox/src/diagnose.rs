@@ -10,55 +10,79 @@ use wasmtime::{
 use wasmtime_wasi::I32Exit;
 
 use crate::{
-    Cause, Failure, Limits, Verdict,
+    Cause, Failure, Grants, Limits, Verdict,
     host::bindings::exports::jobcell::job::handler::Failure as Returned,
-    limits::{FAILURE_TEXT_BYTES, HOST_RESOURCES, Limiter, RANDOM_PER_CALL, STACK, TABLE_ELEMENTS},
+    imports::{Refused, Unavailable},
+    limits::{FAILURE_TEXT_BYTES, HOST_RESOURCES, RANDOM_PER_CALL, STACK, TABLE_ELEMENTS},
+    memory::Reading,
 };
+
+/// What the host saw of an attempt.
+pub(crate) struct Evidence<'a> {
+    pub(crate) grants: &'a Grants,
+    pub(crate) memory: Reading,
+    pub(crate) refused_table: bool,
+    pub(crate) output: &'a str,
+    /// Why an HTTP request was refused, if one was.
+    pub(crate) refusal: Option<&'a str>,
+}
 
 pub(crate) fn verdict(
     returned: wasmtime::Result<Result<Vec<u8>, Returned>>,
-    limiter: &Limiter,
-    limits: &Limits,
-    output: &str,
+    evidence: &Evidence<'_>,
 ) -> Verdict {
+    let limits = &evidence.grants.limits;
+    // Before any is cut short, which could leave a part of a secret.
+    let hide = |text| evidence.grants.redact(text);
     let mut failure = match returned {
         Ok(Ok(result)) if result.len() as u64 <= limits.result.as_u64() => return Verdict::Done(result),
         Ok(Ok(_)) => failure(Cause::Limit, too_much_data(limits)),
         Ok(Err(Returned::Snooze(snooze))) => {
             return Verdict::Snoozed {
-                message: cut(snooze.message),
+                message: cut(hide(snooze.message)),
                 delay: Duration::from_millis(snooze.delay_ms),
             };
         }
-        Ok(Err(Returned::Retry(message))) => failure(Cause::Error, message),
+        Ok(Err(Returned::Retry(message))) => failure(Cause::Error, hide(message)),
         Ok(Err(Returned::RetryAfter(retry))) => Failure {
             retry_after: Some(Duration::from_millis(retry.delay_ms)),
-            ..failure(Cause::Error, retry.message)
+            ..failure(Cause::Error, hide(retry.message))
         },
-        Ok(Err(Returned::Abandon(message))) => failure(Cause::Rejected, message),
+        Ok(Err(Returned::Abandon(message))) => failure(Cause::Rejected, hide(message)),
         Ok(Err(Returned::Exception(thrown))) => {
-            let message = format!("{}: {}", cut(thrown.kind), cut(thrown.message));
-            Failure { backtrace: cut(thrown.trace), ..failure(Cause::Exception, message) }
+            let message = format!("{}: {}", cut(hide(thrown.kind)), cut(hide(thrown.message)));
+            Failure { backtrace: cut(hide(thrown.trace)), ..failure(Cause::Exception, message) }
         }
-        Err(error) if error.is::<PoolConcurrencyLimitError>() || error.is::<OutOfMemory>() => {
+        Err(error)
+            if error.is::<PoolConcurrencyLimitError>()
+                || error.is::<OutOfMemory>()
+                || error.is::<Unavailable>() =>
+        {
             return Verdict::NotRun(error.root_cause().to_string());
         }
-        Err(error) => Failure { backtrace: backtrace(&error), ..breakdown(&error, limiter, limits, output) },
+        Err(error) => Failure { backtrace: backtrace(&error), ..breakdown(&error, evidence) },
     };
-    // Out of memory, Rust traps and Python raises: only the limiter knows the cause.
-    if let Some(asked) = limiter.refused_memory {
+    if let Some(refusal) = evidence.refusal {
+        failure.message = cut(format!("{refusal} (the handler ended with: {})", failure.message));
+    }
+    // Out of memory, Rust traps and Python raises: only the meter knows the cause.
+    if let Some(asked) = evidence.memory.refused.map(ByteSize) {
+        let obstacle = if asked > limits.memory {
+            format!("its limit is {}; raise it with --memory", limits.memory)
+        } else {
+            "the daemon's whole budget is less; raise it with --memory-budget".into()
+        };
         failure.cause = Cause::Memory;
         failure.message = cut(format!(
-            "the handler asked for {} of memory and its limit is {}; raise it with --memory (it ended with: {})",
-            ByteSize(asked),
-            limits.memory,
+            "the handler asked for {asked} of memory and {obstacle} (it ended with: {})",
             failure.message
         ));
     }
     Verdict::Failed(failure)
 }
 
-fn breakdown(error: &Error, limiter: &Limiter, limits: &Limits, output: &str) -> Failure {
+fn breakdown(error: &Error, evidence: &Evidence<'_>) -> Failure {
+    let limits = &evidence.grants.limits;
     if let Some(I32Exit(status)) = error.downcast_ref() {
         // Most toolchains turn every status but 0 into 1.
         let status = if *status == 1 { "a failure status".into() } else { format!("status {status}") };
@@ -81,10 +105,10 @@ fn breakdown(error: &Error, limiter: &Limiter, limits: &Limits, output: &str) ->
              recurse less, or link it with a larger `-z stack-size`"
                 .into(),
         ),
-        _ if limiter.refused_table => {
+        _ if evidence.refused_table => {
             Some(format!("the handler grew a table past {TABLE_ELEMENTS} elements"))
         }
-        Some(Trap::UnreachableCodeReached) if let Some(panic) = rust_panic(output) => {
+        Some(Trap::UnreachableCodeReached) if let Some(panic) = rust_panic(evidence.output) => {
             return failure(Cause::Trap, panic);
         }
         Some(_) => None,
@@ -101,7 +125,10 @@ fn rust_panic(output: &str) -> Option<String> {
 
 /// Wasmtime keeps the types of most of these errors private, which leaves their text. A test pins each.
 fn host_limit(error: &Error, reason: &str, limits: &Limits) -> Option<String> {
-    if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) || reason.contains("store handle limit")
+    if let Some(Refused(message)) = error.downcast_ref() {
+        Some(message.clone())
+    } else if matches!(error.downcast_ref(), Some(ResourceTableError::Full))
+        || reason.contains("store handle limit")
     {
         Some(format!("the handler has over {HOST_RESOURCES} streams, timers or other resources open at once"))
     } else if reason.contains("fuel allocated for hostcalls") {

@@ -42,7 +42,7 @@ pub enum LoadError {
     Invalid(String),
 
     #[error(
-        "compiling the component {0}\nhelp: make the component smaller, for example with a release build"
+        "compiling the component {0}\nhelp: make the component smaller, for example with a release build, or raise `compile_time` under [limits]"
     )]
     CompileLimit(String),
 
@@ -59,7 +59,7 @@ pub enum LoadError {
     MistypedExport { found: String, expected: &'static str, detail: String },
 
     #[error(
-        "{0}; expected only `jobcell:job/context` and the WASI 0.2 interfaces of the world `wasi:cli/imports`\n\
+        "{0}; expected only `jobcell:job`, `wasi:http` and the WASI 0.2 interfaces of the world `wasi:cli/imports`\n\
          help: remove the code or the dependency that needs this import"
     )]
     UnknownImport(String),

@@ -1,4 +1,4 @@
-//! All that a guest can reach: its job's context, and a WASI with no files, environment or network.
+//! The host's side of one instance: its job, and a WASI with no files, environment or sockets.
 
 use std::sync::Arc;
 
@@ -7,31 +7,74 @@ use wasmtime::{
     component::{HasSelf, Linker, ResourceTable},
 };
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use crate::{
-    Attempt, Limits,
+    Attempt, Effects, Grants, Limits, Services,
     deadline::Deadline,
-    limits::{HOST_RESOURCES, Limiter, RANDOM_PER_CALL},
+    http::{Clients, Session},
+    limits::{HOST_RESOURCES, HTTP_HEADER_BYTES, RANDOM_PER_CALL},
+    memory::{Limiter, Meter},
     output::Output,
 };
 
 pub(crate) mod bindings {
-    wasmtime::component::bindgen!({ path: "wit", world: "plugin", exports: { default: async } });
+    wasmtime::component::bindgen!({
+        path: "wit",
+        world: "plugin",
+        imports: {
+            "jobcell:job/state.get": async | trappable,
+            "jobcell:job/state": trappable,
+            "jobcell:job/children": trappable,
+        },
+        exports: { default: async },
+        with: { "jobcell:job/children.child": crate::Child },
+    });
 }
 
-/// The host's side of one instance.
 pub(crate) struct Host {
-    attempt: Attempt,
     wasi: WasiCtx,
-    resources: ResourceTable,
-    pub(crate) deadline: Arc<Deadline>,
+    http: WasiHttpCtx,
+    pub(crate) resources: ResourceTable,
     pub(crate) limiter: Limiter,
     pub(crate) output: Output,
+    pub(crate) job: Job,
+}
+
+/// All that belongs to one attempt, and that a reused instance must not carry to the next.
+pub(crate) struct Job {
+    pub(crate) attempt: Attempt,
+    pub(crate) grants: Arc<Grants>,
+    pub(crate) deadline: Arc<Deadline>,
+    pub(crate) meter: Arc<Meter>,
+    pub(crate) effects: Effects,
+    pub(crate) effect_bytes: usize,
+    pub(crate) http: Session,
+}
+
+impl Job {
+    pub(crate) fn new(
+        attempt: Attempt,
+        grants: &Arc<Grants>,
+        services: Arc<dyn Services>,
+        clients: &Arc<Clients>,
+    ) -> Self {
+        let meter = Arc::new(Meter::new(grants.limits.memory, services));
+        Self {
+            attempt,
+            grants: grants.clone(),
+            deadline: Arc::new(Deadline::after(grants.limits.timeout.min(Limits::MAX_TIMEOUT))),
+            http: Session::new(grants.clone(), meter.clone(), clients.clone()),
+            meter,
+            effects: Effects::default(),
+            effect_bytes: 0,
+        }
+    }
 }
 
 impl Host {
-    pub(crate) fn new(attempt: Attempt, limits: &Limits, deadline: Arc<Deadline>) -> Self {
-        let output = Output::new(limits.log);
+    pub(crate) fn new(job: Job) -> Self {
+        let output = Output::new(job.grants.limits.log, job.grants.longest_secret());
         let wasi = WasiCtx::builder()
             .stdout(output.clone())
             .stderr(output.clone())
@@ -40,14 +83,22 @@ impl Host {
             .allow_udp(false)
             .allow_ip_name_lookup(false)
             .build();
+        let mut http = WasiHttpCtx::new();
+        http.set_field_size_limit(HTTP_HEADER_BYTES);
         let mut resources = ResourceTable::new();
         resources.set_max_capacity(HOST_RESOURCES);
-        Self { attempt, wasi, resources, deadline, limiter: Limiter::new(limits.memory), output }
+        Self { wasi, http, resources, limiter: Limiter::new(job.meter.clone()), output, job }
+    }
+
+    pub(crate) fn begin(&mut self, job: Job) {
+        self.limiter.meter = job.meter.clone();
+        self.job = job;
     }
 
     pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<Self>> {
         let mut linker = Linker::new(engine);
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+        wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
         bindings::Plugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |host| host)?;
         Ok(linker)
     }
@@ -59,28 +110,8 @@ impl WasiView for Host {
     }
 }
 
-impl bindings::jobcell::job::context::Host for Host {
-    fn id(&mut self) -> String {
-        self.attempt.id.clone()
-    }
-
-    fn tenant(&mut self) -> String {
-        self.attempt.tenant.to_string()
-    }
-
-    fn job_type(&mut self) -> String {
-        self.attempt.job_type.to_string()
-    }
-
-    fn attempt(&mut self) -> u32 {
-        self.attempt.number
-    }
-
-    fn max_attempts(&mut self) -> u32 {
-        self.attempt.max_attempts
-    }
-
-    fn time_left_ms(&mut self) -> u64 {
-        self.deadline.time_left().as_millis() as u64
+impl WasiHttpView for Host {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        WasiHttpCtxView { ctx: &mut self.http, table: &mut self.resources, hooks: &mut self.job.http }
     }
 }

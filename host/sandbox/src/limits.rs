@@ -3,17 +3,31 @@
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use wasmtime::ResourceLimiter;
 
 use crate::LimitError;
 
 pub(crate) const STACK: ByteSize = ByteSize::mib(4);
 pub(crate) const TABLE_ELEMENTS: usize = 100_000;
 /// Streams, timers and the like that are open at once.
-pub(crate) const HOST_RESOURCES: usize = 4096;
+pub(crate) const HOST_RESOURCES: usize = 512;
 pub(crate) const RANDOM_PER_CALL: ByteSize = ByteSize::kib(64);
 /// A failure's message, and its backtrace, are each cut to this.
 pub(crate) const FAILURE_TEXT_BYTES: usize = 4096;
+
+/// State keys that an attempt reads, and that it writes.
+pub(crate) const STATE_KEYS: usize = 1000;
+pub(crate) const STATE_KEY_BYTES: usize = 1024;
+pub(crate) const STATE_VALUE_BYTES: usize = 1 << 20;
+pub(crate) const CHILDREN: usize = 1000;
+pub(crate) const CHILD_TYPES: usize = 16;
+/// The state that an attempt reads and writes, and its children, together.
+pub(crate) const EFFECT_BYTES: usize = 16 << 20;
+
+pub(crate) const HTTP_REQUESTS: usize = 1000;
+pub(crate) const HTTP_OPEN_REQUESTS: usize = 32;
+/// In each direction.
+pub(crate) const HTTP_BYTES: u64 = 256 << 20;
+pub(crate) const HTTP_HEADER_BYTES: usize = 16 << 10;
 
 // One component's share of the pool, so that no upload can drain it.
 pub(crate) const MEMORIES: u32 = 4;
@@ -25,7 +39,7 @@ pub(crate) const CORE_INSTANCES: u32 = 256;
 pub struct Limits {
     /// The time that the guest computes or waits. Time in line for a core does not count.
     pub timeout: Duration,
-    /// All the guest's linear memories together.
+    /// The guest's linear memories, and the state, children and request bodies that the host holds for it.
     pub memory: ByteSize,
     /// The result.
     pub result: ByteSize,
@@ -64,49 +78,5 @@ impl Default for Limits {
             result: ByteSize::mib(8),
             log: ByteSize::kib(8),
         }
-    }
-}
-
-/// Sums a guest's memories, and remembers what it refused: a guest cannot be trusted to say.
-#[derive(Debug, Default)]
-pub(crate) struct Limiter {
-    limit: u64,
-    pub(crate) used: u64,
-    last_growth: u64,
-    /// The total that the guest first asked for in vain.
-    pub(crate) refused_memory: Option<u64>,
-    pub(crate) refused_table: bool,
-}
-
-impl Limiter {
-    pub(crate) fn new(memory: ByteSize) -> Self {
-        Self { limit: memory.as_u64(), ..Self::default() }
-    }
-}
-
-impl ResourceLimiter for Limiter {
-    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        let growth = desired.saturating_sub(current) as u64;
-        let total = self.used.saturating_add(growth);
-        if total > self.limit {
-            self.refused_memory.get_or_insert(total);
-            return Ok(false);
-        }
-        (self.used, self.last_growth) = (total, growth);
-        Ok(true)
-    }
-
-    fn memory_grow_failed(&mut self, _: wasmtime::Error) -> wasmtime::Result<()> {
-        self.used -= std::mem::take(&mut self.last_growth);
-        Ok(())
-    }
-
-    fn table_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        self.refused_table |= desired > TABLE_ELEMENTS;
-        Ok(desired <= TABLE_ELEMENTS)
-    }
-
-    fn instances(&self) -> usize {
-        CORE_INSTANCES as usize
     }
 }

@@ -4,17 +4,24 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 
+use crate::{Effects, Instance, Traffic};
+
 /// How an attempt ended, and what it used.
-#[derive(Debug, Clone)]
 pub struct Outcome {
     /// How it ended.
     pub verdict: Verdict,
+    /// What it asked to have committed. That counts only if it is done.
+    pub effects: Effects,
     /// The end of what the guest printed. Untrusted text.
     pub output: String,
     /// How long it kept a thread busy.
     pub busy: Duration,
-    /// The most linear memory that it had.
+    /// The most memory that it had.
     pub peak_memory: ByteSize,
+    /// Its HTTP.
+    pub traffic: Traffic,
+    /// Its instance, if that may be reused.
+    pub instance: Option<Instance>,
 }
 
 /// How an attempt ended.

@@ -23,12 +23,15 @@ pub(crate) struct Output(Arc<Mutex<Tail>>);
 struct Tail {
     kept: VecDeque<u8>,
     limit: usize,
+    /// Kept beyond the limit and then cut, because it may begin with the end of a secret.
+    margin: usize,
     written: u64,
 }
 
 impl Output {
-    pub(crate) fn new(limit: ByteSize) -> Self {
-        Self(Arc::new(Mutex::new(Tail { kept: VecDeque::new(), limit: limit.as_u64() as usize, written: 0 })))
+    pub(crate) fn new(limit: ByteSize, margin: usize) -> Self {
+        let limit = limit.as_u64() as usize + margin;
+        Self(Arc::new(Mutex::new(Tail { kept: VecDeque::new(), limit, margin, written: 0 })))
     }
 
     fn append(&self, bytes: &[u8]) {
@@ -40,15 +43,17 @@ impl Output {
         tail.kept.extend(end);
     }
 
-    pub(crate) fn text(&self) -> String {
+    /// Empties it, for the next attempt.
+    pub(crate) fn take(&self, redact: impl FnOnce(String) -> String) -> String {
         let mut tail = self.0.lock();
-        let dropped = tail.written - tail.kept.len() as u64;
-        let text = String::from_utf8_lossy(tail.kept.make_contiguous());
+        let dropped = std::mem::take(&mut tail.written) - tail.kept.len() as u64;
+        let text =
+            redact(String::from_utf8_lossy(std::mem::take(&mut tail.kept).make_contiguous()).into_owned());
         if dropped == 0 {
-            text.into_owned()
-        } else {
-            format!("[{dropped} earlier bytes were dropped]\n{text}")
+            return text;
         }
+        let cut = text.ceil_char_boundary(tail.margin.min(text.len()));
+        format!("[{} earlier bytes were dropped]\n{}", dropped + cut as u64, &text[cut..])
     }
 }
 
@@ -109,12 +114,14 @@ mod tests {
 
     #[test]
     fn keeps_the_end_and_says_how_much_went() {
-        let output = Output::new(ByteSize(4));
-        output.append(b"abc");
-        assert_eq!(output.text(), "abc");
-        output.append(b"de");
-        assert_eq!(output.text(), "[1 earlier bytes were dropped]\nbcde");
-        output.append(b"0123456789");
-        assert_eq!(output.text(), "[11 earlier bytes were dropped]\n6789");
+        let printed = |margin, writes: &[&str]| {
+            let output = Output::new(ByteSize(4), margin);
+            writes.iter().for_each(|text| output.append(text.as_bytes()));
+            output.take(|text| text.replace("secret", "#"))
+        };
+        assert_eq!(printed(0, &["abc"]), "abc");
+        assert_eq!(printed(0, &["abc", "de"]), "[1 earlier bytes were dropped]\nbcde");
+        assert_eq!(printed(0, &["abc", "0123456789"]), "[9 earlier bytes were dropped]\n6789");
+        assert_eq!(printed(6, &["secret", "123456"]), "[8 earlier bytes were dropped]\n3456");
     }
 }

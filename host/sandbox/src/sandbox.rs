@@ -1,27 +1,31 @@
 //! Turns components into guests.
 
 use std::{
+    collections::HashMap,
     io,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, Weak},
 };
 
 use bytes::Bytes;
+use bytesize::ByteSize;
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 use wasmtime::component::Linker;
 
 use crate::{
-    Compiler, Guest, LoadError, StartError,
+    Compiler, Guest, Limits, LoadError, StartError, Turns,
     cache::Cache,
     contract,
     engine::{self, Layout},
     host::Host,
+    http::Clients,
     ticker::Ticker,
 };
 
 /// Each compilation uses every core.
-const COMPILATIONS_AT_ONCE: usize = 3;
+const COMPILATIONS_AT_ONCE: usize = 4;
 
 /// How to set a [`Sandbox`] up.
 #[derive(Debug, Clone)]
@@ -45,6 +49,11 @@ struct Parts {
     cache: Cache,
     compiler: Compiler,
     compilations: Semaphore,
+    owners: Turns,
+    digests: Turns,
+    /// Tenants that run the same component share its code.
+    loaded: Mutex<HashMap<String, Weak<Guest>>>,
+    clients: Arc<Clients>,
 }
 
 impl Sandbox {
@@ -71,31 +80,62 @@ impl Sandbox {
             cache,
             compiler: options.compiler,
             compilations: Semaphore::new(COMPILATIONS_AT_ONCE),
+            owners: Turns::default(),
+            digests: Turns::default(),
+            loaded: Mutex::default(),
+            clients: Arc::default(),
         })))
     }
 
-    /// The component with this SHA-256, if the cache has its machine code and that still loads.
-    pub async fn load_cached(&self, digest: &str) -> Option<Guest> {
-        let digest = digest.to_owned();
-        self.off_thread(move |parts| parts.load(&digest, &parts.cache.path(&digest))).await.ok()
+    /// The component with this SHA-256. `fetch` is called only if it is neither loaded nor cached, and once
+    /// however many ask at the same time.
+    pub async fn load_by_digest<E: From<LoadError>>(
+        &self,
+        digest: &str,
+        owner: &str,
+        fetch: impl Future<Output = Result<Bytes, E>>,
+    ) -> Result<Arc<Guest>, E> {
+        let _only_loader = self.0.digests.take(digest).await;
+        if let Some(guest) = self.0.loaded.lock().get(digest).and_then(Weak::upgrade) {
+            return Ok(guest);
+        }
+        let wanted = digest.to_owned();
+        let guest = match self.off_thread(move |parts| parts.load(&wanted, &parts.cache.path(&wanted))).await
+        {
+            Ok(guest) => guest,
+            Err(_) => {
+                let _owner_s_turn = self.0.owners.take(owner).await;
+                let _turn = self.0.compilations.acquire().await;
+                self.compile(&fetch.await?, digest.to_owned()).await?
+            }
+        };
+        let (guest, mut loaded) = (Arc::new(guest), self.0.loaded.lock());
+        loaded.retain(|_, guest| guest.strong_count() > 0);
+        loaded.insert(digest.into(), Arc::downgrade(&guest));
+        Ok(guest)
     }
 
-    /// Compiles a component, unless it is cached, and checks that it is a handler.
-    pub async fn load(&self, component: Bytes) -> Result<Guest, LoadError> {
+    /// Checks that a component is a handler that can start within `limits`, compiling it if need be. Each
+    /// `owner` compiles one at a time.
+    pub async fn load(
+        &self,
+        component: Bytes,
+        owner: &str,
+        limits: &Limits,
+    ) -> Result<Arc<Guest>, LoadError> {
         contract::check_header(&component)?;
         let bytes = component.clone();
         let read =
             move |_: &Parts| Ok((hex::encode(Sha256::digest(&bytes)), contract::declared_memory(&bytes)));
-        let (digest, declared_memory) = self.off_thread(read).await?;
-        let guest = match self.load_cached(&digest).await {
-            Some(guest) => guest,
-            None => self.compile(&component, digest).await?,
-        };
-        Ok(Guest { initial_memory: guest.initial_memory.max(declared_memory), ..guest })
+        let (digest, needed) = self.off_thread(read).await?;
+        let guest = self.load_by_digest(&digest, owner, async { Ok::<_, LoadError>(component) }).await?;
+        if needed > limits.memory {
+            return Err(LoadError::MemoryTooSmall { needed, limit: limits.memory });
+        }
+        guest.check_limits(limits).map(|()| guest)
     }
 
     async fn compile(&self, component: &[u8], digest: String) -> Result<Guest, LoadError> {
-        let _turn = self.0.compilations.acquire().await;
         let path = self.0.cache.path(&digest);
         let action = format!("write {}", path.display());
         let cache_error = move |error| LoadError::Host { action: action.clone(), error };
@@ -137,6 +177,15 @@ impl Parts {
         let linked = contract::link(&component, &self.linker)?;
         let initial_memory = contract::initial_memory(&component)?;
         component.initialize_copy_on_write_image().map_err(host_error)?;
-        Ok(Guest { linked, digest: digest.into(), initial_memory, ticker: self.ticker.clone() })
+        let code = component.image_range();
+        let code_size = ByteSize((code.end.addr() - code.start.addr()) as u64);
+        Ok(Guest {
+            linked,
+            code_size,
+            clients: self.clients.clone(),
+            digest: digest.into(),
+            initial_memory,
+            ticker: self.ticker.clone(),
+        })
     }
 }

@@ -2,35 +2,32 @@
 
 use std::{
     panic::AssertUnwindSafe,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use futures_util::FutureExt;
-use jobcell_queue::{Claim, QueueName, Settled, Settlement};
-use jobcell_sandbox::{self as sandbox, Attempt, Verdict};
-use tokio::sync::Notify;
+use jobcell_queue::{Claim, Settled, Settlement};
+use jobcell_sandbox::{Attempt, Cause, Effects, Failure, Outcome, Verdict};
 use tokio_util::sync::CancellationToken;
 
-use crate::{handler::LoadedHandler, printable, settle::settlement};
-
-/// What a lane's running jobs tell the dispatcher, without a lock.
-pub(crate) struct Activity {
-    pub(crate) queue: QueueName,
-    /// Jobs that are in a host call now.
-    pub(crate) waiting: AtomicUsize,
-    /// Jobs that have waited for the first time, or finished without waiting, since this was last taken.
-    pub(crate) left_core: AtomicUsize,
-}
+use crate::{
+    activity::Activity,
+    budget::{Account, Budget},
+    effects,
+    handler::LoadedHandler,
+    printable,
+    services::AttemptServices,
+    settle::settlement,
+};
 
 /// A claimed job that has not started.
 pub(crate) struct Work {
     pub(crate) claim: Claim,
     pub(crate) handler: Arc<LoadedHandler>,
     pub(crate) activity: Arc<Activity>,
+    /// Its whole allowance of memory, if its lane has had a job evicted.
+    pub(crate) reserved: Option<Account>,
     pub(crate) stop: CancellationToken,
     pub(crate) arrived_at: Instant,
 }
@@ -39,62 +36,81 @@ pub(crate) struct Finished {
     pub(crate) settled: Settled,
     pub(crate) activity: Arc<Activity>,
     pub(crate) took: Duration,
+    pub(crate) was_evicted: bool,
 }
 
 impl Work {
-    /// `news` is told when the job first waits, because its core is then free for another.
-    pub(crate) async fn run(self, news: &Notify) -> Finished {
+    pub(crate) async fn run(mut self, budget: &Budget) -> Finished {
         let began = Instant::now();
-        let settlement = if self.claim.superseded {
-            self.activity.left_core.fetch_add(1, Relaxed);
-            Settlement::Supersede
-        } else {
-            match self.attempt(news).await {
-                Some((verdict, output)) => {
-                    self.log(&verdict, &output);
-                    settlement(verdict, output, self.claim.attempt, &self.handler.policy, rand::random())
-                }
-                None => Settlement::GiveBack,
-            }
+        let account = self.reserved.take().unwrap_or_else(|| budget.open(&self.activity.queue.tenant));
+        let services = Arc::new(AttemptServices::new(account, self.activity.clone(), &self.handler));
+        let ended = if self.claim.superseded { None } else { self.attempt(&services).await };
+        services.end();
+
+        let was_evicted =
+            services.account.evicted.is_cancelled() && !matches!(ended, Some((Verdict::Done(_), ..)));
+        let settlement = match ended {
+            Some(ended) if !was_evicted => self.conclude(ended),
+            None if self.claim.superseded => Settlement::Supersede,
+            _ => Settlement::GiveBack,
         };
         if let Settlement::Abandon(failure) = &settlement {
             tracing::warn!(queue = %self.activity.queue, job = %self.claim.id, cause = %failure.cause, "job abandoned");
         }
-        Finished { settled: self.claim.settle(settlement), activity: self.activity, took: began.elapsed() }
+        Finished {
+            settled: self.claim.settle(settlement),
+            activity: self.activity,
+            took: began.elapsed(),
+            was_evicted,
+        }
     }
 
     /// `None` if the guest was stopped.
-    async fn attempt(&self, news: &Notify) -> Option<(Verdict, String)> {
+    async fn attempt(&self, services: &Arc<AttemptServices>) -> Option<(Verdict, Effects, String)> {
         let Self { claim, handler, activity, stop, .. } = self;
         let attempt = Attempt {
             id: claim.id.to_string(),
-            tenant: handler.tenant.clone(),
+            tenant: handler.tenant_name.clone(),
             job_type: handler.job_type.clone(),
             number: claim.attempt,
             max_attempts: handler.policy.max_attempts,
         };
-        let (mut is_waiting, mut has_waited) = (false, false);
-        let on_wait = |waits| {
-            is_waiting = waits;
-            if waits {
-                activity.waiting.fetch_add(1, Relaxed)
-            } else {
-                activity.waiting.fetch_sub(1, Relaxed)
-            };
-            if !std::mem::replace(&mut has_waited, true) {
-                activity.left_core.fetch_add(1, Relaxed);
-                news.notify_one();
-            }
+        activity.usage.lock().attempts += 1;
+        let used = handler.grants.reuse.then(|| handler.shelf.take(handler.number)).flatten();
+        let running = AssertUnwindSafe(handler.guest.run(
+            attempt,
+            &claim.payload,
+            &handler.grants,
+            services.clone(),
+            used,
+        ));
+        let running = services.account.evicted.run_until_cancelled(running.catch_unwind());
+        let Ok(outcome) = stop.run_until_cancelled(running).await?? else {
+            // It uses an attempt, so that a job that always sets this off ends up abandoned.
+            let message = "jobcell panicked while running this job; the daemon's log has the details";
+            return Some((failed(Cause::Trap, message.into()), Effects::default(), String::new()));
         };
-        let running = AssertUnwindSafe(handler.guest.run(attempt, &claim.payload, &handler.limits, on_wait));
-        let ended = stop.run_until_cancelled(running.catch_unwind()).await;
 
-        activity.waiting.fetch_sub(is_waiting.into(), Relaxed);
-        activity.left_core.fetch_add((!has_waited).into(), Relaxed);
-        Some(ended?.map_or_else(
-            |_panic| (host_panicked(), String::new()),
-            |outcome| (outcome.verdict, outcome.output),
-        ))
+        let Outcome { verdict, effects, output, peak_memory, traffic, instance, .. } = outcome;
+        if let Some(instance) = instance {
+            handler.shelf.put(handler.number, instance);
+        }
+        let mut usage = activity.usage.lock();
+        usage.peak_memory_bytes = usage.peak_memory_bytes.max(peak_memory.as_u64());
+        usage.http_sent_bytes += traffic.sent;
+        usage.http_received_bytes += traffic.received;
+        Some((verdict, effects, output))
+    }
+
+    fn conclude(&self, (verdict, effects, output): (Verdict, Effects, String)) -> Settlement {
+        let has_effects = matches!(verdict, Verdict::Done(_)) && !effects.is_empty();
+        let (verdict, effects) =
+            match has_effects.then(|| effects::checked(effects, &self.handler.native_queue)).transpose() {
+                Ok(effects) => (verdict, effects),
+                Err(error) => (failed(Cause::Limit, format!("a child job is not valid: {error}")), None),
+            };
+        self.log(&verdict, &output);
+        settlement((verdict, effects, output), self.claim.attempt, &self.handler.policy, rand::random())
     }
 
     fn log(&self, verdict: &Verdict, output: &str) {
@@ -117,12 +133,6 @@ impl Work {
     }
 }
 
-/// It uses an attempt, so that a job that always sets this off ends up abandoned.
-fn host_panicked() -> Verdict {
-    Verdict::Failed(sandbox::Failure {
-        cause: sandbox::Cause::Trap,
-        message: "jobcell panicked while running this job; the daemon's log has the details".into(),
-        backtrace: String::new(),
-        retry_after: None,
-    })
+fn failed(cause: Cause, message: String) -> Verdict {
+    Verdict::Failed(Failure { cause, message, backtrace: String::new(), retry_after: None })
 }

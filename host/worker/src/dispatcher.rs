@@ -6,22 +6,25 @@ use std::{
 };
 
 use futures_util::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
-use jobcell_queue::QueueName;
+use jobcell_queue::{QueueName, TenantName};
 use tokio::{sync::mpsc, time::sleep};
 
 use crate::{
     WorkerOptions,
+    billing::Billing,
+    calls::{Call, Reply},
     handler::Loader,
-    lane::{Call, Lane, Reply},
+    idle_lanes::IdleLanes,
+    lane::Lane,
     runners::Runners,
+    slots::Slots,
 };
 
 /// How often leases and waiting jobs are looked at while a job is held.
 const TICK: Duration = Duration::from_millis(10);
 /// A job that has not started after this long may do better on another daemon.
 const STALE_AFTER: Duration = Duration::from_millis(20);
-/// Idle lanes keep their handlers loaded, up to this many.
-const MAX_IDLE_LANES: usize = 1000;
+const BILL_EVERY: Duration = Duration::from_millis(250);
 
 pub(crate) struct Dispatcher {
     loader: Loader,
@@ -29,7 +32,10 @@ pub(crate) struct Dispatcher {
     runners: Runners,
     ready_queues: mpsc::Receiver<QueueName>,
     lanes: HashMap<QueueName, Lane>,
-    idle_lanes: HashMap<QueueName, Lane>,
+    idle_lanes: IdleLanes,
+    billing: Billing,
+    billed_at: Instant,
+    swept_at: Instant,
     calls: FuturesUnordered<BoxFuture<'static, (QueueName, Reply)>>,
     is_claiming: bool,
 }
@@ -39,10 +45,24 @@ impl Dispatcher {
         loader: Loader,
         options: WorkerOptions,
         runners: Runners,
+        billing: Billing,
         ready_queues: mpsc::Receiver<QueueName>,
     ) -> Self {
         let (lanes, idle_lanes, calls) = Default::default();
-        Self { loader, options, runners, ready_queues, lanes, idle_lanes, calls, is_claiming: true }
+        let (billed_at, swept_at) = (Instant::now(), Instant::now());
+        Self {
+            billing,
+            billed_at,
+            swept_at,
+            loader,
+            options,
+            runners,
+            ready_queues,
+            lanes,
+            idle_lanes,
+            calls,
+            is_claiming: true,
+        }
     }
 
     /// Works until `is_done` holds. Dropping the future loses nothing.
@@ -66,7 +86,12 @@ impl Dispatcher {
 
     /// The queues whose handlers do not load here.
     pub(crate) fn broken_queues(&self) -> HashSet<QueueName> {
-        self.idle_lanes.iter().filter(|(_, lane)| lane.is_broken()).map(|(name, _)| name.clone()).collect()
+        self.idle_lanes.broken()
+    }
+
+    pub(crate) fn bill(&mut self) {
+        self.billed_at = Instant::now();
+        self.lanes.iter().for_each(|(name, lane)| self.billing.add(name, lane.take_usage()));
     }
 
     pub(crate) fn stop_claiming(&mut self) {
@@ -83,7 +108,7 @@ impl Dispatcher {
         tokio::select! {
             Some(queue) = self.ready_queues.recv() => self.note_ready(queue),
             Some((queue, reply)) = self.calls.next() => self.receive(&queue, reply),
-            () = self.runners.news() => {}
+            () = self.runners.news().notified() => {}
             () = sleep(TICK), if !self.lanes.is_empty() => {}
         }
         while let Ok(queue) = self.ready_queues.try_recv() {
@@ -96,10 +121,16 @@ impl Dispatcher {
 
     fn note_ready(&mut self, name: QueueName) {
         let cores = self.options.threads.min(self.options.concurrency);
-        let new_lane =
-            || Some(Lane::new(self.loader.client.queue_named(&name).ok()?, cores, self.options.lease));
+        let new_lane = || {
+            Some(Lane::new(
+                self.loader.client.queue_named(&name).ok()?,
+                cores,
+                self.options.lease,
+                self.runners.news().clone(),
+            ))
+        };
         if let Some(mut lane) =
-            self.lanes.remove(&name).or_else(|| self.idle_lanes.remove(&name)).or_else(new_lane)
+            self.lanes.remove(&name).or_else(|| self.idle_lanes.take(&name)).or_else(new_lane)
         {
             lane.note_ready();
             self.lanes.insert(name, lane);
@@ -122,48 +153,72 @@ impl Dispatcher {
         }
         self.give_back_what_waits(now);
         self.start_calls(now);
-        self.park_idle_lanes();
+        if now >= self.billed_at + BILL_EVERY {
+            self.bill();
+        }
+        for (name, lane) in self.lanes.extract_if(|_, lane| lane.is_idle()) {
+            self.billing.add(&name, lane.take_usage());
+            self.idle_lanes.put(name, lane);
+        }
     }
 
     fn give_back_what_waits(&mut self, now: Instant) {
-        let Some(oldest) = self.runners.oldest_arrival() else { return };
         if !self.is_claiming {
             self.lanes.values_mut().for_each(|lane| lane.give_back_unstarted(&self.runners));
-        } else if let Some(cutoff) = now.checked_sub(STALE_AFTER).filter(|&cutoff| oldest <= cutoff) {
+        } else if let Some(cutoff) = now.checked_sub(STALE_AFTER).filter(|_| now >= self.swept_at + TICK / 2)
+        {
+            self.swept_at = now;
             self.lanes.values_mut().for_each(|lane| lane.give_back_stale(&self.runners, cutoff));
         }
     }
 
-    /// Free slots are split among the lanes that want some, and go first to those that have the fewest.
+    /// Free slots are split among the tenants that want some, and a tenant's among its lanes. Those that have
+    /// the fewest for their weight go first.
     fn start_calls(&mut self, now: Instant) {
-        let taken: usize = self.lanes.values().map(Lane::slots_taken).sum();
-        let mut free = if self.is_claiming { self.options.concurrency.saturating_sub(taken) } else { 0 };
+        let mut tenants = HashMap::<&TenantName, Demand>::new();
         let mut lanes: Vec<_> = self.lanes.iter_mut().collect();
-        lanes.sort_by_cached_key(|(_, lane)| (lane.slots_taken(), lane.claimed_at()));
-        let mut contenders = lanes.iter().filter(|(_, lane)| lane.wants_slots()).count();
+        for (name, lane) in &lanes {
+            let demand = tenants.entry(&name.tenant).or_default();
+            demand.slots_taken += lane.slots_taken();
+            demand.lanes += usize::from(lane.wants_slots());
+        }
+        lanes.sort_by_cached_key(|(name, lane)| {
+            (
+                tenants[&name.tenant].slots_taken * 1000 / lane.share().weight as usize,
+                lane.slots_taken(),
+                lane.claimed_at(),
+            )
+        });
+        let mut taken: usize = tenants.values().map(|demand| demand.slots_taken).sum();
+        let mut contenders = tenants.values().filter(|demand| demand.lanes > 0).count();
+        let (slots, mut budget) = (Slots::new(self.options.concurrency), Some(self.runners.budget()));
 
         for (name, lane) in lanes {
-            let (share, before) = (free.div_ceil(contenders.max(1)), lane.slots_taken());
-            contenders -= usize::from(lane.wants_slots());
+            let demand = tenants.entry(&name.tenant).or_default();
+            let (before, mut share) = (lane.slots_taken(), 0);
+            if self.is_claiming && lane.wants_slots() {
+                share =
+                    slots.free(taken, demand.slots_taken, lane.share()).div_ceil(contenders * demand.lanes);
+                demand.lanes -= 1;
+                contenders -= usize::from(demand.lanes == 0);
+            }
             let load = if self.is_claiming { lane.start_load(&self.loader) } else { None };
-            let calls: [Option<Call>; 3] = [lane.start_renewal(now), lane.start_exchange(now, share), load];
+            let calls: [Option<Call>; 3] =
+                [lane.start_renewal(now), lane.start_exchange(now, share, &mut budget), load];
             for call in calls.into_iter().flatten() {
                 let name = name.clone();
                 self.calls.push(call.map(|reply| (name, reply)).boxed());
             }
-            free = free.saturating_sub(lane.slots_taken().saturating_sub(before));
+            let asked = lane.slots_taken().saturating_sub(before);
+            (taken, demand.slots_taken) = (taken + asked, demand.slots_taken + asked);
         }
     }
+}
 
-    fn park_idle_lanes(&mut self) {
-        self.idle_lanes.extend(self.lanes.extract_if(|_, lane| lane.is_idle()));
-        while self.idle_lanes.len() > MAX_IDLE_LANES {
-            let oldest = self
-                .idle_lanes
-                .iter()
-                .min_by_key(|(_, lane)| lane.claimed_at())
-                .map(|(name, _)| name.clone());
-            oldest.and_then(|name| self.idle_lanes.remove(&name));
-        }
-    }
+/// One tenant's lanes together.
+#[derive(Default)]
+struct Demand {
+    slots_taken: usize,
+    /// Those that want slots and have not had their turn.
+    lanes: usize,
 }

@@ -1,29 +1,59 @@
 //! Gets a queue's current handler ready to run.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering},
+};
 
-use bytesize::ByteSize;
-use jobcell_queue::{Client, Deployment, Policy, QueueName, Revision};
-use jobcell_sandbox::{Guest, Limits, Sandbox};
+use jobcell_queue::{Client, Deployment, Policy, Queue, QueueName, Revision, Tenant};
+use jobcell_sandbox::{Grants, Guest, Limits, LoadError, Sandbox};
+use tokio::runtime::Handle;
 
-use crate::printable;
+use crate::{grants::grants, printable, shelf::Shelf, slots::Share};
 
-/// One deploy of one queue's handler. Running jobs keep theirs after a later deploy.
+/// One revision of one queue's handler. Running jobs keep theirs after a later deploy.
 pub(crate) struct LoadedHandler {
-    pub(crate) guest: Guest,
-    pub(crate) limits: Limits,
+    pub(crate) guest: Arc<Guest>,
+    pub(crate) grants: Arc<Grants>,
     pub(crate) policy: Policy,
+    pub(crate) share: Share,
     pub(crate) revision: Revision,
-    pub(crate) tenant: Arc<str>,
+    pub(crate) tenant: Tenant,
+    /// jobcell's own queue of this type, which knows what a child job may be like.
+    pub(crate) native_queue: Queue,
+    pub(crate) tenant_name: Arc<str>,
     pub(crate) job_type: Arc<str>,
+    /// Where calls to Redis are made. A connection lives where it was opened, and must not wait for guests.
+    pub(crate) control: Handle,
+    pub(crate) shelf: Shelf,
+    pub(crate) number: u64,
+}
+
+impl Drop for LoadedHandler {
+    fn drop(&mut self) {
+        if self.grants.reuse {
+            self.shelf.clear(self.number);
+        }
+    }
 }
 
 pub(crate) enum Load {
     Loaded(Arc<LoadedHandler>),
     /// It does not load on this machine, and the log says why.
     Broken(Revision),
-    /// There is none, Redis is away, or it is the one to skip. The watcher will bring the queue up again.
+    /// There is none, its tenant may not run, Redis is away, or it is the one to skip. The watcher will bring
+    /// the queue up again.
     Nothing,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Obstacle {
+    #[error(transparent)]
+    Queue(#[from] jobcell_queue::Error),
+    #[error(transparent)]
+    Load(#[from] LoadError),
+    #[error("its component is not in Redis; deploy it again")]
+    NoComponent,
 }
 
 #[derive(Clone)]
@@ -32,52 +62,63 @@ pub(crate) struct Loader {
     pub(crate) sandbox: Sandbox,
     /// The limits that are the daemon's to set.
     pub(crate) limits: Limits,
+    pub(crate) shelf: Shelf,
 }
 
 impl Loader {
     pub(crate) async fn load(&self, queue: &QueueName, skip: Option<Revision>) -> Load {
-        self.try_load(queue, skip).await.unwrap_or_else(|error| {
-            tracing::warn!(%queue, error = error.to_string(), "cannot read the handler");
-            Load::Nothing
-        })
-    }
-
-    async fn try_load(&self, queue: &QueueName, skip: Option<Revision>) -> jobcell_queue::Result<Load> {
         let tenant = self.client.tenant_named(queue.tenant.clone());
-        let deployment = tenant.deployment(&queue.job_type).await?;
-        let Some(Deployment { handler, revision, .. }) =
-            deployment.filter(|it| Some(&it.revision) != skip.as_ref())
-        else {
-            return Ok(Load::Nothing);
-        };
-
-        let loaded = match self.sandbox.load_cached(handler.digest.as_str()).await {
-            Some(guest) => Ok(guest),
-            None => match tenant.component(&queue.job_type, &handler.digest).await? {
-                Some(component) => self.sandbox.load(component).await.map_err(|error| error.to_string()),
-                None => Err("its component is not in Redis; deploy it again".into()),
-            },
-        };
-        match loaded {
-            Ok(guest) => {
-                tracing::info!(%queue, digest = %handler.digest, "handler loaded");
-                Ok(Load::Loaded(Arc::new(LoadedHandler {
-                    guest,
-                    limits: Limits {
-                        timeout: handler.timeout,
-                        memory: ByteSize(handler.memory_bytes),
-                        ..self.limits
-                    },
-                    policy: handler.policy,
-                    revision,
-                    tenant: queue.tenant.as_str().into(),
-                    job_type: queue.job_type.as_str().into(),
-                })))
+        let deployment = match tenant.deployment(&queue.job_type).await {
+            Ok(Some(deployment)) if deployment.may_run && Some(&deployment.revision) != skip.as_ref() => {
+                deployment
             }
+            Ok(_) => return Load::Nothing,
             Err(error) => {
-                tracing::error!(%queue, error = &*printable(&error), "cannot load the handler, so its jobs wait");
-                Ok(Load::Broken(revision))
+                tracing::warn!(%queue, error = error.to_string(), "cannot read the handler");
+                return Load::Nothing;
+            }
+        };
+        match self.prepare(queue, tenant, &deployment).await {
+            Ok(handler) => {
+                tracing::info!(%queue, digest = %deployment.handler.digest, "handler loaded");
+                Load::Loaded(Arc::new(handler))
+            }
+            Err(Obstacle::Queue(jobcell_queue::Error::Unreachable { .. })) => Load::Nothing,
+            Err(error) => {
+                tracing::error!(%queue, error = &*printable(&error.to_string()), "cannot load the handler, so its jobs wait");
+                Load::Broken(deployment.revision)
             }
         }
+    }
+
+    async fn prepare(
+        &self,
+        queue: &QueueName,
+        tenant: Tenant,
+        deployment: &Deployment,
+    ) -> Result<LoadedHandler, Obstacle> {
+        static LOADED: AtomicU64 = AtomicU64::new(0);
+        let (handler, settings) = (&deployment.handler, &deployment.tenant);
+        let grants = Arc::new(grants(queue, &tenant, deployment, self.limits)?);
+        let owner = if deployment.is_shared { self.client.all_tenants() } else { tenant.clone() };
+        let fetch =
+            async { owner.component(&queue.job_type, &handler.digest).await?.ok_or(Obstacle::NoComponent) };
+        Ok(LoadedHandler {
+            guest: self.sandbox.load_by_digest(handler.digest.as_str(), owner.name().as_str(), fetch).await?,
+            grants,
+            policy: handler.policy.clone(),
+            share: Share {
+                weight: settings.weight.max(1),
+                max_concurrency: settings.max_concurrency.map_or(usize::MAX, |max| max as usize),
+            },
+            revision: deployment.revision.clone(),
+            native_queue: tenant.queue(queue.job_type.as_str())?,
+            tenant,
+            tenant_name: queue.tenant.as_str().into(),
+            job_type: queue.job_type.as_str().into(),
+            control: Handle::current(),
+            shelf: self.shelf.clone(),
+            number: LOADED.fetch_add(1, Ordering::Relaxed),
+        })
     }
 }

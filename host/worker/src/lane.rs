@@ -1,37 +1,33 @@
 //! One queue as this daemon works it: its handler, the jobs held, and the calls to Redis under way.
 
 use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
+    sync::{Arc, atomic::Ordering::Relaxed},
     time::{Duration, Instant},
 };
 
-use futures_util::{FutureExt, future::BoxFuture};
-use jobcell_queue::{ClaimRequest, Exchanged, LeaseToken, Policy, Queue, Revision, Settled, Settlement};
+use futures_util::FutureExt;
+use jobcell_queue::{ClaimRequest, Exchanged, Policy, Queue, Revision, Settled, Settlement, Usage};
+use jobcell_sandbox::Guest;
+use tokio::sync::Notify;
 
 use crate::{
-    attempt::{Activity, Finished, Work},
+    activity::Activity,
+    attempt::{Finished, Work},
+    budget::{Account, Budget},
+    calls::{Call, Reply, exchange, renew},
     handler::{Load, LoadedHandler, Loader},
     leases::Leases,
     pace::{Holding, Pace},
     runners::Runners,
+    slots::Share,
 };
 
 /// A well-stocked lane lets settlements gather for no longer than this.
 const GATHER_FOR: Duration = Duration::from_millis(10);
+/// After an eviction, jobs are claimed only with their memory reserved, for this long after the last such claim
+/// that had to wait.
+const RESERVE_FOR: Duration = Duration::from_secs(10);
 const RELOAD_BROKEN_AFTER: Duration = Duration::from_secs(30);
-const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(250);
-
-/// A call to Redis on a lane's behalf.
-pub(crate) type Call = BoxFuture<'static, Reply>;
-
-pub(crate) enum Reply {
-    Load(Load),
-    Exchange { settled: Vec<Settled>, exchanged: Exchanged, sent_at: Instant },
-    Renewal { tokens: Vec<LeaseToken>, lost: Option<Vec<LeaseToken>>, sent_at: Instant },
-}
 
 pub(crate) struct Lane {
     queue: Queue,
@@ -54,19 +50,17 @@ pub(crate) struct Lane {
     exchanging: Option<usize>,
     exchanged_at: Instant,
     claimed_at: Option<Instant>,
+    reserves_until: Option<Instant>,
+    /// For the jobs that the exchange under way asks for.
+    reserved: Vec<Account>,
 }
 
 impl Lane {
-    pub(crate) fn new(queue: Queue, cores: usize, lease: Duration) -> Self {
+    pub(crate) fn new(queue: Queue, cores: usize, lease: Duration, news: Arc<Notify>) -> Self {
         let now = Instant::now();
-        let activity = Activity {
-            queue: queue.name().clone(),
-            waiting: AtomicUsize::new(0),
-            left_core: AtomicUsize::new(0),
-        };
         Self {
+            activity: Arc::new(Activity::new(queue.name().clone(), news)),
             queue,
-            activity: Arc::new(activity),
             handler: None,
             policy: Policy::default(),
             broken: None,
@@ -81,6 +75,8 @@ impl Lane {
             exchanging: None,
             exchanged_at: now,
             claimed_at: None,
+            reserves_until: None,
+            reserved: Vec::new(),
         }
     }
 
@@ -92,6 +88,21 @@ impl Lane {
         self.held -= 1;
         self.pace.note_finished(finished.took);
         self.to_settle.push(finished.settled);
+        if finished.was_evicted && self.reserves_until.replace(Instant::now() + RESERVE_FOR).is_none() {
+            tracing::warn!(queue = %self.queue.name(), "the memory budget ran out, so this queue's jobs now get theirs reserved");
+        }
+    }
+
+    pub(crate) fn take_usage(&self) -> Usage {
+        std::mem::take(&mut self.activity.usage.lock())
+    }
+
+    pub(crate) fn share(&self) -> Share {
+        self.handler.as_ref().map(|handler| handler.share).unwrap_or_default()
+    }
+
+    pub(crate) fn guest(&self) -> Option<&Guest> {
+        self.handler.as_ref().map(|handler| &*handler.guest)
     }
 
     /// Brings the lane up to the present.
@@ -180,20 +191,16 @@ impl Lane {
             return None;
         }
         self.is_renewing = true;
-        let (queue, lease) = (self.queue.clone(), self.leases.length());
-        let renewal = async move {
-            let lost = queue.renew(&tokens, lease).await;
-            if let Err(error) = &lost {
-                tracing::warn!(queue = %queue.name(), error = error.to_string(), "cannot renew leases");
-                tokio::time::sleep(PAUSE_AFTER_ERROR).await;
-            }
-            Reply::Renewal { tokens, lost: lost.ok(), sent_at: now }
-        };
-        Some(renewal.boxed())
+        Some(renew(self.queue.clone(), tokens, self.leases.length()).boxed())
     }
 
     /// Settles what has finished and claims what the pace asks for, if either is worth a round trip.
-    pub(crate) fn start_exchange(&mut self, now: Instant, free_slots: usize) -> Option<Call> {
+    pub(crate) fn start_exchange(
+        &mut self,
+        now: Instant,
+        free_slots: usize,
+        budget: &mut Option<&Budget>,
+    ) -> Option<Call> {
         let holding = self.holding();
         if self.exchanging.is_some()
             || (self.pace.is_stocked(holding) && now < self.exchanged_at + GATHER_FOR)
@@ -201,6 +208,7 @@ impl Lane {
             return None;
         }
         let want = if self.wants_slots() { self.pace.want(holding, free_slots) } else { 0 };
+        let want = self.within_budget(want, now, budget);
         if want == 0 && self.to_settle.is_empty() {
             return None;
         }
@@ -215,6 +223,22 @@ impl Lane {
         (self.exchanging, self.exchanged_at) = (Some(want), now);
         let settled = std::mem::take(&mut self.to_settle);
         Some(exchange(self.queue.clone(), settled, request, self.policy.clone()).boxed())
+    }
+
+    /// Reserves memory for as many jobs as it can, if it must. A lane that holds no job and gets none takes the
+    /// budget away from the lanes after it, or smaller jobs would keep it waiting for ever.
+    fn within_budget(&mut self, want: usize, now: Instant, budget: &mut Option<&Budget>) -> usize {
+        self.reserves_until = self.reserves_until.filter(|&until| now < until || want == 0);
+        let Some(handler) = self.handler.as_ref().filter(|_| self.reserves_until.is_some()) else {
+            return want;
+        };
+        let reserve = || (*budget)?.reserve(&self.queue.name().tenant, handler.grants.limits.memory.as_u64());
+        self.reserved = std::iter::from_fn(reserve).take(want).collect();
+        if self.reserved.len() < want {
+            self.reserves_until = Some(now + RESERVE_FOR);
+            *budget = budget.filter(|_| self.held + self.reserved.len() > 0);
+        }
+        self.reserved.len()
     }
 
     /// Without `runners`, as at shutdown, jobs that arrive are given back.
@@ -260,6 +284,17 @@ impl Lane {
         for of_one_lease in settled.chunk_by(|one, next| one.claim().token == next.claim().token) {
             self.leases.note_settled(of_one_lease[0].claim().token, of_one_lease.len());
         }
+        let succeeded = settled.iter().filter(|job| {
+            let is_stored = || {
+                !exchanged.lost.contains(&job.claim().id) && !exchanged.uncommitted.contains(&job.claim().id)
+            };
+            matches!(job.settlement(), Settlement::Acknowledge(_) | Settlement::Commit { .. }) && is_stored()
+        });
+        self.activity.usage.lock().jobs += succeeded.count() as u64;
+        if !exchanged.uncommitted.is_empty() {
+            self.pace.note_conflicts();
+        }
+        let mut reserved = std::mem::take(&mut self.reserved);
         if let Some(first) = exchanged.lost.first() {
             let (queue, jobs) = (self.queue.name(), exchanged.lost.len());
             tracing::warn!(%queue, jobs, %first, "settled too late or twice: the lease was no longer held");
@@ -273,33 +308,17 @@ impl Lane {
                 claim,
                 handler: handler.clone(),
                 activity: self.activity.clone(),
+                reserved: reserved.pop(),
                 stop: stop.clone(),
                 arrived_at,
             });
             match runners {
-                Some(runners) => runners.add(work),
+                Some(runners) => runners.add(&self.queue.name().tenant, handler.share, work),
                 None => self.give_back(work.collect()),
             }
         }
         if exchanged.handler_changed {
             self.handler = None;
         }
-    }
-}
-
-/// Sends the same exchange until Redis answers. Giving up would lose results, and any jobs that a send
-/// without a reply has claimed.
-async fn exchange(queue: Queue, settled: Vec<Settled>, request: ClaimRequest, policy: Policy) -> Reply {
-    let mut has_warned = false;
-    loop {
-        let sent_at = Instant::now();
-        match queue.exchange(&settled, &request, &policy).await {
-            Ok(exchanged) => return Reply::Exchange { settled, exchanged, sent_at },
-            Err(error) if !std::mem::replace(&mut has_warned, true) => {
-                tracing::warn!(queue = %queue.name(), error = error.to_string(), "cannot settle or claim; trying again");
-            }
-            Err(_) => {}
-        }
-        tokio::time::sleep(PAUSE_AFTER_ERROR).await;
     }
 }

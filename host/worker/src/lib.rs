@@ -5,21 +5,34 @@
 //! as the lane's pace asks for, and hands them to the runners, whose threads are the only ones that guests
 //! run on. This crate is a part of the `jobcell` binary, and its API follows that binary's needs.
 
+mod activity;
 mod attempt;
+mod billing;
+mod budget;
+mod calls;
 mod dispatcher;
+mod effects;
+mod fair;
+mod grants;
 mod handler;
 mod health;
+mod idle_lanes;
 mod lane;
 mod leases;
 mod pace;
 mod printable;
 mod runners;
+mod services;
 mod settle;
+mod shelf;
+mod slots;
 mod sources;
 mod watcher;
 mod worker;
 
+pub use grants::{http_access, limits_within};
 pub use health::Health;
 pub use printable::printable;
 pub use settle::stored_failure;
+pub use shelf::KEPT_INSTANCES;
 pub use worker::{Shutdown, Worker, WorkerError, WorkerOptions};

@@ -61,6 +61,11 @@ impl Pace {
         self.quick_finishes += f64::from(took < HORIZON);
     }
 
+    /// Jobs that conflict over state only get in each other's way, however many are run.
+    pub(crate) fn note_conflicts(&mut self) {
+        self.turnover = 0.0;
+    }
+
     pub(crate) fn note_round_trip(&mut self, round_trip: Duration) {
         self.round_trip = round_trip.min(10 * HORIZON);
     }
@@ -93,7 +98,8 @@ impl Pace {
 
     /// Whether enough is claimed ahead that a round trip can wait, and carry more when it goes.
     pub(crate) fn is_stocked(&self, holding: Holding) -> bool {
-        holding.computing > self.cores_share().max(self.window() / 2)
+        let lasts_a_round_trip = (HORIZON / 2 + self.round_trip).div_duration_f64(HORIZON + self.round_trip);
+        holding.computing > self.cores_share().max((self.window() as f64 * lasts_a_round_trip) as usize)
     }
 }
 

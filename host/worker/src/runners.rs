@@ -1,84 +1,94 @@
-//! The threads that guests run on, and the line of claimed jobs in front of them.
+//! The threads that guests run on. Each runs one slice at a time, of whichever job is fairest.
 
 use std::{
-    collections::VecDeque,
+    cell::Cell,
     io,
-    sync::Arc,
+    sync::{Arc, Weak},
+    thread,
     time::{Duration, Instant},
 };
 
-use parking_lot::Mutex;
+use jobcell_queue::TenantName;
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use rustix::time::{ClockId, clock_gettime};
 use tokio::{
-    runtime::{Builder, Handle, Runtime},
+    runtime::{Builder, Runtime},
     sync::Notify,
 };
 
-use crate::attempt::{Activity, Finished, Work};
+use crate::{
+    activity::Activity,
+    attempt::{Finished, Work},
+    budget::Budget,
+    fair::{Fair, Next},
+    slots::{Share, Slots},
+};
 
-/// A runner takes one short job after another for this long, which saves waking a thread for each.
-const TURN: Duration = Duration::from_millis(1);
+/// A tenant keeps a thread for short jobs this long, because switching components triples their cost.
+const TURN: Duration = Duration::from_micros(500);
+
+type Task = async_task::Runnable<Arc<Activity>>;
+
+thread_local! {
+    /// Where a job leaves its end, so that the thread can hand it in together with its last CPU time.
+    static FINISHED: Cell<Option<Finished>> = const { Cell::new(None) };
+}
 
 pub(crate) struct Runners {
     shared: Arc<Shared>,
-    runtime: Option<Runtime>,
+    /// Drives guests' timers and connections.
+    io: Option<Runtime>,
 }
 
 struct Shared {
     line: Mutex<Line>,
-    news: Notify,
-    runtime: Handle,
-    threads: usize,
-    slots: usize,
+    has_work: Condvar,
+    news: Arc<Notify>,
+    budget: Budget,
 }
 
-#[derive(Default)]
 struct Line {
-    unstarted: VecDeque<Work>,
+    fair: Fair<Task, Work>,
     finished: Vec<Finished>,
-    /// Each is a task that runs one job at a time, and so takes one slot.
-    runners: usize,
-    /// Those of them that have yet to get a thread.
-    spare_runners: usize,
+    is_closed: bool,
 }
 
 impl Runners {
-    pub(crate) fn start(threads: usize, slots: usize) -> io::Result<Self> {
-        let runtime = Builder::new_multi_thread()
-            .worker_threads(threads)
-            .thread_name("guest")
-            // A poll can take a whole tick, so new jobs and timers need looking at more often than usual.
-            .global_queue_interval(2)
-            .event_interval(4)
+    pub(crate) fn start(threads: usize, slots: Slots, budget: Budget) -> io::Result<Self> {
+        let io = Builder::new_multi_thread()
+            .worker_threads(threads.div_ceil(4))
+            .thread_name("guest-io")
             .enable_all()
             .build()?;
-        let shared = Shared {
-            line: Mutex::default(),
-            news: Notify::new(),
-            runtime: runtime.handle().clone(),
-            threads,
-            slots,
-        };
-        Ok(Self { shared: Arc::new(shared), runtime: Some(runtime) })
+        let line = Mutex::new(Line { fair: Fair::new(slots), finished: Vec::new(), is_closed: false });
+        let shared = Arc::new(Shared { line, has_work: Condvar::new(), news: Arc::default(), budget });
+        let (handle, runners) = (io.handle().clone(), Self { shared, io: Some(io) });
+        for _ in 0..threads {
+            let (shared, io) = (runners.shared.clone(), handle.clone());
+            thread::Builder::new().name("guest".into()).spawn(move || {
+                let _timers_and_connections = io.enter();
+                shared.run_slices();
+            })?;
+        }
+        Ok(runners)
     }
 
-    pub(crate) fn add(&self, work: impl Iterator<Item = Work>) {
-        let mut line = self.shared.line.lock();
-        line.unstarted.extend(work);
-        self.shared.call_runners(&mut line);
+    pub(crate) fn add(&self, tenant: &TenantName, share: Share, work: impl Iterator<Item = Work>) {
+        self.shared.line.lock().fair.add(tenant, share, work);
+        self.shared.has_work.notify_all();
     }
 
-    /// Resolves when a job has finished or begun to wait.
-    pub(crate) async fn news(&self) {
-        self.shared.news.notified().await;
+    /// Is told when a job has finished or begun to wait.
+    pub(crate) fn news(&self) -> &Arc<Notify> {
+        &self.shared.news
+    }
+
+    pub(crate) fn budget(&self) -> &Budget {
+        &self.shared.budget
     }
 
     pub(crate) fn take_finished(&self) -> Vec<Finished> {
         std::mem::take(&mut self.shared.line.lock().finished)
-    }
-
-    /// When the job that has been in line the longest arrived.
-    pub(crate) fn oldest_arrival(&self) -> Option<Instant> {
-        self.shared.line.lock().unstarted.front().map(|work| work.arrived_at)
     }
 
     /// Takes a lane's jobs out of the line, if its first arrived by `cutoff`. `keep` is told how many it
@@ -90,61 +100,101 @@ impl Runners {
         keep: impl FnOnce(usize, bool) -> usize,
     ) -> Vec<Work> {
         let is_of_lane = |work: &Work| Arc::ptr_eq(&work.activity, lane);
-        let mut line = self.shared.line.lock();
-        if line.unstarted.iter().find(|work| is_of_lane(work)).is_none_or(|first| first.arrived_at > cutoff) {
-            return Vec::new();
-        }
-        let in_line = line.unstarted.iter().filter(|work| is_of_lane(work)).count();
-        let (kept, mut seen) = (keep(in_line, line.spare_runners > 0), 0);
-        let (taken, rest): (VecDeque<_>, _) = line.unstarted.drain(..).partition(|work| {
-            seen += usize::from(is_of_lane(work));
-            is_of_lane(work) && seen > kept
+        let fair = &mut self.shared.line.lock().fair;
+        let has_slot = fair.can_start(&lane.queue.tenant);
+        let taken = fair.with_unstarted(&lane.queue.tenant, |line| {
+            if line.iter().find(|work| is_of_lane(work)).is_none_or(|first| first.arrived_at > cutoff) {
+                return Vec::new();
+            }
+            let (kept, mut seen) = (keep(line.iter().filter(|work| is_of_lane(work)).count(), has_slot), 0);
+            let (taken, rest): (Vec<_>, _) = line.drain(..).partition(|work| {
+                seen += usize::from(is_of_lane(work));
+                is_of_lane(work) && seen > kept
+            });
+            *line = rest.into();
+            taken
         });
-        line.unstarted = rest;
-        taken.into()
+        taken.unwrap_or_default()
     }
 }
 
 impl Drop for Runners {
     fn drop(&mut self) {
+        self.shared.line.lock().is_closed = true;
+        self.shared.has_work.notify_all();
         // Dropping a runtime waits for its threads, which async code must not do.
-        if let Some(runtime) = self.runtime.take() {
-            runtime.shutdown_background();
+        if let Some(io) = self.io.take() {
+            io.shutdown_background();
         }
     }
 }
 
 impl Shared {
-    /// Keeps a spare runner queued for every thread, to take over when a job waits or is interrupted.
-    fn call_runners(self: &Arc<Self>, line: &mut Line) {
-        while line.runners < self.slots && line.spare_runners < self.threads.min(line.unstarted.len()) {
-            line.runners += 1;
-            line.spare_runners += 1;
-            self.runtime.spawn(self.clone().take_turn());
-        }
-    }
-
-    async fn take_turn(self: Arc<Self>) {
-        let mut turn = Duration::ZERO;
-        let mut finished = None;
-        while let Some(work) = self.swap(finished.take(), turn < TURN) {
-            let job = work.run(&self.news).await;
-            turn += job.took;
-            finished = Some(job);
-        }
-        self.news.notify_one();
-    }
-
-    /// Hands in the runner's last job, if it has had one, and gives it the next or ends its turn.
-    fn swap(self: &Arc<Self>, finished: Option<Finished>, wants_more: bool) -> Option<Work> {
+    fn run_slices(self: &Arc<Self>) {
+        let (mut turn, mut cpu_before) = (None::<(TenantName, Duration)>, thread_cpu());
         let mut line = self.line.lock();
-        match finished {
-            Some(finished) => line.finished.push(finished),
-            None => line.spare_runners -= 1,
+        while !line.is_closed {
+            let keep = turn.take().filter(|(_, used)| *used < TURN);
+            let picked = line.fair.pick(keep.as_ref().map(|(tenant, _)| tenant));
+            let kept =
+                keep.filter(|(kept, _)| matches!(&picked, Some((tenant, Next::Start(_))) if tenant == kept));
+            if kept.is_none() && !line.finished.is_empty() {
+                self.news.notify_one();
+            }
+            let Some((tenant, next)) = picked else {
+                self.has_work.wait(&mut line);
+                continue;
+            };
+
+            let (cpu, finished) = MutexGuard::unlocked(&mut line, || self.run_slice(next, &mut cpu_before));
+            line.fair.charge(&tenant, cpu, finished.is_some());
+            if let Some(finished) = finished {
+                line.finished.push(finished);
+                turn = Some((tenant, cpu + kept.map_or(Duration::ZERO, |(_, used)| used)));
+                // Its slot may be what another thread is waiting for.
+                self.has_work.notify_one();
+            }
         }
-        let next = if wants_more { line.unstarted.pop_front() } else { None };
-        line.runners -= usize::from(next.is_none());
-        self.call_runners(&mut line);
-        next
     }
+
+    fn run_slice(
+        self: &Arc<Self>,
+        next: Next<Task, Work>,
+        cpu_before: &mut Duration,
+    ) -> (Duration, Option<Finished>) {
+        let task = match next {
+            Next::Resume(task) => task,
+            Next::Start(work) => self.spawn(work),
+        };
+        let activity = task.metadata().clone();
+        task.run();
+        // In whole microseconds; the rest goes to the next slice.
+        let cpu_us = (thread_cpu() - *cpu_before).as_micros() as u64;
+        *cpu_before += Duration::from_micros(cpu_us);
+        activity.usage.lock().cpu_us += cpu_us;
+        (Duration::from_micros(cpu_us), FINISHED.take())
+    }
+
+    fn spawn(self: &Arc<Self>, work: Work) -> Task {
+        let (shared, budget) = (Arc::downgrade(self), self.budget.clone());
+        let builder = async_task::Builder::new().metadata(work.activity.clone());
+        let (task, handle) = builder.spawn(
+            |_| async move { FINISHED.set(Some(work.run(&budget).await)) },
+            move |task| wake(&shared, task),
+        );
+        handle.detach();
+        task
+    }
+}
+
+fn wake(shared: &Weak<Shared>, task: Task) {
+    if let Some(shared) = shared.upgrade() {
+        let tenant = task.metadata().queue.tenant.clone();
+        shared.line.lock().fair.wake(&tenant, task);
+        shared.has_work.notify_one();
+    }
+}
+
+fn thread_cpu() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jobcell_queue::{Cause, Failure, Policy, Settlement};
+use jobcell_queue::{Cause, Effects, Failure, Policy, Settlement};
 use jobcell_sandbox::{self as sandbox, Verdict};
 
 /// The longest delay that a handler can ask for.
@@ -14,14 +14,20 @@ const NOT_RUN_PAUSE: Duration = Duration::from_millis(250);
 
 /// `jitter` is a random number from 0 to 1.
 pub(crate) fn settlement(
-    verdict: Verdict,
-    output: String,
+    (verdict, effects, output): (Verdict, Option<Effects>, String),
     attempt: u32,
     policy: &Policy,
     jitter: f64,
 ) -> Settlement {
     match verdict {
-        Verdict::Done(result) => Settlement::Acknowledge(result.into()),
+        Verdict::Done(result) => match effects {
+            None => Settlement::Acknowledge(result.into()),
+            Some(effects) => Settlement::Commit {
+                result: result.into(),
+                effects: Box::new(effects),
+                retry_delay: (attempt < policy.max_attempts).then(|| policy.retry_delay(attempt, jitter)),
+            },
+        },
         Verdict::Snoozed { delay, .. } => Settlement::Snooze(delay.clamp(MIN_SNOOZE, MAX_DELAY)),
         Verdict::NotRun(_) => Settlement::Snooze(NOT_RUN_PAUSE),
         Verdict::Failed(failure) => {
@@ -58,7 +64,7 @@ mod tests {
     const SECOND: Duration = Duration::from_secs(1);
 
     fn settle(verdict: Verdict, attempt: u32) -> Settlement {
-        settlement(verdict, String::new(), attempt, &Policy::default(), 0.0)
+        settlement((verdict, None, String::new()), attempt, &Policy::default(), 0.0)
     }
 
     fn failed(cause: sandbox::Cause, retry_after: Option<Duration>) -> Verdict {

@@ -7,7 +7,10 @@ use jobcell_sandbox::{Limits, Sandbox};
 use tokio::{sync::mpsc, time::timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Health, dispatcher::Dispatcher, handler::Loader, runners::Runners, watcher::Watcher};
+use crate::{
+    Health, billing::Billing, budget::Budget, dispatcher::Dispatcher, handler::Loader, runners::Runners,
+    slots::Slots, watcher::Watcher,
+};
 
 /// How long the last settlements may take to reach Redis. After that their leases just run out.
 const LAST_WORDS: Duration = Duration::from_secs(5);
@@ -16,8 +19,10 @@ const IDLE_CHECK_EVERY: Duration = Duration::from_millis(50);
 /// How a [`Worker`] works.
 #[derive(Debug, Clone)]
 pub struct WorkerOptions {
-    /// How many jobs may run at once. The sandbox needs as many slots.
+    /// How many jobs may run at once. The sandbox needs as many slots, and [`KEPT_INSTANCES`](crate::KEPT_INSTANCES) more.
     pub concurrency: usize,
+    /// The memory of all running jobs together, in bytes.
+    pub memory_budget: u64,
     /// How many threads guests run on.
     pub threads: usize,
     /// How long a claim lasts without renewal.
@@ -61,7 +66,7 @@ impl Worker {
     /// Nothing happens until [`run`](Self::run).
     pub fn new(client: Client, sandbox: Sandbox, options: WorkerOptions) -> Self {
         Self {
-            loader: Loader { client, sandbox, limits: options.limits },
+            loader: Loader { client, sandbox, limits: options.limits, shelf: Default::default() },
             options,
             health: Health::default(),
         }
@@ -74,12 +79,21 @@ impl Worker {
 
     /// Works until told to stop. Guests get threads of their own, so the caller's runtime stays free.
     pub async fn run(self, shutdown: &Shutdown) -> Result<(), WorkerError> {
-        let runners =
-            Runners::start(self.options.threads, self.options.concurrency).map_err(WorkerError::Threads)?;
+        let (slots, budget) = (Slots::new(self.options.concurrency), Budget::new(self.options.memory_budget));
+        let runners = Runners::start(self.options.threads, slots, budget).map_err(WorkerError::Threads)?;
         let (announce, ready_queues) = mpsc::channel(1024);
         let watcher = Watcher::new(self.loader.client.clone(), self.health.clone(), announce);
-        let mut dispatcher =
-            Dispatcher::new(self.loader.clone(), self.options.clone(), runners, ready_queues);
+        let (billing, client) = (Billing::default(), self.loader.client.clone());
+        let mut dispatcher = Dispatcher::new(
+            self.loader.clone(),
+            self.options.clone(),
+            runners,
+            billing.clone(),
+            ready_queues,
+        );
+        let has_stopped = CancellationToken::new();
+        let storing = tokio::spawn(billing.store_until(has_stopped.clone(), client));
+        let _stop_billing = has_stopped.drop_guard_ref();
 
         tokio::select! {
             error = watcher.run() => return Err(error.into()),
@@ -87,6 +101,9 @@ impl Worker {
             () = shutdown.begin.cancelled() => {}
         }
         self.stop(&mut dispatcher, shutdown).await;
+        dispatcher.bill();
+        has_stopped.cancel();
+        let _ = timeout(LAST_WORDS, storing).await;
         Ok(())
     }
 
@@ -118,7 +135,10 @@ impl Worker {
             let tenant = client.tenant_named(queue.name().tenant.clone());
             let counts = queue.counts().await?;
             if counts.pending() > counts.stranded
-                && tenant.deployment(&queue.name().job_type).await?.is_some()
+                && tenant
+                    .deployment(&queue.name().job_type)
+                    .await?
+                    .is_some_and(|deployment| deployment.may_run)
             {
                 return Ok(true);
             }

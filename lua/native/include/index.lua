@@ -3,16 +3,24 @@
 -- Settings: queue (as `tenant:type`), channel (for hints)
 local args = require('include/args')
 local clock = require('include/clock')
+local handler_of = require('layout/handler_of')
 local keys = require('layout/keys')
 
 local queue, channel = args.settings.queue, args.settings.channel
-local index = { queue = queue, tenant = queue:match('^[^:]+') }
+local index = { queue = queue }
 
 -- Daemons read the index every second, so only what is due sooner than this needs a hint.
 local HINT_WITHIN_MS = 2000
 
-function index.has_handler(handler)
-  return redis.call('HGET', keys.handlers, queue) == handler
+-- Makes every module work on another queue of the tenant. See `keys.bind`.
+function index.turn_to(other, own_position)
+  queue, index.queue = other, other
+  keys.bind(own_position)
+end
+
+-- Returns the queue's handler, and whether that is one for every tenant.
+function index.handler()
+  return handler_of(queue)
 end
 
 function index.hint_ready()
@@ -37,9 +45,9 @@ end
 function index.retire()
   redis.call('SREM', keys.ready, queue)
   redis.call('ZREM', keys.due, queue)
-  if redis.call('HEXISTS', keys.handlers, queue) == 0 then
+  if not index.handler() then
     redis.call('SREM', keys.queues, queue)
-    redis.call('UNLINK', keys.state, keys.components)
+    redis.call('UNLINK', keys.state, keys.components, keys.variables)
   end
 end
 

@@ -6,6 +6,7 @@ local index = require('layout/index')
 local keys = require('layout/keys')
 local policy = require('include/policy')
 local records = require('include/records')
+local totals = require('layout/totals')
 
 local jobs = {}
 
@@ -42,6 +43,7 @@ end
 -- Deletes the jobs. Their failures stay if `keep_failures` is set.
 function jobs.finish(ids, keep_failures)
   if #ids > 0 then
+    totals.subtract(keys.data, ids)
     redis.call('HDEL', keys.data, unpack(ids))
     records.forget(ids, keep_failures)
   end

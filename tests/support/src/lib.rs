@@ -2,6 +2,7 @@
 //! ends when it is dropped.
 
 mod guests;
+mod http;
 mod php;
 mod process;
 mod proxy;
@@ -9,6 +10,7 @@ mod redis;
 mod wait;
 
 pub use guests::{example_guest, repository, test_guest};
+pub use http::{HttpMock, Request};
 pub use php::{Wiki, php};
 pub use process::Process;
 pub use proxy::Proxy;

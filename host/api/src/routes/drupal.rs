@@ -56,7 +56,11 @@ pub(super) async fn release(caller: Caller, Path(id): Path<JobId>) -> Reply<wire
 }
 
 pub(super) async fn delete(caller: Caller, Path(id): Path<JobId>) -> Reply<wire::Deleted> {
-    let existed = queue_of(&caller, &id).await?.delete_item(&id).await?;
+    let queue = queue_of(&caller, &id).await?;
+    let existed = queue.delete_item(&id).await?;
+    if existed {
+        caller.audit(&caller.owner_of(queue.as_queue()), "delete-item", id.as_str()).await;
+    }
     existed.then_some(Json(wire::Deleted { deleted: 1 })).ok_or_else(|| not_found("item", &id))
 }
 

@@ -1,10 +1,10 @@
-//! Deploying handlers.
-
-use std::time::Duration;
+//! Deploying, changing and removing handlers.
 
 use axum::{Json, body::Body, extract::State, http::StatusCode};
-use jobcell_queue::{Digest, Handler, JobType, Policy, Scope};
-use jobcell_sandbox::Limits;
+use bytesize::ByteSize;
+use jobcell_queue::{Deployment, Digest, Error, Handler, JobType, Scope, Tenant, TenantSettings};
+use jobcell_sandbox::{Limits, Origin};
+use jobcell_worker::{http_access, limits_within};
 
 use super::Reply;
 use crate::{
@@ -15,6 +15,8 @@ use crate::{
     wire,
 };
 
+const MAX_ORIGINS: usize = 50;
+
 /// Nothing is stored until the component has been compiled and checked.
 pub(super) async fn deploy(
     caller: Caller,
@@ -23,46 +25,176 @@ pub(super) async fn deploy(
     Query(options): Query<wire::HandlerOptions>,
     body: Body,
 ) -> Reply<wire::Handler> {
-    let tenant = caller.tenant(Scope::Deploy).await?;
+    let tenant = caller.handler_owner(Scope::Deploy, options.all_tenants).await?;
+    let ceilings = tenant.settings().await?;
+    let default = limits_within(api.limits.attempt, &ceilings);
+    let mut handler = Handler::new(Digest::of(&[]), default.timeout, default.memory);
+    let limits = apply(&options, &mut handler, &ceilings, &caller)?;
+
+    // A tenant waits for its own turn first, so that it cannot take everybody's.
+    let _own_turn = api.deploying_tenants.take(tenant.name().as_str()).await;
     let _turn = api.deploys.acquire().await;
     let help = "make a release build, or raise `component` under [limits]";
     let component = request::bytes(body, api.limits.component, "component", help).await?;
-    let (limits, policy) = (limits(&options, api.limits.attempt)?, policy(&options)?);
+    let guest = (api.sandbox)()?.load(component.clone(), tenant.name().as_str(), &limits).await?;
+    handler.digest = guest.digest().parse()?;
 
-    let guest = (api.sandbox)()?.load(component.clone()).await?;
-    guest.check_limits(&limits)?;
-
-    let mut handler = Handler::new(guest.digest().parse::<Digest>()?, limits.timeout, limits.memory);
-    handler.policy = policy;
     tenant.deploy(&job_type, &handler, &component).await?;
     tracing::info!(tenant = %tenant.name(), r#type = %job_type, digest = %handler.digest, "handler deployed");
-    Ok(Json(wire::Handler::new(tenant.name(), &job_type, handler)))
+    audit(&caller, &tenant, options.all_tenants, "deploy", format!("{job_type} {:.12}", handler.digest))
+        .await;
+    describe(&tenant, &job_type, options.all_tenants).await
 }
 
-pub(super) async fn show(caller: Caller, Path(job_type): Path<JobType>) -> Reply<wire::Handler> {
-    let tenant = caller.tenant(Scope::Read).await?;
-    let Some(deployment) = tenant.deployment(&job_type).await? else {
-        let detail =
-            format!("the job type `{job_type}` has no handler\nhelp: give it one with `jobcell deploy`");
-        return Err(Problem::new(StatusCode::NOT_FOUND, detail));
-    };
-    Ok(Json(wire::Handler::new(tenant.name(), &job_type, deployment.handler)))
+pub(super) async fn change(
+    caller: Caller,
+    State(api): State<Api>,
+    Path(job_type): Path<JobType>,
+    Query(options): Query<wire::HandlerOptions>,
+) -> Reply<wire::Handler> {
+    let tenant = caller.handler_owner(Scope::Deploy, options.all_tenants).await?;
+    let Deployment { mut handler, tenant: ceilings, is_shared, .. } = deployment(&tenant, &job_type).await?;
+    if is_shared && !options.all_tenants {
+        let detail = format!(
+            "the handler of `{job_type}` serves all tenants\nhelp: the operator can change it with --all-tenants"
+        );
+        return Err(Problem::new(StatusCode::CONFLICT, detail));
+    }
+    let limits = apply(&options, &mut handler, &ceilings, &caller)?;
+    if options.memory.is_some() {
+        let component = async {
+            Ok::<_, Problem>(
+                tenant
+                    .component(&job_type, &handler.digest)
+                    .await?
+                    .ok_or(Error::Changed("the handler".into()))?,
+            )
+        };
+        let _turn = api.deploys.acquire().await;
+        (api.sandbox)()?
+            .load_by_digest(handler.digest.as_str(), tenant.name().as_str(), component)
+            .await?
+            .check_limits(&limits)?;
+    }
+    tenant.change_handler(&job_type, &handler).await?;
+    audit(&caller, &tenant, options.all_tenants, "change-handler", job_type.to_string()).await;
+    describe(&tenant, &job_type, options.all_tenants).await
 }
 
-fn limits(options: &wire::HandlerOptions, default: Limits) -> Result<Limits, Problem> {
-    default.with(options.timeout, options.memory).map_err(Problem::bad_request)
+pub(super) async fn show(
+    caller: Caller,
+    Path(job_type): Path<JobType>,
+    Query(query): Query<wire::HandlerQuery>,
+) -> Reply<wire::Handler> {
+    describe(&caller.handler_owner(Scope::Read, query.all_tenants).await?, &job_type, query.all_tenants).await
 }
 
-fn policy(options: &wire::HandlerOptions) -> Result<Policy, Problem> {
-    let mut policy = Policy::default();
-    let set = |field: &mut Duration, asked: Option<Duration>| *field = asked.unwrap_or(*field);
+pub(super) async fn remove(
+    caller: Caller,
+    Path(job_type): Path<JobType>,
+    Query(query): Query<wire::HandlerQuery>,
+) -> Reply<wire::Deleted> {
+    let tenant = caller.handler_owner(Scope::Deploy, query.all_tenants).await?;
+    if !tenant.undeploy(&job_type).await? {
+        return Err(
+            Problem::from(Error::NoHandler(job_type)).about("there is none of this tenant's own to remove")
+        );
+    }
+    audit(&caller, &tenant, query.all_tenants, "remove-handler", job_type.to_string()).await;
+    Ok(Json(wire::Deleted { deleted: 1 }))
+}
+
+pub(super) async fn describe(tenant: &Tenant, job_type: &JobType, all_tenants: bool) -> Reply<wire::Handler> {
+    Ok(Json(wire::Handler::new(
+        (!all_tenants).then(|| tenant.name()),
+        job_type,
+        deployment(tenant, job_type).await?,
+    )))
+}
+
+async fn deployment(tenant: &Tenant, job_type: &JobType) -> Result<Deployment, Error> {
+    tenant.deployment(job_type).await?.ok_or_else(|| Error::NoHandler(job_type.clone()))
+}
+
+async fn audit(caller: &Caller, tenant: &Tenant, all_tenants: bool, action: &str, subject: String) {
+    if all_tenants {
+        caller.audit_as_operator(action, &format!("{subject} for all tenants")).await;
+    } else {
+        caller.audit(tenant, action, &subject).await;
+    }
+}
+
+/// Changes what the options name, if that is within the tenant's ceilings. Returns the limits of an attempt.
+fn apply(
+    options: &wire::HandlerOptions,
+    handler: &mut Handler,
+    ceilings: &TenantSettings,
+    caller: &Caller,
+) -> Result<Limits, Problem> {
+    fn set<T: Copy>(field: &mut T, asked: Option<T>) {
+        *field = asked.unwrap_or(*field);
+    }
+    let policy = &mut handler.policy;
+    set(&mut policy.max_attempts, options.max_attempts);
     set(&mut policy.backoff, options.backoff);
     set(&mut policy.max_backoff, options.max_backoff);
+    set(&mut policy.keep_results, options.keep_results);
     set(&mut policy.keep_results_for, options.keep_results_for);
     set(&mut policy.keep_abandoned_for, options.keep_abandoned_for);
-    policy.max_attempts = options.max_attempts.unwrap_or(policy.max_attempts);
-    policy.keep_results = options.keep_results.unwrap_or(policy.keep_results);
-    policy.raw_php = options.raw_php;
+    set(&mut policy.raw_php, options.raw_php);
     policy.validate()?;
-    Ok(policy)
+    set(&mut handler.reuse, options.reuse);
+    set(&mut handler.allow_state, options.allow_state);
+    set(&mut handler.allow_children, options.allow_children);
+
+    let current =
+        Limits { timeout: handler.timeout, memory: ByteSize(handler.memory_bytes), ..Limits::default() };
+    let limits = current.with(options.timeout, options.memory).map_err(Problem::bad_request)?;
+    let allowed = limits_within(limits, ceilings);
+    if options.timeout > Some(allowed.timeout) {
+        return Err(above_ceiling(
+            format!("a timeout of {:?}", limits.timeout),
+            format!("`max_timeout_ms` of {}", allowed.timeout.as_millis()),
+        ));
+    }
+    if options.memory > Some(allowed.memory) {
+        return Err(above_ceiling(
+            format!("{} of memory", limits.memory),
+            format!("`max_memory_bytes` of {}", allowed.memory.as_u64()),
+        ));
+    }
+    (handler.timeout, handler.memory_bytes) = (limits.timeout, limits.memory.as_u64());
+
+    if let Some(origins) = &options.allow_http {
+        handler.allow_http = parse_origins(origins)?;
+        handler.origins_by_operator = caller.operator().is_ok();
+        if let Some(origin) = http_access(handler, ceilings).beyond_ceiling() {
+            return Err(above_ceiling(
+                origin.to_string(),
+                format!("`allow_http` of {:?}", ceilings.allow_http.as_deref().unwrap_or_default()),
+            ));
+        }
+    }
+    Ok(allowed)
+}
+
+fn parse_origins(list: &str) -> Result<Vec<String>, Problem> {
+    let texts: Vec<_> = list.split(',').map(str::trim).filter(|text| !text.is_empty()).collect();
+    if texts.len() > MAX_ORIGINS {
+        return Err(Problem::bad_request(format!(
+            "there are over {MAX_ORIGINS} origins\nhelp: use a pattern, such as https://*.example.com"
+        )));
+    }
+    texts
+        .iter()
+        .map(|text| text.parse::<Origin>().map(|origin| origin.to_string()).map_err(Problem::bad_request))
+        .collect()
+}
+
+fn above_ceiling(asked: String, ceiling: String) -> Problem {
+    let help = "ask for less, or have the operator raise it with `jobcell tenant set`";
+    Problem::new(
+        StatusCode::PAYLOAD_TOO_LARGE,
+        format!("{asked} is beyond the tenant's ceiling {ceiling}\nhelp: {help}"),
+    )
 }

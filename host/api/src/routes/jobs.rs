@@ -54,6 +54,7 @@ pub(super) async fn list(
 pub(super) async fn retry(caller: Caller, Path(id): Path<JobId>) -> Reply<wire::Retried> {
     let queue = caller.tenant(Scope::Admin).await?.queue_of(&id)?;
     if queue.retry(&id).await? {
+        caller.audit(&caller.owner_of(&queue), "retry", id.as_str()).await;
         return Ok(Json(wire::Retried { retried: 1 }));
     }
     let state = queue.job(&id).await?.ok_or_else(|| not_found(&id))?.state;

@@ -1,17 +1,20 @@
 //! The table of routes.
 
-mod access;
 mod drupal;
 mod enqueue;
 mod handlers;
 mod jobs;
 mod queues;
+mod records;
+mod tenants;
+mod tokens;
+mod variables;
 
 use axum::{
     Json, Router,
     extract::State,
     http::{Method, StatusCode, Uri},
-    routing::{delete, get, post},
+    routing::{delete, get, post, put},
 };
 use jobcell_worker::Health;
 
@@ -29,14 +32,24 @@ pub(crate) fn v1(api: Api) -> Router {
         .route("/v1/jobs/{id}", get(jobs::show))
         .route("/v1/jobs/{id}/retry", post(jobs::retry))
         .route("/v1/handlers/{type}", get(handlers::show).put(handlers::deploy))
+        .route("/v1/handlers/{type}", delete(handlers::remove).patch(handlers::change))
+        .route("/v1/handlers/{type}/config/{name}", put(variables::set_config))
+        .route("/v1/handlers/{type}/config/{name}", delete(variables::unset_config))
+        .route("/v1/handlers/{type}/secrets/{name}", put(variables::set_secret))
+        .route("/v1/handlers/{type}/secrets/{name}", delete(variables::unset_secret))
         .route("/v1/drupal/queues/{type}", get(drupal::count).put(drupal::create))
         .route("/v1/drupal/queues/{type}/claim", post(drupal::claim))
         .route("/v1/drupal/items/{id}", delete(drupal::delete))
         .route("/v1/drupal/items/{id}/release", post(drupal::release))
         .route("/v1/check", get(queues::check))
         .route("/v1/limits", get(limits))
-        .route("/v1/tokens", post(access::create_token))
-        .route("/v1/tenants", post(access::create_tenant))
+        .route("/v1/tokens", get(tokens::list).post(tokens::create))
+        .route("/v1/tokens/{id}", delete(tokens::revoke))
+        .route("/v1/tenants", get(tenants::list).post(tenants::create))
+        .route("/v1/tenants/{name}", get(tenants::show).patch(tenants::change).delete(tenants::delete))
+        .route("/v1/usage", get(records::usage))
+        .route("/v1/audit", get(records::audit))
+        .route("/v1/state/{key}", get(records::state))
         .fallback(async |method, uri| no_route(StatusCode::NOT_FOUND, &method, &uri))
         .method_not_allowed_fallback(async |method, uri| {
             no_route(StatusCode::METHOD_NOT_ALLOWED, &method, &uri)

@@ -23,8 +23,8 @@ pub(super) async fn status(caller: Caller) -> Reply<wire::Items<wire::QueueStatu
 /// `None` for a queue of ours that has neither jobs nor a handler.
 async fn queue_status(tenant: Tenant, queue: Queue) -> jobcell_queue::Result<Option<wire::QueueStatus>> {
     let name = queue.name();
-    let (counts, deployment) = tokio::try_join!(queue.counts(), tenant.deployment(&name.job_type))?;
-    let is_listed = deployment.is_some() || name.source.is_some() || counts.pending() + counts.abandoned > 0;
+    let (counts, handler) = tokio::try_join!(queue.counts(), tenant.handler(&name.job_type))?;
+    let is_listed = handler.is_some() || name.source.is_some() || counts.pending() + counts.abandoned > 0;
     Ok(is_listed.then(|| wire::QueueStatus {
         queue: name.into(),
         ready: counts.ready,
@@ -33,7 +33,7 @@ async fn queue_status(tenant: Tenant, queue: Queue) -> jobcell_queue::Result<Opt
         claimed: counts.claimed,
         abandoned: counts.abandoned,
         done: counts.done,
-        handler: deployment.map(|deployment| deployment.handler.digest.to_string()),
+        handler: handler.map(|handler| handler.digest.to_string()),
     }))
 }
 
@@ -52,7 +52,11 @@ pub(super) async fn retry(
 ) -> Reply<wire::Retried> {
     let mut retried = 0;
     for queue in caller.queues_of_type(Scope::Admin, &job_type, query.source.as_deref()).await? {
-        retried += queue.retry_all().await?;
+        let count = queue.retry_all().await?;
+        if count > 0 {
+            caller.audit(&caller.owner_of(&queue), "retry", &format!("{count} in {}", queue.name())).await;
+        }
+        retried += count;
     }
     Ok(Json(wire::Retried { retried }))
 }
@@ -63,5 +67,7 @@ pub(super) async fn delete(
     Query(query): Query<wire::SourceQuery>,
 ) -> Reply<wire::Deleted> {
     let queue = caller.queue(Scope::Admin, &job_type, query.source.as_deref()).await?;
-    Ok(Json(wire::Deleted { deleted: queue.delete().await? }))
+    let deleted = queue.delete().await?;
+    caller.audit(&caller.owner_of(&queue), "delete-queue", &format!("{deleted} in {}", queue.name())).await;
+    Ok(Json(wire::Deleted { deleted }))
 }

@@ -4,7 +4,6 @@ use std::{ffi::OsString, time::Duration};
 
 use anyhow::Result;
 use axum::http::Method;
-use bytes::Bytes;
 use bytesize::ByteSize;
 use clap::{Args, Subcommand};
 use jobcell_api::wire;
@@ -66,7 +65,7 @@ impl Named {
     /// PUT for a caller that is about to write, who may not be allowed to read.
     async fn look_up(&self, api: &ApiClient, method: Method) -> Result<Raw> {
         let query = wire::SourceQuery { source: self.source.clone() };
-        api.send(method, &route(&["drupal", "queues", self.queue.as_str()], query)?, Bytes::new()).await
+        api.call(method, &route(&["drupal", "queues", self.queue.as_str()], query)?).await
     }
 
     async fn source(&self, api: &ApiClient) -> Result<wire::SourceQuery> {
@@ -77,7 +76,7 @@ impl Named {
 
 impl DrupalCommand {
     pub(super) async fn run(self, api: &ApiClient, json: bool) -> Result<()> {
-        let send = async |method, route: String| api.send::<Raw>(method, &route, Bytes::new()).await;
+        let send = async |method, route: String| api.call(method, &route).await;
         let deleted = |it: wire::Deleted| format!("deleted {}", output::count(it.deleted, "item"));
         match self {
             Self::CreateQueue(named) => {

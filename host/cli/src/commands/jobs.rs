@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result};
 use axum::http::Method;
-use bytes::Bytes;
 use clap::{ArgGroup, Args};
 use jobcell_api::wire;
 use jobcell_queue::{JobId, JobType, State};
@@ -139,11 +138,7 @@ impl Retry {
             }
         };
         let reply: Raw = api
-            .send(
-                Method::POST,
-                &route(&segments, wire::SourceQuery { source: self.source.clone() })?,
-                Bytes::new(),
-            )
+            .call(Method::POST, &route(&segments, wire::SourceQuery { source: self.source.clone() })?)
             .await?;
         output::reply(json, &reply, |it: wire::Retried| {
             format!("retried {}", output::count(it.retried, "job"))

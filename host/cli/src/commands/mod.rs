@@ -1,14 +1,17 @@
 //! The commands.
 
-mod access;
-mod deploy;
 mod drupal;
 mod enqueue;
 mod enqueue_lines;
+mod handlers;
 mod jobs;
 mod queues;
+mod records;
 mod run;
 pub(crate) mod serve;
+mod tenants;
+mod tokens;
+mod variables;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -36,7 +39,7 @@ pub(crate) enum Command {
 #[derive(Subcommand)]
 pub(crate) enum Call {
     /// Check a component, and make it a job type's handler
-    Deploy(deploy::Deploy),
+    Deploy(handlers::Deploy),
     /// Add a job, or one for each line of a file
     Enqueue(enqueue::Enqueue),
     /// Show one job, with its failed attempts
@@ -49,6 +52,22 @@ pub(crate) enum Call {
     Retry(jobs::Retry),
     /// Verify the queues' invariants
     Check,
+    /// Show what each job type has used, by day
+    Usage(records::Usage),
+    /// Show who changed what, newest first
+    Audit,
+    /// Show, change or remove a handler
+    #[command(subcommand)]
+    Handler(handlers::HandlerCommand),
+    /// Manage a handler's config values
+    #[command(subcommand)]
+    Config(variables::ConfigCommand),
+    /// Manage a handler's secrets
+    #[command(subcommand)]
+    Secret(variables::SecretCommand),
+    /// Read the tenant's key-value state
+    #[command(subcommand)]
+    State(records::StateCommand),
     /// Manage queues
     #[command(subcommand)]
     Queue(queues::QueueCommand),
@@ -57,10 +76,10 @@ pub(crate) enum Call {
     Drupal(drupal::DrupalCommand),
     /// Manage tenants
     #[command(subcommand)]
-    Tenant(access::TenantCommand),
+    Tenant(tenants::TenantCommand),
     /// Manage API tokens
     #[command(subcommand)]
-    Token(access::TokenCommand),
+    Token(tokens::TokenCommand),
 }
 
 impl Command {
@@ -87,6 +106,12 @@ impl Call {
             Self::Status => queues::status(api, json).await,
             Self::Retry(retry) => retry.run(api, json).await,
             Self::Check => queues::check(api, json).await,
+            Self::Usage(usage) => usage.run(api, json).await,
+            Self::Audit => records::audit(api, json).await,
+            Self::Handler(command) => command.run(api, json).await,
+            Self::Config(command) => command.run(api, json).await,
+            Self::Secret(command) => command.run(api, json).await,
+            Self::State(command) => command.run(api, json).await,
             Self::Queue(command) => command.run(api, json).await,
             Self::Drupal(command) => command.run(api, json).await,
             Self::Tenant(command) => command.run(api, json).await,

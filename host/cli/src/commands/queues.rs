@@ -2,7 +2,6 @@
 
 use anyhow::{Result, ensure};
 use axum::http::Method;
-use bytes::Bytes;
 use clap::Subcommand;
 use jobcell_api::wire;
 use jobcell_queue::JobType;
@@ -14,10 +13,7 @@ use crate::{
 
 pub(super) async fn status(api: &ApiClient, json: bool) -> Result<()> {
     let queues: wire::Items<Raw> = api.get(&route(&["queues"], ())?).await?;
-    if json {
-        return queues.items.iter().try_for_each(output::line);
-    }
-    if queues.items.is_empty() {
+    if queues.items.is_empty() && !json {
         output::note("there are no queues yet; `jobcell deploy` or `jobcell enqueue` makes one");
         return Ok(());
     }
@@ -31,10 +27,11 @@ pub(super) async fn status(api: &ApiClient, json: bool) -> Result<()> {
             .chain([handler])
             .collect()
     };
-    let rows = queues.items.iter().map(|item| output::parse(item).map(row)).collect::<Result<_>>()?;
-    output::table(
+    output::listing(
+        json,
+        queues,
         &["TENANT", "TYPE", "READY", "DELAYED", "WAITING", "CLAIMED", "ABANDONED", "DONE", "HANDLER"],
-        rows,
+        row,
     )
 }
 
@@ -83,11 +80,7 @@ impl QueueCommand {
     pub(super) async fn run(self, api: &ApiClient, json: bool) -> Result<()> {
         let Self::Delete { job_type, source } = self;
         let reply: Raw = api
-            .send(
-                Method::DELETE,
-                &route(&["queues", job_type.as_str()], wire::SourceQuery { source })?,
-                Bytes::new(),
-            )
+            .call(Method::DELETE, &route(&["queues", job_type.as_str()], wire::SourceQuery { source })?)
             .await?;
         output::reply(json, &reply, |it: wire::Deleted| {
             format!("deleted {}", output::count(it.deleted, "job"))

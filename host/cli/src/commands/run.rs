@@ -1,16 +1,16 @@
 //! `run`.
 
-use std::{ffi::OsString, path::PathBuf};
+use std::{ffi::OsString, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use jobcell_api::wire;
 use jobcell_queue::Policy;
-use jobcell_sandbox::{Attempt, Outcome, Sandbox, Verdict};
+use jobcell_sandbox::{Access, Attempt, Grants, HttpAccess, Outcome, Sandbox, Standalone, Verdict};
 use jobcell_worker::stored_failure;
 use serde::Serialize;
 
-use super::deploy::AttemptLimits;
+use super::handlers::AttemptFlags;
 use crate::{input, output, report, settings::Settings};
 
 #[derive(Args)]
@@ -25,7 +25,7 @@ pub(crate) struct Run {
     payload: Option<OsString>,
 
     #[command(flatten)]
-    limits: AttemptLimits,
+    flags: AttemptFlags,
 }
 
 #[derive(Serialize)]
@@ -42,15 +42,12 @@ struct Report<'a> {
 
 impl Run {
     pub(super) async fn run(self, settings: &Settings) -> Result<()> {
-        let limits = settings.limits.attempt.with(self.limits.timeout, self.limits.memory)?;
+        let limits = settings.limits.attempt.with(self.flags.timeout, self.flags.memory)?;
         let component = input::read_file(&self.file, settings.limits.component, "component")?;
         let payload = input::payload(self.payload, settings.client.payload_limit)?;
 
         let sandbox = Sandbox::new(settings.sandbox_options(1)?)?;
-        let loaded = sandbox
-            .load(component.into())
-            .await
-            .and_then(|guest| guest.check_limits(&limits).map(|()| guest));
+        let loaded = sandbox.load(component.into(), "", &limits).await;
         let guest = loaded.with_context(|| format!("cannot run {}", self.file.display()))?;
         let attempt = Attempt {
             id: "local".into(),
@@ -59,11 +56,20 @@ impl Run {
             number: 1,
             max_attempts: Policy::default().max_attempts,
         };
-        print(guest.run(attempt, &payload, &limits, |_| {}).await, settings.json)
+        let origins =
+            self.flags.allow_http.iter().flatten().map(|origin| origin.parse()).collect::<Result<_, _>>()?;
+        let http = HttpAccess::new(origins, true, None);
+        // The state is empty and nothing is stored, so there is nothing to withhold.
+        let grants =
+            Grants { limits, http, state: Access::Granted, children: Access::Granted, ..Grants::default() };
+        print(
+            guest.run(attempt, &payload, &Arc::new(grants), Arc::new(Standalone), None).await,
+            settings.json,
+        )
     }
 }
 
-fn print(Outcome { verdict, output: log, busy, peak_memory }: Outcome, json: bool) -> Result<()> {
+fn print(Outcome { verdict, output: log, busy, peak_memory, .. }: Outcome, json: bool) -> Result<()> {
     let mut failures = Vec::new();
     let (outcome, result) = match verdict {
         Verdict::Done(result) => ("done", Ok(result)),

@@ -3,12 +3,13 @@
 use std::{io, net::SocketAddr, num::NonZeroUsize, time::Duration};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use bytesize::ByteSize;
 use clap::Args;
 use humantime::parse_duration;
 use jobcell_api::Api;
 use jobcell_queue::Client;
 use jobcell_sandbox::Sandbox;
-use jobcell_worker::{Shutdown, Worker, WorkerOptions};
+use jobcell_worker::{KEPT_INSTANCES, Shutdown, Worker, WorkerOptions};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::Deserialize;
 use tokio::{
@@ -19,7 +20,7 @@ use tokio::{
 
 use crate::{
     logging::{self, LogFormat},
-    preflight,
+    machine, preflight,
     private_redis::PrivateRedis,
     settings::Settings,
 };
@@ -45,6 +46,10 @@ pub(crate) struct ServeSettings {
     /// How many jobs may run at once [default: 256]
     #[arg(long, env = "JOBCELL_CONCURRENCY", value_name = "N")]
     concurrency: Option<u32>,
+
+    /// The memory of all running jobs together [default: half of the machine's or the container's]
+    #[arg(long, env = "JOBCELL_MEMORY_BUDGET", value_name = "SIZE")]
+    memory_budget: Option<ByteSize>,
 
     /// How long after a daemon's death its jobs run again [default: 30s]
     #[arg(long, env = "JOBCELL_LEASE", value_name = "DUR", value_parser = parse_duration)]
@@ -119,6 +124,10 @@ impl Serve {
         );
         Ok(WorkerOptions {
             concurrency: concurrency as usize,
+            memory_budget: flags
+                .memory_budget
+                .or(file.memory_budget)
+                .map_or_else(|| machine::memory() / 2, |size| size.as_u64()),
             threads: std::thread::available_parallelism().map_or(1, NonZeroUsize::get),
             lease,
             grace: flags.grace.or(file.grace).unwrap_or(GRACE),
@@ -136,7 +145,7 @@ impl Serve {
     ) -> Result<()> {
         let (flags, file) = (&self.flags, &settings.serve);
         preflight::check(&client, flags.allow_eviction || file.allow_eviction).await?;
-        let sandbox = Sandbox::new(settings.sandbox_options(options.concurrency as u32)?)?;
+        let sandbox = Sandbox::new(settings.sandbox_options((options.concurrency + KEPT_INSTANCES) as u32)?)?;
         let listener = listen(flags.listen.as_deref().or(file.listen.as_deref())).await?;
         let address = listener.local_addr()?;
         if !address.ip().is_loopback() {

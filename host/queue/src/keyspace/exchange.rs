@@ -7,9 +7,11 @@ use super::{
     records::{Meta, encode_failure, encode_result, timestamp},
 };
 use crate::{
-    Claim, ClaimRequest, Exchanged, Policy, Result, Settled, Settlement, State, policy::millis,
-    redis_io::Call,
+    Cause, Claim, ClaimRequest, Effects, Error, Exchanged, Failure, Policy, Result, Settled, Settlement,
+    State, policy::millis, redis_io::Call,
 };
+
+type AddEffects<'a> = &'a (dyn Fn(&mut Call, &Effects) + Sync);
 
 /// Ids, records, attempts and metas.
 type Claimed = (Vec<Bytes>, Vec<Bytes>, Vec<u32>, Vec<Option<String>>);
@@ -23,19 +25,40 @@ impl Keyspace {
         request: &ClaimRequest,
         policy: &Policy,
     ) -> Result<(Exchanged, Vec<Meta>)> {
-        let mut call = self.call("exchange");
+        if settled.iter().any(|job| matches!(job.settlement, Settlement::Commit { .. })) {
+            return Err(Error::Unsupported { feature: "state or child jobs", system: "PHP" });
+        }
+        self.exchange_with_effects(settled, request, policy, &[], &|_, _| {}).await
+    }
+
+    /// `add_effects` writes a commit's arguments, and `own_keys` are the keys that those refer to.
+    pub(crate) async fn exchange_with_effects(
+        &self,
+        settled: &[Settled],
+        request: &ClaimRequest,
+        policy: &Policy,
+        own_keys: &[String],
+        add_effects: AddEffects<'_>,
+    ) -> Result<(Exchanged, Vec<Meta>)> {
+        let mut call = Call::new(self.layout, "exchange", [&self.keys, own_keys], &self.settings);
         call.arg(request.token.encode()).arg(request.count).arg(millis(request.lease));
         call.arg(request.handler.as_ref().map_or("", |revision| &revision.0));
         add_policy(&mut call, policy);
         for of_one_lease in settled.chunk_by(|one, next| one.claim.token == next.claim.token) {
             call.arg(of_one_lease[0].claim.token.encode()).arg(of_one_lease.len());
             for job in of_one_lease {
-                add_settlement(call.arg(&*self.local(&job.claim.id)), job, policy);
+                add_settlement(call.arg(&*self.local(&job.claim.id)), job, policy, add_effects);
             }
         }
 
-        let (now, lost, claimed, ready, handler_changed): (i64, Vec<Bytes>, Claimed, _, _) =
-            self.run(&call).await?;
+        let (now, lost, uncommitted, claimed, ready, handler_changed): (
+            i64,
+            Vec<Bytes>,
+            Vec<Bytes>,
+            Claimed,
+            _,
+            _,
+        ) = self.run(&call).await?;
         let (ids, records, attempts, metas) = claimed;
         // A job with a damaged entry runs as a plain one, which loses no work.
         let read_meta =
@@ -54,8 +77,9 @@ impl Keyspace {
                 awaited: metas.get(index).is_some_and(|meta| meta.awaited),
             },
         );
-        let lost = lost.iter().map(|local| self.id(local)).collect();
-        Ok((Exchanged { lost, claims: claims.collect(), ready, handler_changed }, metas))
+        let [lost, uncommitted] =
+            [lost, uncommitted].map(|ids| ids.iter().map(|local| self.id(local)).collect());
+        Ok((Exchanged { lost, uncommitted, claims: claims.collect(), ready, handler_changed }, metas))
     }
 }
 
@@ -64,11 +88,21 @@ pub(crate) fn add_policy(call: &mut Call, policy: &Policy) {
     call.arg(millis(policy.keep_results_for)).arg(millis(policy.keep_abandoned_for));
 }
 
-fn add_settlement(call: &mut Call, Settled { claim, settlement }: &Settled, policy: &Policy) {
+fn add_settlement(
+    call: &mut Call,
+    Settled { claim, settlement }: &Settled,
+    policy: &Policy,
+    add_effects: AddEffects<'_>,
+) {
     let record =
         |state, result| if claim.keeps_result(policy) { encode_result(claim, state, result) } else { vec![] };
     match settlement {
         Settlement::Acknowledge(result) => call.arg("done").arg(record(State::Done, result)),
+        Settlement::Commit { result, effects, retry_delay } => {
+            add_effects(call.arg("commit").arg(record(State::Done, result)), effects);
+            call.arg(retry_delay.map(|delay| millis(delay).to_string()).unwrap_or_default());
+            call.arg(encode_failure(claim, &Failure::new(Cause::Limit, "")))
+        }
         Settlement::Supersede => call.arg("superseded").arg(record(State::Superseded, &[])),
         Settlement::Release(failure, delay) => {
             call.arg("release").arg(millis(*delay)).arg(encode_failure(claim, failure))

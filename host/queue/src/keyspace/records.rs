@@ -102,3 +102,7 @@ pub(crate) struct Meta {
 pub(crate) fn to_json(record: &impl Serialize) -> String {
     serde_json::to_string(record).expect("records have only text keys")
 }
+
+pub(crate) fn from_json<T: serde::de::DeserializeOwned>(what: &str, json: &[u8]) -> crate::Result<T> {
+    serde_json::from_slice(json).map_err(|error| crate::Error::damaged(what, error))
+}

@@ -1,39 +1,84 @@
 //! Storing and reading a queue's handler.
 
+use std::collections::BTreeMap;
+
 use bytes::Bytes;
+use futures_util::future::try_join_all;
 
 use super::{NativeQueue, Partition, Store, keys};
 use crate::{
-    Deployment, Digest, Error, Handler, QueueName, Result, Revision,
-    keyspace::{add_policy, records::to_json},
+    Deployment, Digest, Error, Handler, QueueName, Result, Revision, TenantName, Variables,
+    keyspace::{
+        add_policy,
+        records::{from_json, to_json},
+    },
 };
 
+/// The handler, whether it is every tenant's, the tenant, whether that may run, the revision, and variables.
+type Found = (String, bool, Option<String>, bool, String, BTreeMap<String, String>);
+
 impl NativeQueue {
-    pub(crate) async fn deploy(&self, handler: &Handler, component: &[u8]) -> Result<()> {
-        let digest = handler.digest.as_str();
-        let mut upload = redis::cmd("HSET");
-        upload.arg(self.keys.in_queue(keys::COMPONENTS)).arg(digest).arg(component);
+    /// Without a `component`, the one that is stored must be the handler's.
+    pub(crate) async fn deploy(&self, handler: &Handler, component: Option<&[u8]>) -> Result<()> {
+        handler.policy.validate()?;
         let mut switch = self.keyspace.call("deploy");
-        add_policy(switch.arg(digest).arg(to_json(handler)), &handler.policy);
+        add_policy(switch.arg(handler.digest.as_str()).arg(to_json(handler)), &handler.policy);
 
         // Each further round means that another deploy has completed meanwhile.
+        while !self.keyspace.run::<bool>(&switch).await? {
+            let component =
+                component.ok_or_else(|| Error::Changed(format!("the handler of {}", self.keyspace.name)))?;
+            let mut upload = redis::cmd("HSET");
+            upload.arg(self.keys.in_queue(keys::COMPONENTS)).arg(handler.digest.as_str()).arg(component);
+            self.store.connection.transfer::<()>(&upload).await?;
+        }
+        self.spread().await
+    }
+
+    /// Returns whether there was a handler to remove.
+    pub(crate) async fn undeploy(&self) -> Result<bool> {
+        let removed = self.keyspace.run_once("undeploy", &[], |_| {}).await?;
+        self.spread().await?;
+        Ok(removed)
+    }
+
+    /// Copies the record of a handler for every tenant into each partition, where scripts can see it.
+    async fn spread(&self) -> Result<()> {
+        let (store, name) = (&self.store, &self.keyspace.name);
+        if name.tenant != TenantName::all() {
+            return Ok(());
+        }
+        let (handlers, field) = (self.keys.in_partition(keys::HANDLERS), name.encode());
+        let mut record = store.field(&handlers, &field).await?;
         loop {
-            if self.keyspace.run(&switch).await? {
+            let others = Partition::all().filter(|&partition| partition != Partition::of(&name.tenant));
+            let copies: Vec<_> = others
+                .map(|partition| {
+                    let mut call = store.partition_call("share", partition);
+                    call.arg(&field).arg(record.as_deref().unwrap_or_default());
+                    call
+                })
+                .collect();
+            try_join_all(copies.iter().map(|call| store.connection.call::<()>(call))).await?;
+            // A deploy at the same moment may have written some of them before this one did.
+            let copied = std::mem::replace(&mut record, store.field(&handlers, &field).await?);
+            if copied == record {
                 return Ok(());
             }
-            self.store.connection.transfer::<()>(&upload).await?;
         }
     }
 
     pub(crate) async fn deployment(&self) -> Result<Option<Deployment>> {
-        let mut read = redis::cmd("HGET");
-        read.arg(self.keys.in_partition(keys::HANDLERS)).arg(self.keyspace.name.encode());
-        let Some(json) = self.store.connection.query::<Option<String>>(&read).await? else {
-            return Ok(None);
-        };
-        let handler = serde_json::from_str(&json)
-            .map_err(|error| Error::damaged(format!("the handler of {}", self.keyspace.name), error))?;
-        Ok(Some(Deployment { handler, revision: Revision(json.into()) }))
+        let found: Option<Found> = self.keyspace.run(&self.keyspace.call("deployment")).await?;
+        let Some((handler, is_shared, tenant, may_run, revision, variables)) = found else { return Ok(None) };
+        Ok(Some(Deployment {
+            handler: from_json("a handler", handler.as_bytes())?,
+            is_shared: is_shared || self.keyspace.name.tenant == TenantName::all(),
+            tenant: from_json("a tenant", tenant.as_deref().unwrap_or("{}").as_bytes())?,
+            may_run,
+            variables: Variables::from_fields(variables)?,
+            revision: Revision(revision.into()),
+        }))
     }
 
     pub(crate) async fn component(&self, digest: &Digest) -> Result<Option<Bytes>> {
@@ -46,10 +91,10 @@ impl NativeQueue {
 impl Store {
     /// The handler of a queue's tenant and type.
     pub(crate) async fn handler(&self, queue: &QueueName) -> Result<Option<Handler>> {
-        let key = keys::partition_prefix(&self.options.prefix, Partition::of(&queue.tenant)) + keys::HANDLERS;
-        let json: Option<String> =
-            self.connection.query(redis::cmd("HGET").arg(key).arg(queue.encode())).await?;
-        let handler = json.map(|json| serde_json::from_str(&json)).transpose();
-        handler.map_err(|error| Error::damaged(format!("the handler of {queue}"), error))
+        let fields = [queue.encode(), QueueName::native(&TenantName::all(), &queue.job_type).encode()];
+        let handlers = self.partition_key(&queue.tenant, keys::HANDLERS);
+        let found: Vec<Option<String>> =
+            self.connection.query(redis::cmd("HMGET").arg(handlers).arg(&fields)).await?;
+        found.into_iter().flatten().next().map(|json| from_json("a handler", json.as_bytes())).transpose()
     }
 }

@@ -28,7 +28,11 @@ struct Options {
 }
 
 /// Adds the key of the job's root to `root_keys` if the job is to store its time.
-fn encode_options(queue: &NativeQueue, job: &NewJob, root_keys: &mut Vec<String>) -> String {
+pub(super) fn encode_options(
+    queue: &NativeQueue,
+    job: &NewJob,
+    root_keys: Option<&mut Vec<String>>,
+) -> String {
     let root = job.root.as_ref();
     let options = Options {
         shared: SharedOptions::of(job, queue.store.options.idempotency_window),
@@ -36,7 +40,7 @@ fn encode_options(queue: &NativeQueue, job: &NewJob, root_keys: &mut Vec<String>
         dedup: job.dedup.as_deref().map(sha1),
         root: root.map(|root| sha1(&root.signature)),
         root_ms: root.and_then(|root| root.time).map(|time| time.as_millisecond()),
-        root_key: root.filter(|root| !root.is_leaf).map(|root| {
+        root_key: root.filter(|root| !root.is_leaf).zip(root_keys).map(|(root, root_keys)| {
             root_keys.push(queue.keys.root(&sha1(&root.signature)));
             // The receipt is own key number 1.
             root_keys.len() + 1
@@ -47,9 +51,10 @@ fn encode_options(queue: &NativeQueue, job: &NewJob, root_keys: &mut Vec<String>
 
 pub(super) async fn enqueue(queue: &NativeQueue, jobs: &[NewJob]) -> Result<Vec<Enqueued>> {
     let mut root_keys = Vec::new();
-    let options: Vec<_> = jobs.iter().map(|job| encode_options(queue, job, &mut root_keys)).collect();
+    let options: Vec<_> = jobs.iter().map(|job| encode_options(queue, job, Some(&mut root_keys))).collect();
     let ids: Vec<_> = jobs.iter().map(|_| new_local_id()).collect();
     let add_jobs = |call: &mut Call| {
+        call.arg(jobs.len());
         for ((id, job), options) in ids.iter().zip(jobs).zip(&options) {
             call.arg(id).arg(&job.payload[..]).arg(options);
         }

@@ -1,6 +1,6 @@
 //! Turns stored records into claims.
 
-use super::NativeQueue;
+use super::{NativeQueue, effects::ChildQueues};
 use crate::{ClaimRequest, Exchanged, Policy, Result, Settled, keyspace::records::unstamp};
 
 pub(super) async fn exchange(
@@ -9,7 +9,10 @@ pub(super) async fn exchange(
     request: &ClaimRequest,
     policy: &Policy,
 ) -> Result<Exchanged> {
-    let (mut exchanged, metas) = queue.keyspace.exchange(settled, request, policy).await?;
+    let children = ChildQueues::of(queue, settled);
+    let add_effects = |call: &mut _, effects: &_| children.add_effects(call, effects);
+    let (mut exchanged, metas) =
+        queue.keyspace.exchange_with_effects(settled, request, policy, &children.keys, &add_effects).await?;
     for claim in &mut exchanged.claims {
         (claim.enqueued_at, claim.payload) = unstamp(std::mem::take(&mut claim.payload));
     }

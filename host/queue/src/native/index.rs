@@ -29,7 +29,7 @@ impl Store {
     pub(crate) async fn attention(&self, partition: Partition) -> Result<Attention> {
         let (mut attention, mut cursor) = (Attention::default(), 0);
         loop {
-            let mut call = self.partition_call("attention", partition, &[]);
+            let mut call = self.partition_call("attention", partition);
             let (next, ready, due, next_due_ms): (u64, _, _, Option<u64>) =
                 self.connection.call(call.arg(cursor)).await?;
             attention.ready.extend(decode(ready));
@@ -45,7 +45,7 @@ impl Store {
     pub(crate) async fn queue_names(&self, partition: Partition, pattern: &str) -> Result<Vec<QueueName>> {
         let (mut names, mut cursor) = (BTreeSet::new(), 0);
         loop {
-            let mut call = self.partition_call("list", partition, &[]);
+            let mut call = self.partition_call("list", partition);
             let (next, page): (u64, _) = self.connection.call(call.arg(cursor).arg(pattern)).await?;
             names.extend(decode(page));
             if next == 0 {

@@ -6,7 +6,7 @@ use crate::{
     keyspace::{EIGHT_KEYS, RECORD_KEYS},
 };
 
-pub(super) const TENANTS: &str = "h-tenants";
+pub(crate) const TENANTS: &str = "h-tenants";
 pub(super) const HANDLERS: &str = "h-handlers";
 pub(super) const COMPONENTS: &str = "h-components";
 
@@ -24,19 +24,36 @@ pub(super) fn of_partition(prefix: &str, partition: Partition) -> Vec<String> {
 #[derive(Debug)]
 pub(super) struct QueueKeys {
     partition_prefix: String,
+    tenant_prefix: String,
     queue_prefix: String,
 }
 
 impl QueueKeys {
     pub(super) fn new(prefix: &str, queue: &QueueName) -> Self {
         let partition_prefix = partition_prefix(prefix, Partition::of(&queue.tenant));
-        Self { queue_prefix: format!("{partition_prefix}{}:", queue.encode()), partition_prefix }
+        Self {
+            tenant_prefix: format!("{partition_prefix}{}:", queue.tenant),
+            queue_prefix: format!("{partition_prefix}{}:", queue.encode()),
+            partition_prefix,
+        }
     }
 
     pub(super) fn all(&self) -> Vec<String> {
-        let of_queue =
-            EIGHT_KEYS.iter().chain(&RECORD_KEYS).chain(&[COMPONENTS]).map(|name| self.in_queue(name));
-        OF_PARTITION.iter().map(|name| self.in_partition(name)).chain(of_queue).collect()
+        let of_tenant = ["h-totals", "h-values"].map(|name| [&self.tenant_prefix, name].concat());
+        OF_PARTITION
+            .iter()
+            .map(|name| self.in_partition(name))
+            .chain(of_tenant)
+            .chain(self.of_queue())
+            .collect()
+    }
+
+    pub(super) fn of_queue(&self) -> impl Iterator<Item = String> {
+        EIGHT_KEYS
+            .iter()
+            .chain(&RECORD_KEYS)
+            .chain(&[COMPONENTS, "h-variables"])
+            .map(|name| self.in_queue(name))
     }
 
     pub(super) fn in_partition(&self, name: &str) -> String {

@@ -1,12 +1,13 @@
 //! jobcell's own layout in Redis. `docs/keys.md` describes it, and `lua/native/` changes it.
 
 mod deploy;
+mod effects;
 mod enqueue;
 mod exchange;
 mod index;
 mod keys;
 mod partition;
-mod tenant_records;
+mod store;
 
 use std::sync::Arc;
 
@@ -14,36 +15,18 @@ use async_trait::async_trait;
 use bytes::Bytes;
 pub use index::{Attention, Hint, Hints};
 use jiff::Timestamp;
+pub(crate) use keys::TENANTS;
 pub use partition::Partition;
 use serde_json::json;
-pub(crate) use tenant_records::TenantRecords;
+pub(crate) use store::Store;
 
 use crate::{
-    ClaimRequest, ClientOptions, Enqueued, Exchanged, NewJob, Policy, QueueName, Result, Settled,
+    ClaimRequest, Enqueued, Exchanged, NewJob, Policy, QueueName, Result, Settled,
     backend::Backend,
     keyspace::{Keyspace, records::unstamp},
-    redis_io::{Call, Connection},
 };
 
 const LAYOUT: &str = "native";
-
-/// The Redis that holds jobcell's own keys.
-#[derive(Debug)]
-pub(crate) struct Store {
-    pub(crate) connection: Arc<Connection>,
-    pub(crate) options: ClientOptions,
-    channel: String,
-}
-
-impl Store {
-    pub(crate) fn new(connection: Connection, options: ClientOptions) -> Self {
-        Self { connection: Arc::new(connection), channel: format!("{}:hints", options.prefix), options }
-    }
-
-    fn partition_call(&self, script: &'static str, partition: Partition, own_keys: &[String]) -> Call {
-        Call::new(LAYOUT, script, [&keys::of_partition(&self.options.prefix, partition), own_keys], "{}")
-    }
-}
 
 #[derive(Debug)]
 pub(crate) struct NativeQueue {
@@ -59,7 +42,8 @@ impl NativeQueue {
             connection: store.connection.clone(),
             layout: LAYOUT,
             keys: keys.all(),
-            settings: json!({ "queue": name.encode(), "channel": store.channel }).to_string(),
+            settings: json!({ "tenant": name.tenant, "queue": name.encode(), "channel": store.channel })
+                .to_string(),
             receipt_prefix: keys.in_partition(""),
             id_stem: name.id_stem(),
             name,
@@ -101,10 +85,7 @@ impl Backend for NativeQueue {
 
     async fn delete(&self) -> Result<u64> {
         let deleted = self.keyspace.delete().await?;
-        let connection = &self.store.connection;
-        for roots in connection.scan(&self.keys.root("*")).await?.chunks(1000) {
-            connection.query::<()>(redis::cmd("UNLINK").arg(roots)).await?;
-        }
+        self.store.delete_matching(&self.keys.root("*")).await?;
         Ok(deleted)
     }
 }

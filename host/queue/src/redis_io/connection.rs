@@ -193,6 +193,13 @@ impl Connection {
         }
         let help = match error.code() {
             Some("FORMAT") => return Error::UnknownFormat { address, format: detail.to_owned() },
+            Some("QUOTA") => {
+                let (quota, limit) = detail.split_once(' ').unwrap_or_default();
+                return Error::QuotaExceeded {
+                    quota: quota.into(),
+                    limit: limit.parse().unwrap_or_default(),
+                };
+            }
             Some("TENANT") => return detail.parse().map_or_else(|invalid| invalid, Error::UnknownTenant),
             _ if is_passing(error) => return Error::Unreachable { address, reason },
             _ if error.kind() == ErrorKind::AuthenticationFailed || has_code(error, "NOAUTH") => {

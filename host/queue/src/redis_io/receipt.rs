@@ -23,7 +23,7 @@ impl Receipts {
 
 impl Receipt<'_> {
     pub(crate) fn key(&self, prefix: &str) -> String {
-        format!("{prefix}receipt:{:032x}", self.id)
+        format!("{prefix}receipt-{:032x}", self.id)
     }
 }
 

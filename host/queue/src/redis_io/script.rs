@@ -21,13 +21,15 @@ const SOURCES: &[(&str, &str)] = sources![
     "": ["count", "delete", "exchange", "inspect", "pending", "renew", "retry"],
     "include/": ["admit", "args", "check_eight", "clock", "collections", "eight", "failures", "findings"],
     "include/": ["leases", "maxmemory", "memos", "meta", "owners", "policy", "prelude", "receipt"],
-    "include/": ["record_keys", "records", "recover", "results", "settle", "sweep"],
-    "native/": ["attention", "check", "deploy", "enqueue", "housekeep", "list", "register"],
-    "native/include/": ["claim", "index", "jobs", "keys", "partition", "places"],
+    "include/": ["record_keys", "records", "recover", "results", "settle", "sweep", "no_totals"],
+    "native/": ["add_token", "attention", "audit", "charge", "check", "deploy", "deployment", "enqueue"],
+    "native/": ["housekeep", "list", "put_tenant", "set_variable", "share", "undeploy"],
+    "native/include/": ["add", "claim", "deployment", "effects", "handler_of", "index", "jobs", "keys"],
+    "native/include/": ["places", "tenant", "totals"],
     "mediawiki/": ["check", "enqueue", "housekeep"],
-    "mediawiki/include/": ["claim", "index", "jobs", "keys", "places"],
+    "mediawiki/include/": ["claim", "deployment", "effects", "index", "jobs", "keys", "places", "totals"],
     "drupal/": ["check", "delete", "enqueue", "housekeep", "item"],
-    "drupal/include/": ["claim", "index", "items", "jobs", "keys", "places"],
+    "drupal/include/": ["claim", "deployment", "effects", "index", "items", "jobs", "keys", "places", "totals"],
 ];
 
 /// A layout, and the name of one of its scripts.

@@ -75,16 +75,16 @@ async fn a_full_redis_refuses_new_jobs_whole_and_can_still_be_drained() {
 
 #[tokio::test]
 async fn no_error_shows_the_password() {
-    let mut redis = Redis::start_with(&["--requirepass", "right-secret"]);
+    let mut redis = Redis::start_with(&["--requirepass", "right-sesame"]);
     let port = redis.port();
     let url = |password| format!("redis://:{password}@127.0.0.1:{port}");
-    let client = Client::connect(&url("right-secret")).await.unwrap();
+    let client = Client::connect(&url("right-sesame")).await.unwrap();
     let mut texts = vec![format!("{client:?} {:?}", client.queue("work"))];
 
     let mut errors =
-        vec![Client::connect(&url("wrong-secret")).await, Client::connect("redis://:secret@[").await];
+        vec![Client::connect(&url("wrong-sesame")).await, Client::connect("redis://:sesame@[").await];
     redis.kill();
-    errors.push(Client::connect(&url("right-secret")).await);
+    errors.push(Client::connect(&url("right-sesame")).await);
     for (error, expected) in
         errors.into_iter().zip(["right user and password", "not a valid Redis URL", "cannot reach"])
     {
@@ -92,5 +92,5 @@ async fn no_error_shows_the_password() {
         assert!(error.to_string().contains(expected), "{error}");
         texts.push(format!("{error} {error:?}"));
     }
-    assert!(!texts.concat().contains("secret"), "{texts:?}");
+    assert!(!texts.concat().contains("sesame"), "{texts:?}");
 }

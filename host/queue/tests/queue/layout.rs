@@ -16,7 +16,12 @@ async fn keys_have_the_documented_names_and_types() {
 
     let mut names = Vec::new();
     for key in fixture.redis.keys("*") {
-        let name = key.strip_prefix(PARTITION).unwrap().trim_start_matches("default:work:");
+        let name = key
+            .strip_prefix(PARTITION)
+            .unwrap()
+            .trim_start_matches("default:work:")
+            .trim_start_matches("default:")
+            .replace("receipt-", "receipt:");
         let expected = [("h-", "hash"), ("l-", "list"), ("s-", "set"), ("z-", "zset"), ("", "string")];
         let (_, kind) = expected.into_iter().find(|(start, _)| name.starts_with(start)).unwrap();
         assert_eq!(fixture.redis.query::<String>(&["TYPE", &key]), kind, "{key}");
@@ -25,7 +30,7 @@ async fn keys_have_the_documented_names_and_types() {
     }
     assert_eq!(
         names.join(" "),
-        "h-attempts h-data h-failures h-idBySha1 h-leases h-memos h-meta h-results h-sha1ById h-state \
+        "h-totals h-attempts h-data h-failures h-idBySha1 h-leases h-memos h-meta h-results h-sha1ById h-state \
          l-results l-unclaimed rootjob z-abandoned z-claimed z-delayed z-leases z-memos \
          format receipt s-queues s-ready z-due"
     );

@@ -245,6 +245,11 @@ impl Run {
                 assert_eq!(Vec::from_iter(jobs.iter().map(|job| &job.id)), Vec::from_iter(&model.ready));
             }
         }
+        let bytes_in =
+            |name| self.fixture.redis.query::<Vec<Bytes>>(&["HVALS", &key(name)]).concat().len() as u64;
+        let totals = self.fixture.client.tenant("default").unwrap().totals().await.unwrap();
+        let stored_bytes = ["h-data", "h-results", "h-failures", "h-memos"].map(bytes_in).iter().sum();
+        assert_eq!((totals.queued, totals.stored_bytes), (counts.pending(), stored_bytes));
         if stored == [0; 4] {
             let eight = "l-unclaimed z-delayed z-claimed z-abandoned h-idBySha1 h-sha1ById h-attempts h-data";
             let keys = self.fixture.redis.keys("*");

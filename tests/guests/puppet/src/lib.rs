@@ -11,6 +11,8 @@ use std::{
 use exports::jobcell::job::handler::{Failure, Guest, Postponement, Uncaught};
 use jobcell::job::context;
 
+mod capabilities;
+
 wit_bindgen::generate!({ path: "../../../wit", world: "plugin" });
 export!(Puppet);
 
@@ -32,6 +34,7 @@ impl Guest for Puppet {
         let postponement = || Postponement { message: "later".into(), delay_ms: number };
 
         match command {
+            "steps" => return capabilities::run_steps(argument).map(Vec::from),
             "context" => return Ok(describe_context().into()),
             "count-calls" => return Ok((CALLS.fetch_add(1, Ordering::Relaxed) + 1).to_string().into()),
             "look-around" => return Ok(look_around(argument).into()),
@@ -60,6 +63,11 @@ impl Guest for Puppet {
             "recurse" => _ = recurse(number),
             "recurse-wide" => _ = recurse_wide(number),
             "allocate" => (0..number).for_each(|_| std::mem::forget(black_box(vec![1u8; 1 << 20]))),
+            "hold" => {
+                let held = black_box(vec![1u8; (number as usize) << 20]);
+                std::thread::sleep(Duration::from_millis(30));
+                drop(held);
+            }
             "flood" => (0..number).for_each(|line| _ = writeln!(std::io::stdout(), "line {line:01000}")),
             "hoard" => (0..number).for_each(|_| std::mem::forget(wasip2::cli::stdout::get_stdout())),
             "random" => _ = wasip2::random::random::get_random_bytes(number),

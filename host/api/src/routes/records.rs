@@ -1,0 +1,87 @@
+//! Reading a tenant's usage, audit log and state.
+
+use axum::{
+    Json,
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use jobcell_queue::{DailyUsage, Scope, Tenant};
+
+use super::Reply;
+use crate::{
+    caller::Caller,
+    problem::Problem,
+    request::{Path, Query},
+    wire,
+};
+
+const TENANTS_AT_ONCE: usize = 32;
+
+pub(super) async fn usage(
+    caller: Caller,
+    Query(query): Query<wire::UsageQuery>,
+) -> Result<Response, Problem> {
+    let tenants = stream::iter(caller.tenants(Scope::Read).await?);
+    let rows: Vec<_> =
+        tenants.map(|tenant| usage_of(tenant, &query)).buffered(TENANTS_AT_ONCE).try_concat().await?;
+    if !query.csv {
+        return Ok(Json(wire::Items::from(rows)).into_response());
+    }
+    let csv = to_csv(&rows).map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error))?;
+    Ok(([(header::CONTENT_TYPE, "text/csv; charset=utf-8")], csv).into_response())
+}
+
+async fn usage_of(tenant: Tenant, query: &wire::UsageQuery) -> jobcell_queue::Result<Vec<wire::Usage>> {
+    let is_asked = |it: &DailyUsage| {
+        query.from.is_none_or(|from| from <= it.day) && query.to.is_none_or(|to| it.day <= to)
+    };
+    let row = |DailyUsage { day, job_type, usage, .. }| wire::Usage {
+        day,
+        tenant: tenant.name().to_string(),
+        job_type: job_type.to_string(),
+        jobs: usage.jobs,
+        attempts: usage.attempts,
+        cpu_us: usage.cpu_us,
+        peak_memory_bytes: usage.peak_memory_bytes,
+        http_sent_bytes: usage.http_sent_bytes,
+        http_received_bytes: usage.http_received_bytes,
+    };
+    Ok(tenant.usage().await?.into_iter().filter(is_asked).map(row).collect())
+}
+
+/// Every text is quoted. No name can begin with a character that would make it a spreadsheet's formula.
+fn to_csv(rows: &[wire::Usage]) -> csv::Result<Vec<u8>> {
+    let mut bytes =
+        b"day,tenant,type,jobs,attempts,cpu_us,peak_memory_bytes,http_sent_bytes,http_received_bytes\n"
+            .to_vec();
+    let mut writer = csv::WriterBuilder::new()
+        .has_headers(false)
+        .quote_style(csv::QuoteStyle::NonNumeric)
+        .from_writer(&mut bytes);
+    rows.iter().try_for_each(|row| writer.serialize(row))?;
+    drop(writer);
+    Ok(bytes)
+}
+
+pub(super) async fn audit(caller: Caller) -> Reply<wire::Items<wire::AuditEntry>> {
+    let entries = caller.tenant(Scope::Admin).await?.audit_log().await?.into_iter();
+    let entries = entries.map(|it| wire::AuditEntry {
+        at: it.at.map(wire::time),
+        token: it.token,
+        action: it.action,
+        subject: it.subject,
+    });
+    Ok(Json(entries.collect::<Vec<_>>().into()))
+}
+
+pub(super) async fn state(caller: Caller, Path(key): Path<String>) -> Reply<wire::StateValue> {
+    let Some(value) = caller.tenant(Scope::Read).await?.state(&key).await? else {
+        return Err(Problem::new(
+            StatusCode::NOT_FOUND,
+            format!("the state has no key {key:.200?}\nhelp: check the key and the tenant"),
+        ));
+    };
+    let (value, value_base64) = wire::text_or_base64(&value);
+    Ok(Json(wire::StateValue { key, value, value_base64 }))
+}

@@ -1,0 +1,78 @@
+//! Creating, changing and deleting tenants.
+
+use axum::{Json, body::Body};
+use jobcell_queue::{Scope, Tenant, TenantName, TenantSettings};
+use jobcell_sandbox::Origin;
+use serde_json::{Map, Value};
+
+use super::Reply;
+use crate::{
+    caller::Caller,
+    problem::Problem,
+    request::{self, Path, SMALL_BODY},
+    wire,
+};
+
+/// Settings by name. A null lifts a ceiling.
+type Patch = Map<String, Value>;
+
+pub(super) async fn create(caller: Caller, body: Body) -> Reply<wire::Tenant> {
+    let client = caller.operator()?;
+    let mut patch: Patch = request::json(body, SMALL_BODY).await?;
+    let name = patch.remove("name");
+    let tenant = client.tenant(
+        name.as_ref().and_then(Value::as_str).ok_or_else(|| Problem::bad_request("give a `name`"))?,
+    )?;
+    tenant.create_with(patched(&TenantSettings::for_new_tenant(), &patch)?).await?;
+    caller.audit_as_operator("create-tenant", &format!("{} {}", tenant.name(), Value::from(patch))).await;
+    describe(&tenant).await
+}
+
+pub(super) async fn list(caller: Caller) -> Reply<wire::Items<wire::Tenant>> {
+    let tenants = caller.operator()?.tenants().await?.into_iter();
+    let listed = tenants.map(|(tenant, settings)| wire::Tenant {
+        name: tenant.name().to_string(),
+        settings,
+        used: None,
+    });
+    Ok(Json(listed.collect::<Vec<_>>().into()))
+}
+
+pub(super) async fn show(caller: Caller, Path(name): Path<TenantName>) -> Reply<wire::Tenant> {
+    describe(&caller.naming(name).tenant(Scope::Read).await?).await
+}
+
+pub(super) async fn change(caller: Caller, Path(name): Path<TenantName>, body: Body) -> Reply<wire::Tenant> {
+    let tenant = caller.operator()?.tenant_named(name);
+    let patch: Patch = request::json(body, SMALL_BODY).await?;
+    tenant.change(|settings| patched(settings, &patch).map(|patched| *settings = patched)).await?;
+    caller.audit_as_operator("change-tenant", &format!("{} {}", tenant.name(), Value::from(patch))).await;
+    describe(&tenant).await
+}
+
+pub(super) async fn delete(caller: Caller, Path(name): Path<TenantName>) -> Reply<wire::Deleted> {
+    caller.operator()?.tenant_named(name.clone()).delete().await?;
+    caller.audit_as_operator("delete-tenant", name.as_str()).await;
+    Ok(Json(wire::Deleted { deleted: 1 }))
+}
+
+async fn describe(tenant: &Tenant) -> Reply<wire::Tenant> {
+    let (settings, used) = tokio::try_join!(tenant.settings(), tenant.totals())?;
+    Ok(Json(wire::Tenant { name: tenant.name().to_string(), settings, used: Some(used) }))
+}
+
+fn patched(settings: &TenantSettings, patch: &Patch) -> Result<TenantSettings, Problem> {
+    let mut fields = serde_json::json!(settings);
+    for (name, value) in patch {
+        let unknown = || {
+            Problem::bad_request(format!("there is no setting {name:.80?}\nhelp: docs/tenants.md lists them"))
+        };
+        *fields.get_mut(name).ok_or_else(unknown)? = value.clone();
+    }
+    let mut settings: TenantSettings = serde_json::from_value(fields)
+        .map_err(|error| Problem::bad_request(format!("a setting is not valid: {error}")))?;
+    for origin in settings.allow_http.iter_mut().flatten() {
+        *origin = origin.parse::<Origin>().map_err(Problem::bad_request)?.to_string();
+    }
+    Ok(settings)
+}

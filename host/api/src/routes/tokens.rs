@@ -1,0 +1,54 @@
+//! Creating, listing and revoking tokens.
+
+use axum::{Json, body::Body, http::StatusCode};
+use jobcell_queue::{Scope, Tenant, TokenInfo};
+
+use super::Reply;
+use crate::{
+    caller::Caller,
+    problem::Problem,
+    request::{self, Path, SMALL_BODY},
+    wire,
+};
+
+pub(super) async fn create(caller: Caller, body: Body) -> Reply<wire::Token> {
+    let tenant = caller.tenant(Scope::Admin).await?;
+    let wire::NewToken { scopes } = request::json(body, SMALL_BODY).await?;
+    let token = tenant.create_token(&scopes).await?;
+    let id = TokenInfo::id_of(&token);
+    caller.audit(&tenant, "create-token", &id).await;
+    let created =
+        listed(&tenant).await?.into_iter().find(|listed| listed.id == id).ok_or_else(|| not_found(&id))?;
+    Ok(Json(wire::Token { token: Some(token), ..created }))
+}
+
+pub(super) async fn list(caller: Caller) -> Reply<wire::Items<wire::Token>> {
+    Ok(Json(listed(&caller.tenant(Scope::Admin).await?).await?.into()))
+}
+
+pub(super) async fn revoke(caller: Caller, Path(id): Path<String>) -> Reply<wire::Deleted> {
+    let tenant = caller.tenant(Scope::Admin).await?;
+    if !tenant.revoke_token(&id).await? {
+        return Err(not_found(&id));
+    }
+    caller.audit(&tenant, "revoke-token", &id).await;
+    Ok(Json(wire::Deleted { deleted: 1 }))
+}
+
+async fn listed(tenant: &Tenant) -> Result<Vec<wire::Token>, Problem> {
+    let describe = |token: TokenInfo| wire::Token {
+        token: None,
+        tenant: tenant.name().to_string(),
+        scopes: token.scopes.iter().map(Scope::to_string).collect(),
+        created_at: wire::time(token.created_at),
+        id: token.id,
+    };
+    Ok(tenant.tokens().await?.into_iter().map(describe).collect())
+}
+
+fn not_found(id: &str) -> Problem {
+    Problem::new(
+        StatusCode::NOT_FOUND,
+        format!("the tenant has no token with the id {id:.12}\nhelp: `jobcell token list` shows the ids"),
+    )
+}

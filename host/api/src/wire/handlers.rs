@@ -1,0 +1,114 @@
+//! Handlers, with their config and secrets.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use bytesize::ByteSize;
+use jobcell_queue as queue;
+use serde::{Deserialize, Serialize};
+
+use super::time;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HandlerOptions {
+    pub all_tenants: bool,
+    #[serde(with = "humantime_serde")]
+    pub timeout: Option<Duration>,
+    #[serde(serialize_with = "exact_size")]
+    pub memory: Option<ByteSize>,
+    pub max_attempts: Option<u32>,
+    #[serde(with = "humantime_serde")]
+    pub backoff: Option<Duration>,
+    #[serde(with = "humantime_serde")]
+    pub max_backoff: Option<Duration>,
+    pub keep_results: Option<u32>,
+    #[serde(with = "humantime_serde")]
+    pub keep_results_for: Option<Duration>,
+    #[serde(with = "humantime_serde")]
+    pub keep_abandoned_for: Option<Duration>,
+    pub raw_php: Option<bool>,
+    pub reuse: Option<bool>,
+    pub allow_state: Option<bool>,
+    pub allow_children: Option<bool>,
+    /// Origins, with commas between.
+    pub allow_http: Option<String>,
+}
+
+/// A size's own form is rounded.
+fn exact_size<S: serde::Serializer>(size: &Option<ByteSize>, serializer: S) -> Result<S::Ok, S::Error> {
+    size.map(|size| size.as_u64()).serialize(serializer)
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HandlerQuery {
+    pub all_tenants: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Handler {
+    /// `None` for the handler of all tenants as such.
+    pub tenant: Option<String>,
+    #[serde(rename = "type")]
+    pub job_type: String,
+    pub all_tenants: bool,
+    pub digest: String,
+    #[serde(with = "humantime_serde")]
+    pub timeout: Duration,
+    pub memory_bytes: u64,
+    #[serde(flatten)]
+    pub policy: queue::Policy,
+    pub reuse: bool,
+    pub allow_state: bool,
+    pub allow_children: bool,
+    pub allow_http: Vec<String>,
+    pub config: BTreeMap<String, String>,
+    pub secrets: BTreeMap<String, SecretInfo>,
+    pub deployed_at: String,
+}
+
+/// All but its value.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SecretInfo {
+    pub key_id: String,
+    pub header: Option<String>,
+    pub origin: Option<String>,
+}
+
+impl Handler {
+    pub fn new(
+        tenant: Option<&queue::TenantName>,
+        job_type: &queue::JobType,
+        deployment: queue::Deployment,
+    ) -> Self {
+        let queue::Deployment { handler, variables, is_shared, .. } = deployment;
+        let secrets = variables.secrets.into_iter().map(|(name, secret)| {
+            let key_id = secret.key_id().to_owned();
+            let (header, origin) = secret.header.map(|header| (header.name, header.origin)).unzip();
+            (name, SecretInfo { key_id, header, origin })
+        });
+        Self {
+            tenant: tenant.map(ToString::to_string),
+            job_type: job_type.to_string(),
+            all_tenants: is_shared,
+            digest: handler.digest.to_string(),
+            timeout: handler.timeout,
+            memory_bytes: handler.memory_bytes,
+            policy: handler.policy,
+            reuse: handler.reuse,
+            allow_state: handler.allow_state,
+            allow_children: handler.allow_children,
+            allow_http: handler.allow_http,
+            config: variables.config,
+            secrets: secrets.collect(),
+            deployed_at: time(handler.deployed_at),
+        }
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SecretOptions {
+    pub header: Option<String>,
+    pub origin: Option<String>,
+}

@@ -1,0 +1,145 @@
+//! Jobs.
+
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use jiff::Timestamp;
+use jobcell_queue as queue;
+use serde::{Deserialize, Serialize};
+
+use super::{QueueName, text_or_base64, time};
+
+/// A job to enqueue. As a query string it has no payload: that is the request's body. Only there does it
+/// have a source.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct NewJob {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    pub payload: Option<String>,
+    pub payload_base64: Option<String>,
+    #[serde(with = "humantime_serde", skip_serializing_if = "Option::is_none")]
+    pub delay: Option<Duration>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dedup: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idempotency_key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub root: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub root_time: Option<Timestamp>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub leaf: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub awaited: bool,
+}
+
+/// Bytes under one of two names: as text where they are UTF-8, otherwise in base64.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum JobResult {
+    #[serde(rename = "result")]
+    Text(Option<String>),
+    #[serde(rename = "result_base64")]
+    Base64(String),
+}
+
+impl JobResult {
+    pub fn new(result: Option<&[u8]>) -> Self {
+        match result.map(text_or_base64) {
+            Some((_, Some(base64))) => Self::Base64(base64),
+            text => Self::Text(text.and_then(|(text, _)| text)),
+        }
+    }
+
+    pub fn bytes(&self) -> Option<Vec<u8>> {
+        match self {
+            Self::Text(text) => text.clone().map(String::into_bytes),
+            Self::Base64(base64) => BASE64_STANDARD.decode(base64).ok(),
+        }
+    }
+}
+
+/// States and causes are text here, because a client must accept ones that it does not know.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Job {
+    pub id: String,
+    #[serde(flatten)]
+    pub queue: QueueName,
+    pub state: String,
+    pub attempts: u32,
+    pub enqueued_at: Option<String>,
+    pub due_at: Option<String>,
+    pub started_at: Option<String>,
+    pub finished_at: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub payload: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub payload_base64: Option<String>,
+    #[serde(flatten)]
+    pub result: JobResult,
+    pub failures: Vec<Failure>,
+}
+
+impl Job {
+    pub fn new(job: queue::Job, with_payload: bool) -> Self {
+        let (payload, payload_base64) =
+            job.payload.filter(|_| with_payload).as_deref().map(text_or_base64).unwrap_or_default();
+        Self {
+            id: job.id.to_string(),
+            queue: (&job.queue).into(),
+            state: job.state.to_string(),
+            attempts: job.attempts,
+            enqueued_at: job.enqueued_at.map(time),
+            due_at: job.due_at.map(time),
+            started_at: job.started_at.map(time),
+            finished_at: job.finished_at.map(time),
+            payload,
+            payload_base64,
+            result: JobResult::new(job.result.as_deref()),
+            failures: job.failures.into_iter().map(Failure::from).collect(),
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Failure {
+    pub attempt: u32,
+    pub cause: String,
+    pub message: String,
+    pub backtrace: String,
+    pub log: String,
+    pub failed_at: Option<String>,
+}
+
+impl From<queue::Failure> for Failure {
+    fn from(failure: queue::Failure) -> Self {
+        let queue::Failure { attempt, message, backtrace, log, .. } = failure;
+        Self {
+            attempt,
+            cause: failure.cause.to_string(),
+            message,
+            backtrace,
+            log,
+            failed_at: failure.failed_at.map(time),
+        }
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct JobQuery {
+    #[serde(with = "humantime_serde")]
+    pub wait: Option<Duration>,
+    pub payload: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct JobsQuery {
+    pub state: queue::State,
+    pub source: Option<String>,
+    pub cursor: Option<String>,
+    pub limit: Option<usize>,
+    #[serde(default)]
+    pub payload: bool,
+}

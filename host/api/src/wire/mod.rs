@@ -1,0 +1,121 @@
+//! The JSON and the query strings of the API. Names here are promises.
+#![allow(missing_docs, reason = "docs/api.md describes every field")]
+
+mod drupal;
+mod handlers;
+mod jobs;
+mod tenants;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use jiff::Timestamp;
+use jobcell_queue as queue;
+use serde::{Deserialize, Serialize};
+
+pub use self::{drupal::*, handlers::*, jobs::*, tenants::*};
+
+/// Names the tenant to act on, where that is not the token's own.
+pub const TENANT_HEADER: &str = "jobcell-tenant";
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Problem {
+    pub title: String,
+    pub status: u16,
+    pub detail: String,
+}
+
+/// A listing. `next` is the cursor of the following page.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Items<T> {
+    pub items: Vec<T>,
+    pub next: Option<String>,
+}
+
+impl<T> From<Vec<T>> for Items<T> {
+    fn from(items: Vec<T>) -> Self {
+        Self { items, next: None }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct QueueName {
+    pub tenant: String,
+    #[serde(rename = "type")]
+    pub job_type: String,
+    /// The wiki or Drupal site that it belongs to, unless it is jobcell's own.
+    pub source: Option<String>,
+}
+
+impl From<&queue::QueueName> for QueueName {
+    fn from(name: &queue::QueueName) -> Self {
+        Self {
+            tenant: name.tenant.to_string(),
+            job_type: name.job_type.to_string(),
+            source: name.source.as_deref().map(String::from),
+        }
+    }
+}
+
+impl QueueName {
+    /// The type, after its source if it has one.
+    pub fn qualified_type(&self) -> String {
+        self.source.iter().chain([&self.job_type]).map(String::as_str).collect::<Vec<_>>().join(":")
+    }
+}
+
+impl std::fmt::Display for QueueName {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{}/{}", self.tenant, self.qualified_type())
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SourceQuery {
+    pub source: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct QueueStatus {
+    #[serde(flatten)]
+    pub queue: QueueName,
+    pub ready: u64,
+    pub delayed: u64,
+    pub waiting: u64,
+    pub claimed: u64,
+    pub abandoned: u64,
+    pub done: u64,
+    /// The digest of its handler's component.
+    pub handler: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct QueueCheck {
+    #[serde(flatten)]
+    pub queue: QueueName,
+    pub findings: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Retried {
+    pub retried: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Deleted {
+    pub deleted: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Limits {
+    pub payload_bytes: u64,
+    pub component_bytes: u64,
+}
+
+pub(crate) fn text_or_base64(bytes: &[u8]) -> (Option<String>, Option<String>) {
+    str::from_utf8(bytes)
+        .map_or_else(|_| (None, Some(BASE64_STANDARD.encode(bytes))), |text| (Some(text.into()), None))
+}
+
+pub(crate) fn time(time: Timestamp) -> String {
+    format!("{time:.3}")
+}

@@ -1,0 +1,53 @@
+//! What a job does besides returning a result.
+
+use bytes::Bytes;
+
+use crate::{JobType, NewJob, Result, Tenant};
+
+/// Counts for each write or child in the size of a settlement, which bounds their number in one script.
+const BYTES_PER_ITEM: usize = 4096;
+
+/// A job's state writes and children. They take effect with its acknowledgement, or not at all.
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Effects {
+    /// The state that it read. If any has changed since, the job is given back.
+    pub reads: Vec<(String, Option<Bytes>)>,
+    /// At most one for each key, and 1,000 in all.
+    pub writes: Vec<(String, Write)>,
+    /// Jobs of the same tenant, at most 1,000.
+    pub children: Vec<(JobType, NewJob)>,
+}
+
+/// A change to one value of a tenant's state.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Write {
+    /// It becomes this.
+    Set(Bytes),
+    /// It goes.
+    Delete,
+    /// It is a decimal integer, or absent, and grows by this much.
+    Add(i64),
+}
+
+impl Effects {
+    /// What it costs a script, in bytes or their equivalent.
+    pub(crate) fn size(&self) -> usize {
+        let read = self.reads.iter().map(|(_, value)| value.as_ref().map_or(0, Bytes::len));
+        let written =
+            self.writes.iter().map(|(_, write)| if let Write::Set(value) = write { value.len() } else { 0 });
+        read.chain(written)
+            .chain(self.children.iter().map(|(_, job)| job.payload.len()))
+            .map(|bytes| bytes + BYTES_PER_ITEM)
+            .sum()
+    }
+}
+
+impl Tenant {
+    /// A value of its state.
+    pub async fn state(&self, key: &str) -> Result<Option<Bytes>> {
+        let values = self.store().tenant_key(self.name(), "h-values");
+        self.store().connection.query(redis::cmd("HGET").arg(values).arg(key)).await
+    }
+}

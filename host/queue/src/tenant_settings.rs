@@ -1,0 +1,98 @@
+//! What the operator sets for a tenant.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+/// A tenant's share and its ceilings. `None` is no ceiling.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct TenantSettings {
+    /// Its share of the CPU under contention, from 1 to 1,000.
+    pub weight: u32,
+    /// Its tokens are refused, and its jobs wait.
+    pub suspended: bool,
+    /// Jobs running at once, on each daemon.
+    pub max_concurrency: Option<u64>,
+    /// Memory of one attempt.
+    pub max_memory_bytes: Option<u64>,
+    /// Time of one attempt.
+    pub max_timeout_ms: Option<u64>,
+    /// Jobs that are ready, delayed or claimed.
+    pub max_queued: Option<u64>,
+    /// Payloads, failures and results, those of abandoned jobs too.
+    pub max_stored_bytes: Option<u64>,
+    /// Keys and values of its state.
+    pub max_state_bytes: Option<u64>,
+    /// Handlers of its own.
+    pub max_handlers: Option<u64>,
+    /// CPU time in each period. Past it, its jobs wait for the next.
+    pub max_cpu_ms: Option<u64>,
+    /// The length of that period.
+    pub cpu_period_ms: u64,
+    /// The origins that its handlers may ask for. With `None`, only the operator's deploys get any.
+    pub allow_http: Option<Vec<String>>,
+}
+
+/// Those of the tenant `default`, until they are changed.
+impl Default for TenantSettings {
+    fn default() -> Self {
+        Self {
+            weight: 1,
+            suspended: false,
+            max_concurrency: None,
+            max_memory_bytes: None,
+            max_timeout_ms: None,
+            max_queued: None,
+            max_stored_bytes: None,
+            max_state_bytes: None,
+            max_handlers: None,
+            max_cpu_ms: None,
+            cpu_period_ms: 3_600_000,
+            allow_http: None,
+        }
+    }
+}
+
+impl TenantSettings {
+    /// Ceilings that keep a stranger from filling Redis.
+    pub fn for_new_tenant() -> Self {
+        Self {
+            max_queued: Some(1_000_000),
+            max_stored_bytes: Some(1 << 30),
+            max_state_bytes: Some(64 << 20),
+            max_handlers: Some(100),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        for (name, value, range) in [
+            ("weight", Some(self.weight.into()), 1..=1000),
+            ("concurrency", self.max_concurrency, 1..=u64::from(u32::MAX)),
+            ("time per attempt, in ms,", self.max_timeout_ms, 1..=86_400_000),
+            ("CPU period, in ms,", Some(self.cpu_period_ms), 1000..=366 * 86_400_000),
+        ] {
+            if let Some(value) = value.filter(|value| !range.contains(value)) {
+                return Err(Error::invalid(
+                    name,
+                    &value.to_string(),
+                    format!("use {} to {}", range.start(), range.end()),
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// How much of its quotas a tenant uses now.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each is what the ceiling of its name counts")]
+pub struct Totals {
+    pub queued: u64,
+    pub stored_bytes: u64,
+    pub state_bytes: u64,
+    pub handlers: u64,
+}

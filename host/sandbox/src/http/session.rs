@@ -1,0 +1,235 @@
+//! One attempt's requests: checked, counted, and ended with the attempt.
+
+use std::{error::Error as _, sync::Arc};
+
+use bytes::Bytes;
+use http::{Method, Request, Response, header};
+use http_body_util::BodyExt;
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+use url::Url;
+use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
+
+use super::{
+    Clients, Origin,
+    access::{Reach, not_public},
+    clients::NotPublic,
+};
+use crate::{
+    Grants,
+    limits::{HTTP_BYTES, HTTP_OPEN_REQUESTS, HTTP_REQUESTS},
+    memory::Meter,
+};
+
+type Done = Box<dyn Future<Output = Result<(), Error>> + Send>;
+
+/// The bytes of an attempt's request and response bodies.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the type's documentation names each field")]
+pub struct Traffic {
+    pub sent: u64,
+    pub received: u64,
+}
+
+pub(crate) struct Session {
+    grants: Arc<Grants>,
+    meter: Arc<Meter>,
+    clients: Arc<Clients>,
+    requests: usize,
+    /// Made at the first request, since most attempts send none. Each open request holds a clone.
+    shared: Option<Arc<Shared>>,
+}
+
+struct Shared {
+    grants: Arc<Grants>,
+    meter: Arc<Meter>,
+    clients: Arc<Clients>,
+    ended: CancellationToken,
+    traffic: Mutex<Traffic>,
+    first_refusal: Mutex<Option<String>>,
+}
+
+impl Session {
+    pub(crate) fn new(grants: Arc<Grants>, meter: Arc<Meter>, clients: Arc<Clients>) -> Self {
+        Self { grants, meter, clients, requests: 0, shared: None }
+    }
+
+    /// Stops what is still under way. Returns the traffic, and why a request was refused if one was.
+    pub(crate) fn end(&mut self) -> (Traffic, Option<String>) {
+        let Some(shared) = self.shared.take() else { return Default::default() };
+        shared.ended.cancel();
+        (*shared.traffic.lock(), shared.first_refusal.lock().take())
+    }
+
+    fn open(&mut self) -> Arc<Shared> {
+        let Self { grants, meter, clients, .. } = self;
+        let new = || Shared {
+            grants: grants.clone(),
+            meter: meter.clone(),
+            clients: clients.clone(),
+            ended: CancellationToken::new(),
+            traffic: Mutex::default(),
+            first_refusal: Mutex::default(),
+        };
+        self.shared.get_or_insert_with(|| Arc::new(new())).clone()
+    }
+}
+
+impl WasiHttpHooks for Session {
+    fn send_request(
+        &mut self,
+        request: Request<WasiBody>,
+        options: Option<RequestOptions>,
+        _: Done,
+    ) -> Box<dyn Future<Output = Result<(Response<WasiBody>, Done), Error>> + Send> {
+        self.requests += 1;
+        let shared = self.open();
+        let passed_limit = if self.requests > HTTP_REQUESTS {
+            Some(format!("an attempt may send {HTTP_REQUESTS}"))
+        } else {
+            (Arc::strong_count(&shared) - 1 > HTTP_OPEN_REQUESTS)
+                .then(|| format!("only {HTTP_OPEN_REQUESTS} may be open at once"))
+        };
+        Box::new(async move {
+            if let Some(reason) = passed_limit {
+                return Err(shared.refuse(reason, Error::ConnectionLimitReached));
+            }
+            let ended = shared.ended.clone();
+            let response = ended.run_until_cancelled(shared.send(request, options.unwrap_or_default())).await;
+            Ok((response.unwrap_or(Err(Error::ConnectionTerminated))?, Box::new(async { Ok(()) }) as Done))
+        })
+    }
+
+    fn p2_outgoing_body_chunk_size(&mut self) -> usize {
+        16 << 10
+    }
+}
+
+impl Shared {
+    async fn send(
+        self: Arc<Self>,
+        request: Request<WasiBody>,
+        options: RequestOptions,
+    ) -> Result<Response<WasiBody>, Error> {
+        let (mut head, body) = request.into_parts();
+        let url = Url::parse(&head.uri.to_string()).map_err(|_| Error::HttpRequestUriInvalid)?;
+        let (origin, reach) =
+            self.grants.http.check(&url).map_err(|reason| self.refuse(reason, Error::HttpRequestDenied))?;
+        // One would make a tunnel, and the other would echo a secret.
+        if [Method::CONNECT, Method::TRACE].contains(&head.method) {
+            return Err(
+                self.refuse(format!("{} is never allowed", head.method), Error::HttpRequestMethodInvalid)
+            );
+        }
+
+        // Gathered whole, because many servers refuse a body that comes without its length.
+        let mut buffer = Buffer { bytes: Vec::new(), meter: self.meter.clone() };
+        self.gather(body, &mut buffer).await?;
+        head.headers.remove(header::HOST);
+        if !buffer.bytes.is_empty() || [Method::POST, Method::PUT, Method::PATCH].contains(&head.method) {
+            head.headers.insert(header::CONTENT_LENGTH, buffer.bytes.len().into());
+        }
+        self.grants.http.add_secrets(&origin, &mut head.headers);
+
+        let client = self.clients.get(reach).map_err(|reason| Error::InternalError(Some(reason.clone())))?;
+        let sending =
+            client.request(head.method, url).headers(head.headers).body(Bytes::from_owner(buffer)).send();
+        let response = match options.first_byte_timeout {
+            Some(first_byte) => {
+                let patience = first_byte.saturating_add(options.connect_timeout.unwrap_or_default());
+                tokio::time::timeout(patience, sending).await.map_err(|_| Error::HttpResponseTimeout)?
+            }
+            None => sending.await,
+        };
+        let response = response.map_err(|error| self.explain(&error, &origin, reach))?;
+        Ok(Response::from(response).map(|body| self.counted(body)))
+    }
+
+    async fn gather(&self, mut body: WasiBody, buffer: &mut Buffer) -> Result<(), Error> {
+        while let Some(frame) = body.frame().await {
+            let data = frame?.into_data().unwrap_or_default();
+            self.count(|traffic| &mut traffic.sent, &data, Error::HttpRequestBodySize(Some(HTTP_BYTES)))?;
+            if !self.meter.grow(data.len() as u64) {
+                return Err(Error::HttpRequestBodySize(None));
+            }
+            buffer.bytes.extend_from_slice(&data);
+        }
+        Ok(())
+    }
+
+    fn counted(self: Arc<Self>, body: reqwest::Body) -> WasiBody {
+        let frames = futures_util::stream::unfold(Some((self, body)), async |open| {
+            let (shared, mut body) = open?;
+            let frame = shared.ended.run_until_cancelled(body.frame()).await.unwrap_or_default()?;
+            let frame = frame.map_err(|_| Error::HttpResponseIncomplete).and_then(|frame| {
+                let data = frame.data_ref().map_or(&[][..], |data| data);
+                shared.count(
+                    |traffic| &mut traffic.received,
+                    data,
+                    Error::HttpResponseBodySize(Some(HTTP_BYTES)),
+                )?;
+                Ok(frame)
+            });
+            let open = frame.is_ok().then_some((shared, body));
+            Some((frame, open))
+        });
+        http_body_util::StreamBody::new(futures_util::StreamExt::fuse(frames)).boxed_unsync()
+    }
+
+    fn count(
+        &self,
+        direction: fn(&mut Traffic) -> &mut u64,
+        data: &[u8],
+        too_much: Error,
+    ) -> Result<(), Error> {
+        let mut traffic = self.traffic.lock();
+        *direction(&mut traffic) += data.len() as u64;
+        if *direction(&mut traffic) > HTTP_BYTES {
+            return Err(
+                self.refuse(format!("an attempt may send {HTTP_BYTES} bytes, and receive as many"), too_much)
+            );
+        }
+        Ok(())
+    }
+
+    fn explain(&self, error: &reqwest::Error, origin: &Origin, reach: Reach) -> Error {
+        let causes = || std::iter::successors(error.source(), |&cause| cause.source());
+        let kind =
+            causes().find_map(|cause| cause.downcast_ref::<std::io::Error>()).map(std::io::Error::kind);
+        if reach == Reach::Public && causes().any(|cause| cause.is::<NotPublic>()) {
+            self.refuse(not_public(origin), Error::DestinationIpProhibited)
+        } else if error.is_timeout() {
+            Error::ConnectionTimeout
+        } else if kind == Some(std::io::ErrorKind::ConnectionRefused) {
+            Error::ConnectionRefused
+        } else {
+            Error::InternalError(causes().last().map(ToString::to_string))
+        }
+    }
+
+    /// The guest gets only a code, so the reason is kept for its failure or its log.
+    fn refuse(&self, reason: String, error: Error) -> Error {
+        self.first_refusal
+            .lock()
+            .get_or_insert_with(|| format!("an HTTP request was refused: {reason:.1000}"));
+        error
+    }
+}
+
+/// A request's body, which counts towards the attempt's memory until it has been sent.
+struct Buffer {
+    bytes: Vec<u8>,
+    meter: Arc<Meter>,
+}
+
+impl AsRef<[u8]> for Buffer {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        self.meter.shrink(self.bytes.len() as u64);
+    }
+}

@@ -1,0 +1,36 @@
+//! What the sandbox needs from whoever runs it.
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+
+/// The daemon's side of one attempt.
+pub trait Services: Send + Sync {
+    /// Asks for more memory. `false` refuses it.
+    fn charge(&self, bytes: u64) -> bool;
+
+    /// Gives back memory before the attempt ends.
+    fn refund(&self, bytes: u64);
+
+    /// Reads the tenant's state. After an error the attempt does not count.
+    fn read_state(&self, key: &str) -> BoxFuture<'static, Result<Option<Bytes>, String>>;
+
+    /// Hears `true` when the guest begins to wait in a host call, and `false` when it goes on.
+    fn note_wait(&self, waits: bool);
+}
+
+/// For an attempt with no daemon around it: memory is not shared, and the state is empty.
+pub struct Standalone;
+
+impl Services for Standalone {
+    fn charge(&self, _: u64) -> bool {
+        true
+    }
+
+    fn refund(&self, _: u64) {}
+
+    fn read_state(&self, _: &str) -> BoxFuture<'static, Result<Option<Bytes>, String>> {
+        Box::pin(async { Ok(None) })
+    }
+
+    fn note_wait(&self, _: bool) {}
+}

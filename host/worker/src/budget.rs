@@ -1,0 +1,188 @@
+//! The daemon's memory, charged as guests grow.
+//!
+//! When it runs out, the largest tenant's youngest job is evicted. A job whose allowance was reserved
+//! before it started is never evicted, so each evicted job can finish in the end.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use jobcell_queue::TenantName;
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+#[derive(Clone)]
+pub(crate) struct Budget(Arc<Mutex<Ledger>>);
+
+struct Ledger {
+    limit: u64,
+    used: u64,
+    accounts_opened: u64,
+    tenants: HashMap<TenantName, Tenant>,
+}
+
+#[derive(Default)]
+struct Tenant {
+    used: u64,
+    /// Oldest first.
+    jobs: BTreeMap<u64, Job>,
+}
+
+struct Job {
+    used: u64,
+    /// What counts against the budget from the start, instead of what it uses.
+    reserved: Option<u64>,
+    evicted: CancellationToken,
+}
+
+/// One attempt's part of the budget.
+pub(crate) struct Account {
+    budget: Budget,
+    tenant: TenantName,
+    number: u64,
+    pub(crate) evicted: CancellationToken,
+}
+
+impl Budget {
+    pub(crate) fn new(limit: u64) -> Self {
+        Self(Arc::new(Mutex::new(Ledger { limit, used: 0, accounts_opened: 0, tenants: HashMap::new() })))
+    }
+
+    pub(crate) fn open(&self, tenant: &TenantName) -> Account {
+        self.open_in(&mut self.0.lock(), tenant, None)
+    }
+
+    /// Sets a job's whole allowance aside, if that is free. One over the whole budget gets the whole budget.
+    pub(crate) fn reserve(&self, tenant: &TenantName, allowance: u64) -> Option<Account> {
+        let mut ledger = self.0.lock();
+        let bytes = allowance.min(ledger.limit);
+        (ledger.used + bytes <= ledger.ceiling(tenant, 0))
+            .then(|| self.open_in(&mut ledger, tenant, Some(bytes)))
+    }
+
+    fn open_in(&self, ledger: &mut Ledger, name: &TenantName, reserved: Option<u64>) -> Account {
+        ledger.accounts_opened += 1;
+        ledger.used += reserved.unwrap_or(0);
+        let (number, evicted) = (ledger.accounts_opened, CancellationToken::new());
+        let tenant = ledger.tenants.entry(name.clone()).or_default();
+        tenant.used += reserved.unwrap_or(0);
+        tenant.jobs.insert(number, Job { used: 0, reserved, evicted: evicted.clone() });
+        Account { budget: self.clone(), tenant: name.clone(), number, evicted }
+    }
+}
+
+impl Ledger {
+    /// The last eighth is for a tenant with no jobs but the `own` that is asking.
+    fn ceiling(&self, tenant: &TenantName, own: usize) -> u64 {
+        let has_others = self.tenants.get(tenant).is_some_and(|tenant| tenant.jobs.len() > own);
+        if has_others { self.limit - self.limit / 8 } else { self.limit }
+    }
+
+    /// Its memory counts as free from now on: its guest stops within a slice.
+    fn evict_one(&mut self, asker: &Account) {
+        let youngest = |(name, tenant): (&TenantName, &Tenant)| {
+            let may_go = |(number, job): &(&u64, &Job)| {
+                job.reserved.is_none() && (job.used > 0 || **number == asker.number)
+            };
+            tenant.jobs.iter().rev().find(may_go).map(|(&number, _)| (tenant.used, number, name.clone()))
+        };
+        if let Some((_, number, name)) = self.tenants.iter().filter_map(youngest).max()
+            && let Some(job) = self.close(&name, number)
+        {
+            job.evicted.cancel();
+        }
+    }
+
+    fn close(&mut self, name: &TenantName, number: u64) -> Option<Job> {
+        let tenant = self.tenants.get_mut(name)?;
+        let job = tenant.jobs.remove(&number)?;
+        tenant.used -= job.reserved.unwrap_or(job.used);
+        self.used -= job.reserved.unwrap_or(job.used);
+        if tenant.jobs.is_empty() {
+            self.tenants.remove(name);
+        }
+        Some(job)
+    }
+}
+
+impl Account {
+    /// False if this job has been evicted, or wants more than was reserved for it.
+    pub(crate) fn charge(&self, bytes: u64) -> bool {
+        let ledger = &mut *self.budget.0.lock();
+        loop {
+            let fits = ledger.used + bytes <= ledger.ceiling(&self.tenant, 1);
+            let Some(tenant) = ledger.tenants.get_mut(&self.tenant) else { return false };
+            let Some(job) = tenant.jobs.get_mut(&self.number) else { return false };
+            match job.reserved {
+                Some(reserved) if job.used + bytes > reserved => return false,
+                Some(_) => {}
+                None if fits => (tenant.used, ledger.used) = (tenant.used + bytes, ledger.used + bytes),
+                None => {
+                    ledger.evict_one(self);
+                    continue;
+                }
+            }
+            job.used += bytes;
+            return true;
+        }
+    }
+
+    pub(crate) fn refund(&self, bytes: u64) {
+        let ledger = &mut *self.budget.0.lock();
+        if let Some(tenant) = ledger.tenants.get_mut(&self.tenant)
+            && let Some(job) = tenant.jobs.get_mut(&self.number)
+        {
+            job.used -= bytes;
+            if job.reserved.is_none() {
+                (tenant.used, ledger.used) = (tenant.used - bytes, ledger.used - bytes);
+            }
+        }
+    }
+
+    /// Frees all of it now, although a reused instance or a request may still refer to the account.
+    pub(crate) fn close(&self) {
+        self.budget.0.lock().close(&self.tenant, self.number);
+    }
+}
+
+impl Drop for Account {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn job(budget: &Budget, tenant: &str, bytes: u64) -> Account {
+        let account = budget.open(&tenant.parse().unwrap());
+        assert!(account.charge(bytes));
+        account
+    }
+
+    #[test]
+    fn the_largest_tenant_s_youngest_job_makes_room() {
+        let budget = Budget::new(800);
+        let jobs = [job(&budget, "large", 300), job(&budget, "large", 200), job(&budget, "small", 100)];
+        let newcomer = job(&budget, "small", 150);
+        assert_eq!(jobs.each_ref().map(|job| job.evicted.is_cancelled()), [false, true, false]);
+        assert!(!jobs[1].charge(1));
+
+        assert!(newcomer.charge(100));
+        assert!(!newcomer.charge(100) && newcomer.evicted.is_cancelled());
+    }
+
+    #[test]
+    fn the_last_eighth_is_for_a_tenant_with_nothing_running() {
+        let (budget, greedy, quiet) = (Budget::new(800), "greedy".parse().unwrap(), "quiet".parse().unwrap());
+        let reserved: Vec<_> = std::iter::from_fn(|| budget.reserve(&greedy, 100)).collect();
+        assert_eq!(reserved.len(), 7);
+        assert!(budget.open(&quiet).charge(100) && !budget.open(&quiet).charge(101));
+        assert!(reserved.iter().all(|job| job.charge(100) && !job.charge(1) && !job.evicted.is_cancelled()));
+
+        drop(reserved);
+        assert!(budget.reserve(&greedy, 5000).unwrap().charge(800));
+    }
+}

@@ -1,0 +1,50 @@
+//! The calls to Redis that a lane has under way.
+
+use std::time::{Duration, Instant};
+
+use futures_util::future::BoxFuture;
+use jobcell_queue::{ClaimRequest, Exchanged, LeaseToken, Policy, Queue, Settled};
+
+use crate::handler::Load;
+
+const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(250);
+
+pub(crate) type Call = BoxFuture<'static, Reply>;
+
+pub(crate) enum Reply {
+    Load(Load),
+    Exchange { settled: Vec<Settled>, exchanged: Exchanged, sent_at: Instant },
+    Renewal { tokens: Vec<LeaseToken>, lost: Option<Vec<LeaseToken>>, sent_at: Instant },
+}
+
+/// Sends the same exchange until Redis answers. Giving up would lose results, and any jobs that a send
+/// without a reply has claimed.
+pub(crate) async fn exchange(
+    queue: Queue,
+    settled: Vec<Settled>,
+    request: ClaimRequest,
+    policy: Policy,
+) -> Reply {
+    let mut has_warned = false;
+    loop {
+        let sent_at = Instant::now();
+        match queue.exchange(&settled, &request, &policy).await {
+            Ok(exchanged) => return Reply::Exchange { settled, exchanged, sent_at },
+            Err(error) if !std::mem::replace(&mut has_warned, true) => {
+                tracing::warn!(queue = %queue.name(), error = error.to_string(), "cannot settle or claim; trying again");
+            }
+            Err(_) => {}
+        }
+        tokio::time::sleep(PAUSE_AFTER_ERROR).await;
+    }
+}
+
+pub(crate) async fn renew(queue: Queue, tokens: Vec<LeaseToken>, lease: Duration) -> Reply {
+    let sent_at = Instant::now();
+    let lost = queue.renew(&tokens, lease).await;
+    if let Err(error) = &lost {
+        tracing::warn!(queue = %queue.name(), error = error.to_string(), "cannot renew leases");
+        tokio::time::sleep(PAUSE_AFTER_ERROR).await;
+    }
+    Reply::Renewal { tokens, lost: lost.ok(), sent_at }
+}

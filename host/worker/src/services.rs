@@ -1,0 +1,75 @@
+//! The daemon's side of one attempt.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use jobcell_queue::Tenant;
+use jobcell_sandbox::Services;
+use tokio::runtime::Handle;
+
+use crate::{activity::Activity, budget::Account, handler::LoadedHandler};
+
+pub(crate) struct AttemptServices {
+    pub(crate) account: Account,
+    activity: Arc<Activity>,
+    tenant: Tenant,
+    control: Handle,
+    is_waiting: AtomicBool,
+    has_left_core: AtomicBool,
+}
+
+impl AttemptServices {
+    pub(crate) fn new(account: Account, activity: Arc<Activity>, handler: &LoadedHandler) -> Self {
+        let (tenant, control) = (handler.tenant.clone(), handler.control.clone());
+        Self { account, activity, tenant, control, is_waiting: false.into(), has_left_core: false.into() }
+    }
+
+    /// For when the attempt has ended, however that came about.
+    pub(crate) fn end(&self) {
+        self.note_wait(false);
+        self.leave_core();
+        self.account.close();
+    }
+
+    /// Returns whether this is the first time.
+    fn leave_core(&self) -> bool {
+        let is_first = !self.has_left_core.swap(true, Relaxed);
+        self.activity.left_core.fetch_add(is_first.into(), Relaxed);
+        is_first
+    }
+}
+
+impl Services for AttemptServices {
+    fn charge(&self, bytes: u64) -> bool {
+        self.account.charge(bytes)
+    }
+
+    fn refund(&self, bytes: u64) {
+        self.account.refund(bytes);
+    }
+
+    fn read_state(&self, key: &str) -> BoxFuture<'static, Result<Option<Bytes>, String>> {
+        let (tenant, key) = (self.tenant.clone(), key.to_owned());
+        let read =
+            self.control.spawn(async move { tenant.state(&key).await.map_err(|error| error.to_string()) });
+        Box::pin(async { read.await.map_err(|error| error.to_string())? })
+    }
+
+    fn note_wait(&self, waits: bool) {
+        match (self.is_waiting.swap(waits, Relaxed), waits) {
+            (false, true) => {
+                self.activity.waiting.fetch_add(1, Relaxed);
+                // Its core is free for another job.
+                if self.leave_core() {
+                    self.activity.news.notify_one();
+                }
+            }
+            (true, false) => _ = self.activity.waiting.fetch_sub(1, Relaxed),
+            _ => {}
+        }
+    }
+}

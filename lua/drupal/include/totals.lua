@@ -1,0 +1,1 @@
+return require('include/no_totals')

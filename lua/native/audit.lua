@@ -1,0 +1,25 @@
+-- Adds an entry to a tenant's audit log, and drops the oldest past the limit.
+--
+-- KEYS: the partition's, then the log
+-- ARGV: the entry (JSON, with a random part)
+local args = require('include/args')
+local clock = require('include/clock')
+local keys = require('layout/keys')
+local maxmemory = require('include/maxmemory')
+local tenant = require('layout/tenant')
+
+local KEEP = 1000
+-- How far back a call that was sent before is looked for.
+local RECENT = 20
+
+local log, entry = KEYS[#KEYS], args.text()
+for _, recent in ipairs(redis.call('LRANGE', log, 0, RECENT - 1)) do
+  if recent:sub(#clock.stamp + 1) == entry then
+    return
+  end
+end
+if tenant.exists() then
+  maxmemory.ignore(keys.tenants)
+  redis.call('LPUSH', log, clock.stamp .. entry)
+  redis.call('LTRIM', log, 0, KEEP - 1)
+end

@@ -1,0 +1,48 @@
+-- Adds to a tenant's usage of the day, and to its CPU time of the period.
+--
+-- KEYS: the partition's, then the tenant's totals, its usage, the order of that, and a receipt
+-- ARGV: call, and for each job type: the type, its usage (JSON)
+local args = require('include/args')
+local clock = require('include/clock')
+local maxmemory = require('include/maxmemory')
+local receipt = require('include/receipt')
+local tenant = require('layout/tenant')
+
+local totals, usage, order, receipt_key = unpack(KEYS, 7)
+local KEEP_DAYS = 400
+local today = math.floor(clock.now / 86400000)
+
+-- Each new entry takes out up to two old ones, so they cannot pile up.
+local function drop_old_entries()
+  for _ = 1, 2 do
+    local oldest = redis.call('LINDEX', order, -1)
+    if oldest and tonumber(oldest:match('^%d+')) < today - KEEP_DAYS then
+      redis.call('HDEL', usage, redis.call('RPOP', order))
+    end
+  end
+end
+
+local function add(field, used)
+  local sum = cjson.decode(redis.call('HGET', usage, field) or '{}')
+  for name, amount in pairs(used) do
+    local before = sum[name] or 0
+    sum[name] = name == 'peak_memory_bytes' and math.max(before, amount) or before + amount
+  end
+  if redis.call('HSET', usage, field, cjson.encode(sum)) == 1 then
+    redis.call('LPUSH', order, field)
+    drop_old_entries()
+  end
+end
+
+return tenant.exists() and receipt.once(receipt_key, args.number(), function()
+  maxmemory.ignore(totals)
+  if redis.call('HGET', totals, 'cpu_period') ~= tenant.cpu_period() then
+    redis.call('HSET', totals, 'cpu_period', tenant.cpu_period(), 'cpu_us', 0)
+  end
+  while args.remain() do
+    local job_type, used = args.text(), cjson.decode(args.text())
+    add(today .. ' ' .. job_type, used)
+    redis.call('HINCRBY', totals, 'cpu_us', used.cpu_us)
+  end
+  return 1
+end)

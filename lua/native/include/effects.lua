@@ -1,0 +1,107 @@
+-- A job's state writes and children, which take effect with its acknowledgement or not at all.
+--
+-- ARGV: count, and for each value that was read: key, its SHA-1 (empty: there was none)
+--       count, and for each write: key, 'set' | 'delete' | 'add', value
+--       count, and for each queue with children: its name, where its keys begin among the script's own,
+--              count, the jobs (see add.lua)
+local add = require('layout/add')
+local args = require('include/args')
+local index = require('layout/index')
+local keys = require('layout/keys')
+local tenant = require('layout/tenant')
+local totals = require('layout/totals')
+
+local effects = {}
+
+-- Lua's numbers are exact below this.
+local COUNTER_LIMIT = 2 ^ 53
+
+local function read_list(read_item)
+  local list = {}
+  for i = 1, args.number() do
+    list[i] = read_item()
+  end
+  return list
+end
+
+function effects.read()
+  local reads = read_list(function() return { args.text(), args.text() } end)
+  local writes = read_list(function() return { args.text(), args.text(), args.text() } end)
+  local families = read_list(function() return { args.text(), args.number(), add.read(args.number()) } end)
+  return { reads = reads, writes = writes, families = families }
+end
+
+local function is_stale(reads)
+  for _, read in ipairs(reads) do
+    local value = redis.call('HGET', keys.values, read[1])
+    if (value and redis.sha1hex(value) or '') ~= read[2] then
+      return true
+    end
+  end
+end
+
+-- Returns each key's new value (false: none) and the change in bytes, or nil and the reason.
+local function resolve(writes)
+  local values, growth = {}, 0
+  for i, write in ipairs(writes) do
+    local key, operation, value = unpack(write)
+    if operation == 'add' then
+      local old = redis.call('HGET', keys.values, key) or '0'
+      local sum = old:find('^-?%d+$') and math.abs(old) < COUNTER_LIMIT and old + value
+      if not sum or math.abs(sum) >= COUNTER_LIMIT then
+        return nil, 'the state "' .. key .. '" is not a counter, or has overflowed'
+      end
+      value = string.format('%.0f', sum)
+    end
+    values[i] = operation ~= 'delete' and value
+    local old_size = redis.call('HEXISTS', keys.values, key) * #key + redis.call('HSTRLEN', keys.values, key)
+    growth = growth + (values[i] and #key + #value or 0) - old_size
+  end
+  return values, growth
+end
+
+local function passed_quota(families, growth)
+  -- The parent is about to leave the queue.
+  local count, bytes = -1, 0
+  for _, family in ipairs(families) do
+    count, bytes = count + family[3].count, bytes + family[3].bytes
+  end
+  return tenant.passed_quota('state_bytes', growth)
+    or tenant.passed_quota('queued', count)
+    or tenant.passed_quota('stored_bytes', bytes)
+end
+
+-- Returns 'committed', 'conflict', or 'refused' and the reason. Only the first has written anything.
+function effects.commit(pending)
+  if is_stale(pending.reads) then
+    return 'conflict'
+  end
+  local values, growth = resolve(pending.writes)
+  if not values then
+    return 'refused', growth
+  end
+  totals.commit()
+  local quota = passed_quota(pending.families, growth)
+  if quota then
+    return 'refused', "its state or its children would pass the tenant's quota " .. quota:gsub(' ', ' of ')
+  end
+
+  for i, write in ipairs(pending.writes) do
+    if values[i] then
+      redis.call('HSET', keys.values, write[1], values[i])
+    else
+      redis.call('HDEL', keys.values, write[1])
+    end
+  end
+  if growth ~= 0 and redis.call('HINCRBY', keys.totals, 'state_bytes', growth) == 0 then
+    redis.call('HDEL', keys.totals, 'state_bytes')
+  end
+  for _, family in ipairs(pending.families) do
+    index.turn_to(family[1], family[2])
+    add.store(family[3])
+  end
+  index.turn_to(args.settings.queue)
+  return 'committed'
+end
+
+return effects

@@ -1,0 +1,44 @@
+-- Counts a queue's jobs and bytes towards its tenant's quotas. A script that changes them ends with `commit`.
+local keys = require('layout/keys')
+
+local totals = {}
+local bytes = 0
+
+function totals.add(count)
+  bytes = bytes + count
+end
+
+-- Call it before the fields are deleted or overwritten.
+function totals.subtract(hash, fields)
+  local call = redis.call
+  for i = 1, #fields do
+    bytes = bytes - call('HSTRLEN', hash, fields[i])
+  end
+end
+
+local function change(total, amount)
+  if amount ~= 0 then
+    redis.call('HINCRBY', keys.state, total, amount)
+    if redis.call('HINCRBY', keys.totals, total, amount) == 0 then
+      redis.call('HDEL', keys.totals, total)
+    end
+  end
+end
+
+local function counted(total)
+  return tonumber(redis.call('HGET', keys.state, total)) or 0
+end
+
+function totals.commit()
+  change('queued', redis.call('HLEN', keys.data) - redis.call('ZCARD', keys.abandoned) - counted('queued'))
+  change('stored_bytes', bytes)
+  bytes = 0
+end
+
+-- Call it before the queue is deleted.
+function totals.clear()
+  change('queued', -counted('queued'))
+  change('stored_bytes', -counted('stored_bytes'))
+end
+
+return totals

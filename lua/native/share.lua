@@ -1,0 +1,13 @@
+-- Puts into one partition, or takes out of it, a handler that serves every tenant.
+--
+-- ARGV: its field among the handlers, the handler (JSON; empty: none)
+local args = require('include/args')
+local keys = require('layout/keys')
+local tenant = require('layout/tenant')
+
+local field, handler = args.text(), args.optional()
+if not handler then
+  return redis.call('HDEL', keys.handlers, field)
+end
+tenant.begin_adding()
+return redis.call('HSET', keys.handlers, field, handler)

@@ -1,0 +1,23 @@
+-- Removes a queue's own handler, with its component, config and secrets. Its jobs stay.
+--
+-- Own KEYS: receipt
+-- ARGV: call
+-- Reply: 1, or 0 if it had none
+local args = require('include/args')
+local clock = require('include/clock')
+local index = require('layout/index')
+local keys = require('layout/keys')
+local receipt = require('include/receipt')
+local tenant = require('layout/tenant')
+
+return receipt.once(keys.own(1), args.number(), function()
+  local removed = redis.call('HDEL', keys.handlers, index.queue)
+  if removed == 1 then
+    redis.call('UNLINK', keys.components, keys.variables)
+    if tenant.name ~= tenant.ALL then
+      redis.call('HINCRBY', keys.totals, 'handlers', -1)
+      index.mark_due(clock.now)
+    end
+  end
+  return removed
+end)

@@ -1,0 +1,137 @@
+//! Fairness between tenants, and what many of them cost.
+
+use std::time::{Duration, Instant};
+
+use jobcell_queue::{Digest, Handler, NewJob, State};
+use jobcell_test_support::{DEADLINE, test_guest, wait_for, wait_until};
+
+use crate::{
+    drain::PAYLOAD,
+    site::{Running, Site},
+};
+
+const FLOOD: usize = 100_000;
+const QUIET_JOBS: usize = 200;
+
+pub(crate) fn measure_shares() -> bool {
+    println!(
+        "CPU of a tenant with 1 ms jobs over that of one with 1 s jobs, against their weights (target: within 10%)"
+    );
+    let is_fair = [(1, 1), (3, 1), (1, 3)].map(|(short, long)| {
+        let site = Site::new();
+        site.deploy_puppet("work", &["--all-tenants", "--keep-results", "0"]);
+        for (tenant, weight, payload) in [("long", long, "compute 1000"), ("short", short, "compute 1")] {
+            site.ok(&["tenant", "create", tenant, "--weight", &weight.to_string()]);
+            site.flood(tenant, "work", payload, 30_000);
+        }
+        let _daemon = site.serve(&[]);
+        let cpu_after = |seconds: f64| {
+            wait_for("CPU time", || {
+                std::thread::sleep(Duration::from_millis(300));
+                let rows = site.json_lines(&["usage"]);
+                let cpu =
+                    [0, 1].map(|row| rows.get(row).and_then(|row| row["cpu_us"].as_f64()).unwrap_or(0.0));
+                (cpu[0] + cpu[1] > seconds * 1e6).then_some(cpu)
+            })
+        };
+        let (first, last) = (cpu_after(1.0), cpu_after(9.0));
+        let (ratio, wanted) =
+            ((last[1] - first[1]) / (last[0] - first[0]), f64::from(short) / f64::from(long));
+        println!("  weights {short} to {long}: {ratio:.3}");
+        (ratio / wanted - 1.0).abs() <= 0.1
+    });
+    is_fair == [true; 3]
+}
+
+pub(crate) fn measure_latency() -> bool {
+    println!(
+        "A quiet tenant's job from enqueue to done beside {FLOOD} others, in ms, of {QUIET_JOBS} (target: p99 under 50)"
+    );
+    let mut is_met = true;
+    for flood in ["spin", "sleep 3000000"] {
+        let site = Site::new();
+        site.deploy_puppet("work", &["--all-tenants", "--timeout", "1h"]);
+        site.ok(&["tenant", "create", "loud"]);
+        site.flood("loud", "work", flood, FLOOD);
+        let _daemon = site.serve(&[]);
+        wait_until("the flood to run", || site.count("work", "claimed") >= 8);
+        site.ok(&["enqueue", "work", "--wait"]);
+        for payload in ["trivial", "compute 5", "sleep 1"] {
+            let mut took = site.with_client(async |client| {
+                let (queue, mut took) = (client.queue("work").unwrap(), Vec::new());
+                for _ in 0..QUIET_JOBS {
+                    let began = Instant::now();
+                    let id = queue.enqueue(NewJob::new(payload)).await.unwrap().id;
+                    assert_eq!(queue.wait(&id, DEADLINE).await.unwrap().unwrap().state, State::Done);
+                    took.push(began.elapsed().as_secs_f64() * 1000.0);
+                }
+                took
+            });
+            took.sort_by(f64::total_cmp);
+            let (p50, p99) = (took[QUIET_JOBS / 2], took[QUIET_JOBS * 99 / 100]);
+            println!("  beside {flood:<14} {payload:<10} p50 {p50:>5.1}  p99 {p99:>5.1}");
+            is_met &= p99 < 50.0;
+        }
+    }
+    is_met
+}
+
+pub(crate) fn measure_many() -> bool {
+    let (idle_percent, drained_in) = (idle_cost(), drain_many());
+    println!(
+        "A daemon beside 10,000 tenants with idle queues: {idle_percent:.2}% of a core (target: under 1%)"
+    );
+    println!(
+        "1,000 tenants, each with its own component and 20 jobs, all done in {drained_in:.1?}, compiling included"
+    );
+    idle_percent < 1.0
+}
+
+/// A custom section makes each tenant's component a different one.
+fn create_tenants(site: &Site, count: u32, component: &[u8], job: NewJob, jobs: usize) {
+    site.with_client(async |client| {
+        for number in 0..count {
+            let tenant = client.tenant(&format!("tenant-{number}")).unwrap();
+            let own = [component, b"\0\x06\x01t", &number.to_le_bytes()].concat();
+            let handler = Handler::new(Digest::of(&own), DEADLINE, bytesize::ByteSize::mib(16));
+            tenant.create().await.unwrap();
+            tenant.deploy(&"work".parse().unwrap(), &handler, &own).await.unwrap();
+            tenant.queue("work").unwrap().enqueue_many(vec![job.clone(); jobs]).await.unwrap();
+        }
+    });
+}
+
+fn cpu_seconds(daemon: &Running) -> f64 {
+    let threads = std::fs::read_dir(format!("/proc/{}/task", daemon.process.0.id())).unwrap();
+    let accounts =
+        threads.filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("schedstat")).ok());
+    accounts.map(|account| account.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e9).sum()
+}
+
+fn idle_cost() -> f64 {
+    const WATCHED: Duration = Duration::from_secs(8);
+    let site = Site::new();
+    create_tenants(&site, 10_000, b"never loaded", NewJob::new(PAYLOAD).delay(60 * DEADLINE), 1);
+    let daemon = site.serve(&[]);
+    let now = || jiff::Timestamp::now().as_millisecond().to_string();
+    wait_until("the first housekeeping", || {
+        site.redis()
+            .keys("*:z-due")
+            .iter()
+            .all(|key| site.redis().query::<u64>(&["ZCOUNT", key, "0", &now()]) == 0)
+    });
+    let before = cpu_seconds(&daemon);
+    std::thread::sleep(WATCHED);
+    (cpu_seconds(&daemon) - before) / WATCHED.as_secs_f64() * 100.0
+}
+
+fn drain_many() -> Duration {
+    let site = Site::new();
+    create_tenants(&site, 1000, &std::fs::read(test_guest("field")).unwrap(), NewJob::new(PAYLOAD), 20);
+    let (began, _daemon) = (Instant::now(), site.serve(&["--log-level", "info"]));
+    while site.count("work", "done") < 20_000 {
+        assert!(began.elapsed() < 10 * DEADLINE, "some tenant made no progress");
+        std::thread::sleep(Duration::from_secs(1));
+    }
+    began.elapsed()
+}

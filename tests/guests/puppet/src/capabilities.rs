@@ -1,0 +1,70 @@
+//! The command `steps`: uses capabilities, a step after each semicolon, and returns what they gave.
+
+use wstd::http::{Client, Request};
+
+use crate::{
+    Failure,
+    jobcell::job::{children, config, context, state},
+};
+
+pub(crate) fn run_steps(steps: &str) -> Result<String, Failure> {
+    let mut given = Vec::new();
+    let text = |value: Option<Vec<u8>>| {
+        value.map_or("none".into(), |bytes| String::from_utf8_lossy(&bytes).into_owned())
+    };
+    for step in steps.split(';') {
+        let [verb, first, second] =
+            std::array::from_fn(|index| step.split_whitespace().nth(index).unwrap_or_default());
+        let number: i64 = second.parse().unwrap_or_default();
+        match verb {
+            "get" => given.push(text(state::get(first))),
+            "set" => state::set(first, second.as_bytes()),
+            "fill" => state::set(first, &vec![b'x'; number as usize]),
+            "set-many" => (0..number).for_each(|key| state::set(&format!("{first}{key}"), b"")),
+            "delete" => state::delete(first),
+            "add" => state::add(first, number),
+            "increment" => {
+                let old: i64 = text(state::get(first)).parse().unwrap_or(0);
+                state::set(first, (old + 1).to_string().as_bytes());
+            }
+            "children" => (0..number).for_each(|_| children::enqueue(children::Child::new(first, b"child"))),
+            "late-twin" => {
+                let child = children::Child::new(first, b"twin");
+                child.set_delay_ms(3_600_000);
+                child.set_dedup("twin");
+                children::enqueue(child);
+            }
+            "config" => given.push(text(config::get(first).map(Vec::from))),
+            "secret" => given.push(text(config::secret(first).map(Vec::from))),
+            "GET" | "POST" | "TRACE" => {
+                given.push(fetch(verb, first, second).map_err(|error| Failure::Retry(format!("{error:#}")))?)
+            }
+            "fetch-many" => (0..number)
+                .try_for_each(|_| fetch("GET", first, "").map(drop))
+                .map_err(|error| Failure::Retry(error.to_string()))?,
+            "sleep" if second != "once" || context::attempt() == 1 => {
+                std::thread::sleep(std::time::Duration::from_millis(first.parse().unwrap_or_default()));
+            }
+            "leak" => {
+                println!("printed {}", given.join(" "));
+                return Err(Failure::Abandon(format!("said {}", given.join(" "))));
+            }
+            "panic" => panic!("as told"),
+            _ => {}
+        }
+    }
+    Ok(given.join(" "))
+}
+
+fn fetch(method: &str, url: &str, body: &str) -> wstd::http::Result<String> {
+    wstd::runtime::block_on(async {
+        let request = Request::builder()
+            .method(method)
+            .uri(url)
+            .header("authorization", "from the guest")
+            .body(body.to_owned())?;
+        let mut response = Client::new().send(request).await?;
+        let status = response.status().as_u16();
+        Ok(format!("{status} {:.2000}", response.body_mut().str_contents().await?))
+    })
+}

@@ -1,0 +1,80 @@
+//! An HTTP server on loopback that records what it is sent.
+
+use std::{
+    io::{BufRead, BufReader, Read, Write},
+    net::{TcpListener, TcpStream},
+    sync::{Arc, Mutex},
+    thread,
+};
+
+/// A request, as it arrived.
+#[derive(Debug, Clone)]
+pub struct Request {
+    /// The request line and the headers.
+    pub head: String,
+    /// As many bytes as `Content-Length` said.
+    pub body: String,
+    /// Which connection it came on, counted from 0.
+    pub connection: usize,
+}
+
+impl Request {
+    /// A header's value, by its name in lower case.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+    }
+}
+
+/// Answers each request with a status line and any more headers, and a body.
+pub struct HttpMock {
+    port: u16,
+    requests: Arc<Mutex<Vec<Request>>>,
+}
+
+impl HttpMock {
+    /// `answer` also gets the number of earlier requests.
+    pub fn start(answer: fn(&Request, usize) -> (&'static str, String)) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
+        let mock =
+            Self { port: listener.local_addr().expect("it is bound").port(), requests: Arc::default() };
+        let requests = mock.requests.clone();
+        thread::spawn(move || {
+            for (connection, stream) in listener.incoming().flatten().enumerate() {
+                let requests = requests.clone();
+                thread::spawn(move || {
+                    let mut reader = BufReader::new(&stream);
+                    while let Some(request) = read_request(&mut reader, connection) {
+                        let mut requests = requests.lock().expect("no thread has panicked");
+                        let (status, body) = answer(&request, requests.len());
+                        requests.push(request);
+                        drop(requests);
+                        let response =
+                            format!("HTTP/1.1 {status}\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+                        let _ = (&stream).write_all(response.as_bytes());
+                    }
+                });
+            }
+        });
+        mock
+    }
+
+    /// Its origin.
+    pub fn url(&self) -> String {
+        format!("http://127.0.0.1:{}", self.port)
+    }
+
+    /// What it has been sent so far.
+    pub fn requests(&self) -> Vec<Request> {
+        self.requests.lock().expect("no thread has panicked").clone()
+    }
+}
+
+fn read_request(reader: &mut BufReader<&TcpStream>, connection: usize) -> Option<Request> {
+    let mut request = Request { head: String::new(), body: String::new(), connection };
+    while !request.head.ends_with("\r\n\r\n") {
+        reader.read_line(&mut request.head).ok().filter(|&length| length > 0)?;
+    }
+    let length = request.header("content-length").map_or(Some(0), |length| length.parse().ok())?;
+    reader.take(length).read_to_string(&mut request.body).ok()?;
+    Some(request)
+}
