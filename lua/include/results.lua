@@ -37,6 +37,16 @@ local function drop_oldest(count)
   end
 end
 
+-- A result is never refused, so earlier ones give way to it.
+local function make_room()
+  for round = 0, 20 do
+    if not totals.is_over_quota() or redis.call('EXISTS', keys.result_order) == 0 then
+      return
+    end
+    drop_oldest(2 ^ round)
+  end
+end
+
 local function surplus()
   return redis.call('LLEN', keys.result_order) - policy.keep_results
 end
@@ -57,6 +67,7 @@ function results.keep(ids, records)
   if policy.keep_results == 0 then
     return
   end
+  make_room()
   local fields, entries = {}, {}
   for i, id in ipairs(ids) do
     fields[2 * i - 1], fields[2 * i] = id, clock.stamp .. records[i]

@@ -109,8 +109,12 @@ fn a_reused_instance_stays_with_its_tenant_and_version_and_ends_at_a_trap() {
     site.ok(&["enqueue", "work", "print from an earlier job", "--wait"]);
     assert!(!site.refused(&["enqueue", "work", "panic now", "--wait"]).contains("earlier job"));
     assert_eq!([calls("default"), calls("default")], ["1", "2"]);
-    site.deploy_puppet("work", &["--all-tenants", "--reuse"]);
+    site.deploy_puppet("work", &["--all-tenants", "--reuse", "--allow-children"]);
     assert_eq!(calls("default"), "1");
+    for (steps, ends_it) in [("steps children other 1", false), ("steps forget-child other", true)] {
+        site.ok(&["enqueue", "work", steps, "--wait"]);
+        assert_eq!(calls("default") == "1", ends_it, "{steps}");
+    }
     site.ok(&["handler", "set", "work", "--all-tenants", "--reuse=false"]);
     assert_eq!([calls("default"), calls("default")], ["1", "1"]);
 }

@@ -114,6 +114,19 @@ fn a_revoked_token_fails_at_once_and_the_audit_log_says_who_did_what() {
 }
 
 #[test]
+fn past_the_storage_quota_old_results_make_room_for_new_ones() {
+    let site = acme(&["--max-stored", "50000"], &[]);
+    site.flood("acme", "work", "return 10000", 200);
+    let _daemon = site.serve(&[]);
+    site.wait_for_count("work", "done", 200);
+    site.ok(&["tenant", "set", "acme", "--max-stored", "10MB"]);
+    assert_eq!(site.ok(&["enqueue", "work", "return 3", "--wait"]), "xxx");
+    let stored = site.json(&["tenant", "show", "acme"])["used"]["stored_bytes"].as_u64().unwrap();
+    // The results of the last exchange come on top of the quota.
+    assert!((10_000..1_500_000).contains(&stored), "{stored}");
+}
+
+#[test]
 fn past_a_quota_the_api_refuses_and_names_it() {
     let site =
         acme(&["--max-queued", "2", "--max-stored", "5000", "--max-handlers", "1"], &["--max-attempts", "1"]);

@@ -56,9 +56,11 @@ impl Default for TenantSettings {
 }
 
 impl TenantSettings {
-    /// Ceilings that keep a stranger from filling Redis.
+    /// Ceilings that keep a stranger from filling Redis, or from sitting on a daemon's memory.
     pub fn for_new_tenant() -> Self {
         Self {
+            max_memory_bytes: Some(512 << 20),
+            max_timeout_ms: Some(3_600_000),
             max_queued: Some(1_000_000),
             max_stored_bytes: Some(1 << 30),
             max_state_bytes: Some(64 << 20),

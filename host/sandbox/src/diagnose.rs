@@ -106,7 +106,7 @@ fn breakdown(error: &Error, evidence: &Evidence<'_>) -> Failure {
                 .into(),
         ),
         _ if evidence.refused_table => {
-            Some(format!("the handler grew a table past {TABLE_ELEMENTS} elements"))
+            Some(format!("the handler grew its tables past {TABLE_ELEMENTS} elements"))
         }
         Some(Trap::UnreachableCodeReached) if let Some(panic) = rust_panic(evidence.output) => {
             return failure(Cause::Trap, panic);

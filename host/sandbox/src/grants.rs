@@ -46,9 +46,33 @@ impl Grants {
 
     /// Hides every secret in a guest's text. A server can echo even one that the guest was never given.
     pub(crate) fn redact(&self, text: String) -> String {
-        let mut present: Vec<_> = self.secret_values().filter(|secret| text.contains(secret)).collect();
-        // One secret may be a part of another.
-        present.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        present.into_iter().fold(text, |text, secret| text.replace(secret, "[secret]"))
+        // All are found before any is replaced: secrets may overlap, or occur in the replacement.
+        let mut is_secret = Vec::new();
+        for (start, secret) in self.secret_values().flat_map(|secret| text.match_indices(secret)) {
+            is_secret.resize(text.len(), false);
+            is_secret[start..start + secret.len()].fill(true);
+        }
+        if is_secret.is_empty() {
+            return text;
+        }
+        let mut end = 0;
+        let runs = is_secret.chunk_by(PartialEq::eq).map(|run| {
+            end += run.len();
+            if run[0] { "[secret]" } else { &text[end - run.len()..end] }
+        });
+        runs.collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secrets_that_overlap_or_occur_in_the_replacement_are_hidden_once() {
+        let values = ["[sec", "ret]", "abcé", "cédf"].iter().cycle().take(100);
+        let secrets = values.enumerate().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+        let grants = Grants { secrets, ..Grants::default() };
+        assert_eq!(grants.redact("ü[secret] abcédf!".into()), "ü[secret] [secret]!");
     }
 }

@@ -98,8 +98,8 @@ impl Guest {
         };
         let (returned, busy) = self.drive(call, &deadline, &*services).await;
 
-        let Host { job, limiter, output, .. } = store.data_mut();
-        let ((traffic, refusal), memory) = (job.http.end(), job.meter.reading());
+        let Host { job, limiter, output, loose_children, .. } = store.data_mut();
+        let (refusal, memory) = (job.http.end(), job.meter.reading());
         let output = output.take(|text| grants.redact(text));
         let evidence = diagnose::Evidence {
             grants,
@@ -113,6 +113,7 @@ impl Guest {
 
         let has_ended_well = memory.refused.is_none()
             && !limiter.refused_table
+            && *loose_children == 0
             && match &verdict {
                 Verdict::Failed(failure) => matches!(failure.cause, Cause::Error | Cause::Rejected),
                 other => !matches!(other, Verdict::NotRun(_)),
@@ -120,7 +121,7 @@ impl Guest {
         let instance =
             plugin.filter(|_| grants.reuse && has_ended_well).map(|plugin| Instance { store, plugin });
         let output = refusal.into_iter().fold(output, |output, refusal| format!("{output}[{refusal}]\n"));
-        Outcome { verdict, effects, output, busy, peak_memory: ByteSize(memory.peak), traffic, instance }
+        Outcome { verdict, effects, output, busy, peak_memory: ByteSize(memory.peak), instance }
     }
 
     /// Polls the call until it ends or waits past its deadline. Also returns the time spent polling.

@@ -38,6 +38,8 @@ pub(crate) struct Host {
     pub(crate) resources: ResourceTable,
     pub(crate) limiter: Limiter,
     pub(crate) output: Output,
+    /// Children made, and neither enqueued nor dropped. No later attempt would be charged for them.
+    pub(crate) loose_children: usize,
     pub(crate) job: Job,
 }
 
@@ -87,7 +89,15 @@ impl Host {
         http.set_field_size_limit(HTTP_HEADER_BYTES);
         let mut resources = ResourceTable::new();
         resources.set_max_capacity(HOST_RESOURCES);
-        Self { wasi, http, resources, limiter: Limiter::new(job.meter.clone()), output, job }
+        Self {
+            wasi,
+            http,
+            resources,
+            limiter: Limiter::new(job.meter.clone()),
+            output,
+            loose_children: 0,
+            job,
+        }
     }
 
     pub(crate) fn begin(&mut self, job: Job) {

@@ -58,12 +58,14 @@ pub(crate) struct Limiter {
     /// All its memories together.
     pub(crate) linear: u64,
     last_growth: u64,
+    /// Of all its tables together.
+    table_elements: usize,
     pub(crate) refused_table: bool,
 }
 
 impl Limiter {
     pub(crate) fn new(meter: Arc<Meter>) -> Self {
-        Self { meter, linear: 0, last_growth: 0, refused_table: false }
+        Self { meter, linear: 0, last_growth: 0, table_elements: 0, refused_table: false }
     }
 }
 
@@ -82,12 +84,31 @@ impl ResourceLimiter for Limiter {
         Ok(())
     }
 
-    fn table_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        self.refused_table |= desired > TABLE_ELEMENTS;
-        Ok(desired <= TABLE_ELEMENTS)
+    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        let total = self.table_elements.saturating_add(desired.saturating_sub(current));
+        if total > TABLE_ELEMENTS {
+            self.refused_table = true;
+            return Ok(false);
+        }
+        self.table_elements = total;
+        Ok(true)
     }
 
     fn instances(&self) -> usize {
         CORE_INSTANCES as usize
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Standalone;
+
+    #[test]
+    fn the_limit_on_elements_is_for_all_tables_together() {
+        let mut limiter = Limiter::new(Arc::new(Meter::new(ByteSize(0), Arc::new(Standalone))));
+        assert!(limiter.table_growing(0, 10, None).unwrap());
+        assert!(limiter.table_growing(10, TABLE_ELEMENTS, None).unwrap());
+        assert!(!limiter.table_growing(0, 1, None).unwrap() && limiter.refused_table);
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 
-use crate::{Effects, Instance, Traffic};
+use crate::{Effects, Instance};
 
 /// How an attempt ended, and what it used.
 pub struct Outcome {
@@ -18,8 +18,6 @@ pub struct Outcome {
     pub busy: Duration,
     /// The most memory that it had.
     pub peak_memory: ByteSize,
-    /// Its HTTP.
-    pub traffic: Traffic,
     /// Its instance, if that may be reused.
     pub instance: Option<Instance>,
 }

@@ -3,6 +3,8 @@
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 
+use crate::Traffic;
+
 /// The daemon's side of one attempt.
 pub trait Services: Send + Sync {
     /// Asks for more memory. `false` refuses it.
@@ -16,6 +18,9 @@ pub trait Services: Send + Sync {
 
     /// Hears `true` when the guest begins to wait in a host call, and `false` when it goes on.
     fn note_wait(&self, waits: bool);
+
+    /// Hears of HTTP bodies as they pass, so that they count even if the attempt is stopped.
+    fn note_traffic(&self, more: Traffic);
 }
 
 /// For an attempt with no daemon around it: memory is not shared, and the state is empty.
@@ -33,4 +38,6 @@ impl Services for Standalone {
     }
 
     fn note_wait(&self, _: bool) {}
+
+    fn note_traffic(&self, _: Traffic) {}
 }

@@ -91,14 +91,10 @@ impl Work {
             return Some((failed(Cause::Trap, message.into()), Effects::default(), String::new()));
         };
 
-        let Outcome { verdict, effects, output, peak_memory, traffic, instance, .. } = outcome;
+        let Outcome { verdict, effects, output, instance, .. } = outcome;
         if let Some(instance) = instance {
             handler.shelf.put(handler.number, instance);
         }
-        let mut usage = activity.usage.lock();
-        usage.peak_memory_bytes = usage.peak_memory_bytes.max(peak_memory.as_u64());
-        usage.http_sent_bytes += traffic.sent;
-        usage.http_received_bytes += traffic.received;
         Some((verdict, effects, output))
     }
 

@@ -53,10 +53,10 @@ impl Budget {
         self.open_in(&mut self.0.lock(), tenant, None)
     }
 
-    /// Sets a job's whole allowance aside, if that is free. One over the whole budget gets the whole budget.
+    /// Sets a job's whole allowance aside, if that is free. It cannot be evicted, so it never gets the last eighth.
     pub(crate) fn reserve(&self, tenant: &TenantName, allowance: u64) -> Option<Account> {
         let mut ledger = self.0.lock();
-        let bytes = allowance.min(ledger.limit);
+        let bytes = allowance.min(ledger.limit - ledger.limit / 8);
         (ledger.used + bytes <= ledger.ceiling(tenant, 0))
             .then(|| self.open_in(&mut ledger, tenant, Some(bytes)))
     }
@@ -79,7 +79,7 @@ impl Ledger {
         if has_others { self.limit - self.limit / 8 } else { self.limit }
     }
 
-    /// Its memory counts as free from now on: its guest stops within a slice.
+    /// Its memory counts as free from now on: its guest stops in place of its next slice.
     fn evict_one(&mut self, asker: &Account) {
         let youngest = |(name, tenant): (&TenantName, &Tenant)| {
             let may_go = |(number, job): &(&u64, &Job)| {
@@ -183,6 +183,7 @@ mod tests {
         assert!(reserved.iter().all(|job| job.charge(100) && !job.charge(1) && !job.evicted.is_cancelled()));
 
         drop(reserved);
-        assert!(budget.reserve(&greedy, 5000).unwrap().charge(800));
+        let largest = budget.reserve(&greedy, 5000).unwrap();
+        assert!(largest.charge(700) && !largest.charge(1) && budget.open(&quiet).charge(100));
     }
 }

@@ -226,7 +226,8 @@ impl Lane {
     }
 
     /// Reserves memory for as many jobs as it can, if it must. A lane that holds no job and gets none takes the
-    /// budget away from the lanes after it, or smaller jobs would keep it waiting for ever.
+    /// budget away from the lanes after it, or smaller jobs would keep it waiting for ever. That is no shortage
+    /// of theirs, so it holds them up for `RESERVE_FOR` at most.
     fn within_budget(&mut self, want: usize, now: Instant, budget: &mut Option<&Budget>) -> usize {
         self.reserves_until = self.reserves_until.filter(|&until| now < until || want == 0);
         let Some(handler) = self.handler.as_ref().filter(|_| self.reserves_until.is_some()) else {
@@ -234,7 +235,7 @@ impl Lane {
         };
         let reserve = || (*budget)?.reserve(&self.queue.name().tenant, handler.grants.limits.memory.as_u64());
         self.reserved = std::iter::from_fn(reserve).take(want).collect();
-        if self.reserved.len() < want {
+        if self.reserved.len() < want && budget.is_some() {
             self.reserves_until = Some(now + RESERVE_FOR);
             *budget = budget.filter(|_| self.held + self.reserved.len() > 0);
         }

@@ -2,13 +2,13 @@
 
 use std::sync::{
     Arc,
-    atomic::{AtomicBool, Ordering::Relaxed},
+    atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
 };
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use jobcell_queue::Tenant;
-use jobcell_sandbox::Services;
+use jobcell_sandbox::{Services, Traffic};
 use tokio::runtime::Handle;
 
 use crate::{activity::Activity, budget::Account, handler::LoadedHandler};
@@ -20,12 +20,23 @@ pub(crate) struct AttemptServices {
     control: Handle,
     is_waiting: AtomicBool,
     has_left_core: AtomicBool,
+    memory: AtomicU64,
+    peak_memory: AtomicU64,
 }
 
 impl AttemptServices {
     pub(crate) fn new(account: Account, activity: Arc<Activity>, handler: &LoadedHandler) -> Self {
         let (tenant, control) = (handler.tenant.clone(), handler.control.clone());
-        Self { account, activity, tenant, control, is_waiting: false.into(), has_left_core: false.into() }
+        Self {
+            account,
+            activity,
+            tenant,
+            control,
+            is_waiting: false.into(),
+            has_left_core: false.into(),
+            memory: 0.into(),
+            peak_memory: 0.into(),
+        }
     }
 
     /// For when the attempt has ended, however that came about.
@@ -33,6 +44,8 @@ impl AttemptServices {
         self.note_wait(false);
         self.leave_core();
         self.account.close();
+        let mut usage = self.activity.usage.lock();
+        usage.peak_memory_bytes = usage.peak_memory_bytes.max(self.peak_memory.load(Relaxed));
     }
 
     /// Returns whether this is the first time.
@@ -45,11 +58,22 @@ impl AttemptServices {
 
 impl Services for AttemptServices {
     fn charge(&self, bytes: u64) -> bool {
-        self.account.charge(bytes)
+        let fits = self.account.charge(bytes);
+        if fits {
+            self.peak_memory.fetch_max(self.memory.fetch_add(bytes, Relaxed) + bytes, Relaxed);
+        }
+        fits
     }
 
     fn refund(&self, bytes: u64) {
         self.account.refund(bytes);
+        self.memory.fetch_sub(bytes, Relaxed);
+    }
+
+    fn note_traffic(&self, more: Traffic) {
+        let mut usage = self.activity.usage.lock();
+        usage.http_sent_bytes += more.sent;
+        usage.http_received_bytes += more.received;
     }
 
     fn read_state(&self, key: &str) -> BoxFuture<'static, Result<Option<Bytes>, String>> {

@@ -73,7 +73,7 @@ end
 
 -- Returns 'committed', 'conflict', or 'refused' and the reason. Only the first has written anything.
 function effects.commit(pending)
-  if is_stale(pending.reads) then
+  if is_stale(pending.reads) or not tenant.exists() then
     return 'conflict'
   end
   local values, growth = resolve(pending.writes)

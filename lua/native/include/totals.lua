@@ -1,5 +1,6 @@
 -- Counts a queue's jobs and bytes towards its tenant's quotas. A script that changes them ends with `commit`.
 local keys = require('layout/keys')
+local tenant = require('layout/tenant')
 
 local totals = {}
 local bytes = 0
@@ -14,6 +15,11 @@ function totals.subtract(hash, fields)
   for i = 1, #fields do
     bytes = bytes - call('HSTRLEN', hash, fields[i])
   end
+end
+
+function totals.is_over_quota()
+  local limit = tenant.settings.max_stored_bytes
+  return limit and (tonumber(redis.call('HGET', keys.totals, 'stored_bytes')) or 0) + bytes > limit
 end
 
 local function change(total, amount)

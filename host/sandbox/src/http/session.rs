@@ -54,11 +54,11 @@ impl Session {
         Self { grants, meter, clients, requests: 0, shared: None }
     }
 
-    /// Stops what is still under way. Returns the traffic, and why a request was refused if one was.
-    pub(crate) fn end(&mut self) -> (Traffic, Option<String>) {
-        let Some(shared) = self.shared.take() else { return Default::default() };
+    /// Stops what is still under way. Returns why a request was refused if one was.
+    pub(crate) fn end(&mut self) -> Option<String> {
+        let shared = self.shared.take()?;
         shared.ended.cancel();
-        (*shared.traffic.lock(), shared.first_refusal.lock().take())
+        shared.first_refusal.lock().take()
     }
 
     fn open(&mut self) -> Arc<Shared> {
@@ -182,6 +182,9 @@ impl Shared {
         data: &[u8],
         too_much: Error,
     ) -> Result<(), Error> {
+        let mut more = Traffic::default();
+        *direction(&mut more) = data.len() as u64;
+        self.meter.services.note_traffic(more);
         let mut traffic = self.traffic.lock();
         *direction(&mut traffic) += data.len() as u64;
         if *direction(&mut traffic) > HTTP_BYTES {

@@ -15,6 +15,7 @@ impl children::HostChild for Host {
     fn new(&mut self, job_type: String, payload: Vec<u8>) -> Result<Resource<Child>> {
         require(self.job.grants.children, "child jobs", "--allow-children")?;
         self.job.keep(job_type.len() + payload.len())?;
+        self.loose_children += 1;
         Ok(self.resources.push(Child { job_type, payload, delay: Duration::ZERO, dedup: None })?)
     }
 
@@ -30,13 +31,21 @@ impl children::HostChild for Host {
     }
 
     fn drop(&mut self, child: Resource<Child>) -> Result<()> {
-        Ok(self.resources.delete(child).map(drop)?)
+        self.take_child(child).map(drop)
+    }
+}
+
+impl Host {
+    fn take_child(&mut self, child: Resource<Child>) -> Result<Child> {
+        let child = self.resources.delete(child)?;
+        self.loose_children -= 1;
+        Ok(child)
     }
 }
 
 impl children::Host for Host {
     fn enqueue(&mut self, child: Resource<Child>) -> Result<()> {
-        let (child, children) = (self.resources.delete(child)?, &mut self.job.effects.children);
+        let (child, children) = (self.take_child(child)?, &mut self.job.effects.children);
         let is_new_type = children.iter().rev().all(|earlier| earlier.job_type != child.job_type);
         if is_new_type
             && children.iter().map(|earlier| &earlier.job_type).collect::<HashSet<_>>().len() == CHILD_TYPES

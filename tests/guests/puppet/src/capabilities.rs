@@ -28,6 +28,7 @@ pub(crate) fn run_steps(steps: &str) -> Result<String, Failure> {
                 state::set(first, (old + 1).to_string().as_bytes());
             }
             "children" => (0..number).for_each(|_| children::enqueue(children::Child::new(first, b"child"))),
+            "forget-child" => std::mem::forget(children::Child::new(first, b"child")),
             "late-twin" => {
                 let child = children::Child::new(first, b"twin");
                 child.set_delay_ms(3_600_000);
