@@ -149,9 +149,16 @@ fn too_much_data(limits: &Limits) -> String {
 }
 
 /// Rust and C keep a second stack at the start of linear memory. It grows down, so its overflow is an
-/// access just below address 0, which wraps around.
+/// access within 1 MiB of 4 GiB: the stack pointer wraps around, and the offset added to it does not.
 fn fell_below_zero(error: &Error) -> bool {
-    error.chain().any(|cause| cause.to_string().starts_with("memory fault at wasm address 0xfff"))
+    let address = |text: String| {
+        let digits = text.strip_prefix("memory fault at wasm address 0x")?.split(' ').next()?;
+        u64::from_str_radix(digits, 16).ok()
+    };
+    error
+        .chain()
+        .filter_map(|cause| address(cause.to_string()))
+        .any(|address| address.abs_diff(1 << 32) < 1 << 20)
 }
 
 fn backtrace(error: &Error) -> String {
