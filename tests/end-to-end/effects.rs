@@ -1,6 +1,8 @@
 //! State and child jobs, which commit with the acknowledgement or not at all.
 
-use jobcell_test_support::{Signal, example_guest, repository};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+use jobcell_test_support::{HttpMock, Signal, example_guest, repository, wait_until};
 
 use crate::{
     site::{Site, assert_contains},
@@ -120,4 +122,33 @@ fn the_fan_out_example_counts_every_word_once() {
     site.ok(&["serve", "--until-idle"]);
     assert_eq!(site.ok(&["state", "get", "words"]), text.split_whitespace().count().to_string());
     assert!(site.count("words", "done") > 101);
+}
+
+#[test]
+fn a_job_commits_nothing_once_its_tenant_is_being_deleted() {
+    static IS_ASKED: AtomicBool = AtomicBool::new(false);
+    static IS_DELETING: AtomicBool = AtomicBool::new(false);
+    let mock = HttpMock::start(|_, _| {
+        IS_ASKED.store(true, SeqCst);
+        wait_until("the deletion to begin", || IS_DELETING.load(SeqCst));
+        ("200 OK", String::new())
+    });
+    let site = acme(&[], &["--allow-http", &mock.url(), "--allow-children"]);
+    let _daemon = site.serve(&[]);
+    site.enqueue("work", &format!("steps GET {}; children orphan 1", mock.url()));
+    wait_until("the request", || IS_ASKED.load(SeqCst));
+
+    // The first step of a deletion, without the rest.
+    let redis = site.redis();
+    for tenants in redis.keys("*:h-tenants") {
+        let settings: Option<String> = redis.query(&["HGET", &tenants, "acme"]);
+        if let Some(settings) = settings {
+            let mut record: serde_json::Value = serde_json::from_str(&settings).unwrap();
+            record["deleting"] = true.into();
+            redis.query::<u8>(&["HSET", &tenants, "acme", &record.to_string()]);
+            IS_DELETING.store(true, SeqCst);
+        }
+    }
+    wait_until("the job to be settled", || redis.keys("*acme*z-claimed").is_empty());
+    assert_eq!((redis.keys("*orphan*").len(), redis.keys("*acme*l-unclaimed").len()), (0, 1));
 }

@@ -214,3 +214,16 @@ fn the_cdn_purge_example_runs_mediawiki_s_job() {
         cache.requests().iter().map(|request| request.head.lines().next().unwrap().to_owned()).collect();
     assert_eq!(lines, ["PURGE /wiki/A HTTP/1.1", "PURGE /wiki/B HTTP/1.1"]);
 }
+
+#[test]
+fn what_a_stopped_attempt_used_is_still_counted() {
+    let mock = echo();
+    let site = acme(&[], &["--allow-http", &mock.url(), "--timeout", "1h"]);
+    let _daemon = site.serve(&["--lease", "1s"]);
+    site.enqueue("work", &format!("steps POST {} hello; sleep 3000000", mock.url()));
+    wait_until("the request", || mock.requests().len() == 1);
+    site.ok(&["queue", "delete", "work"]);
+    wait_until("its usage", || {
+        site.used("acme", "http_sent_bytes") == 5 && site.used("acme", "peak_memory_bytes") > 0
+    });
+}
