@@ -5,7 +5,10 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
 };
 
 use jobcell_queue::TenantName;
@@ -41,6 +44,8 @@ pub(crate) struct Account {
     budget: Budget,
     tenant: TenantName,
     number: u64,
+    /// Not in the ledger, which forgets a job that it evicts.
+    peak: AtomicU64,
     pub(crate) evicted: CancellationToken,
 }
 
@@ -56,7 +61,7 @@ impl Budget {
     /// Sets a job's whole allowance aside, if that is free. It cannot be evicted, so it never gets the last eighth.
     pub(crate) fn reserve(&self, tenant: &TenantName, allowance: u64) -> Option<Account> {
         let mut ledger = self.0.lock();
-        let bytes = allowance.min(ledger.limit - ledger.limit / 8);
+        let bytes = allowance.min(ledger.common());
         (ledger.used + bytes <= ledger.ceiling(tenant, 0))
             .then(|| self.open_in(&mut ledger, tenant, Some(bytes)))
     }
@@ -68,15 +73,20 @@ impl Budget {
         let tenant = ledger.tenants.entry(name.clone()).or_default();
         tenant.used += reserved.unwrap_or(0);
         tenant.jobs.insert(number, Job { used: 0, reserved, evicted: evicted.clone() });
-        Account { budget: self.clone(), tenant: name.clone(), number, evicted }
+        Account { budget: self.clone(), tenant: name.clone(), number, peak: 0.into(), evicted }
     }
 }
 
 impl Ledger {
+    /// All but the last eighth.
+    fn common(&self) -> u64 {
+        self.limit - self.limit / 8
+    }
+
     /// The last eighth is for a tenant with no jobs but the `own` that is asking.
     fn ceiling(&self, tenant: &TenantName, own: usize) -> u64 {
         let has_others = self.tenants.get(tenant).is_some_and(|tenant| tenant.jobs.len() > own);
-        if has_others { self.limit - self.limit / 8 } else { self.limit }
+        if has_others { self.common() } else { self.limit }
     }
 
     /// Its memory counts as free from now on: its guest stops in place of its next slice.
@@ -124,6 +134,7 @@ impl Account {
                 }
             }
             job.used += bytes;
+            self.peak.fetch_max(job.used, Relaxed);
             return true;
         }
     }
@@ -138,6 +149,11 @@ impl Account {
                 (tenant.used, ledger.used) = (tenant.used - bytes, ledger.used - bytes);
             }
         }
+    }
+
+    /// The most that the job has had at once.
+    pub(crate) fn peak(&self) -> u64 {
+        self.peak.load(Relaxed)
     }
 
     /// Frees all of it now, although a reused instance or a request may still refer to the account.

@@ -2,7 +2,7 @@
 
 use std::sync::{
     Arc,
-    atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    atomic::{AtomicBool, Ordering::Relaxed},
 };
 
 use bytes::Bytes;
@@ -20,23 +20,12 @@ pub(crate) struct AttemptServices {
     control: Handle,
     is_waiting: AtomicBool,
     has_left_core: AtomicBool,
-    memory: AtomicU64,
-    peak_memory: AtomicU64,
 }
 
 impl AttemptServices {
     pub(crate) fn new(account: Account, activity: Arc<Activity>, handler: &LoadedHandler) -> Self {
         let (tenant, control) = (handler.tenant.clone(), handler.control.clone());
-        Self {
-            account,
-            activity,
-            tenant,
-            control,
-            is_waiting: false.into(),
-            has_left_core: false.into(),
-            memory: 0.into(),
-            peak_memory: 0.into(),
-        }
+        Self { account, activity, tenant, control, is_waiting: false.into(), has_left_core: false.into() }
     }
 
     /// For when the attempt has ended, however that came about.
@@ -45,7 +34,7 @@ impl AttemptServices {
         self.leave_core();
         self.account.close();
         let mut usage = self.activity.usage.lock();
-        usage.peak_memory_bytes = usage.peak_memory_bytes.max(self.peak_memory.load(Relaxed));
+        usage.peak_memory_bytes = usage.peak_memory_bytes.max(self.account.peak());
     }
 
     /// Returns whether this is the first time.
@@ -58,16 +47,11 @@ impl AttemptServices {
 
 impl Services for AttemptServices {
     fn charge(&self, bytes: u64) -> bool {
-        let fits = self.account.charge(bytes);
-        if fits {
-            self.peak_memory.fetch_max(self.memory.fetch_add(bytes, Relaxed) + bytes, Relaxed);
-        }
-        fits
+        self.account.charge(bytes)
     }
 
     fn refund(&self, bytes: u64) {
         self.account.refund(bytes);
-        self.memory.fetch_sub(bytes, Relaxed);
     }
 
     fn note_traffic(&self, more: Traffic) {
