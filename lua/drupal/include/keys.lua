@@ -1,6 +1,8 @@
 -- Names for KEYS: Drupal's keys and ours, and then the script's own. Drupal 8's lease keys are not among
 -- them, because no caller can know which items a claim will get.
-local keys = {
+local with_ours = require('include/php_keys')
+
+return with_ours({
   format = KEYS[1],
   generation = KEYS[2],
 
@@ -14,16 +16,4 @@ local keys = {
   delayed = KEYS[9],
   abandoned = KEYS[10],
   unleased = KEYS[11],
-  owners = KEYS[12],
-}
-require('include/record_keys')(keys, 13)
-
-function keys.own(position)
-  return KEYS[21 + position]
-end
-
-function keys.of_jobs()
-  return unpack(KEYS, 4, 21)
-end
-
-return keys
+})

@@ -1,5 +1,7 @@
 -- Names for KEYS: MediaWiki's keys and ours, and then the script's own.
-local keys = {
+local with_ours = require('include/php_keys')
+
+return with_ours({
   format = KEYS[1],
   queues_with_jobs = KEYS[2],
   types = KEYS[3],
@@ -12,17 +14,4 @@ local keys = {
   sha1_by_id = KEYS[9],
   attempts = KEYS[10],
   data = KEYS[11],
-
-  owners = KEYS[12],
-}
-require('include/record_keys')(keys, 13)
-
-function keys.own(position)
-  return KEYS[21 + position]
-end
-
-function keys.of_jobs()
-  return unpack(KEYS, 4, 21)
-end
-
-return keys
+})

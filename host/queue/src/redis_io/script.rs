@@ -21,7 +21,7 @@ const SOURCES: &[(&str, &str)] = sources![
     "": ["count", "delete", "exchange", "inspect", "pending", "renew", "retry"],
     "include/": ["admit", "args", "check_eight", "clock", "collections", "eight", "failures", "findings"],
     "include/": ["leases", "maxmemory", "memos", "meta", "owners", "policy", "prelude", "receipt"],
-    "include/": ["record_keys", "records", "recover", "results", "settle", "sweep", "no_totals"],
+    "include/": ["record_keys", "records", "recover", "results", "settle", "sweep", "no_totals", "php_keys"],
     "native/": ["add_token", "attention", "audit", "charge", "check", "deploy", "deployment", "enqueue"],
     "native/": ["housekeep", "list", "put_tenant", "set_variable", "share", "undeploy"],
     "native/include/": ["add", "claim", "deployment", "effects", "handler_of", "index", "jobs", "keys"],
