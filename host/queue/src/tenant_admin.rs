@@ -96,8 +96,7 @@ impl Tenant {
                 self.store().queue_names(Partition::of(self.name()), &format!("{}:*", self.name())).await?
             {
                 self.undeploy(&name.job_type).await?;
-                let queue = self.queue(name.job_type.as_str())?;
-                queue.keyspace().run_once::<()>("delete", &[], |_| {}).await?;
+                self.queue(name.job_type.as_str())?.keyspace().delete().await?;
             }
             self.store().delete_matching(&self.store().tenant_key(self.name(), "*")).await?;
             return self.replace_record(&json, None).await.map(drop);

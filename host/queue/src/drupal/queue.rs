@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{DrupalLayout, DrupalOptions};
 use crate::{
-    ClaimRequest, Enqueued, Exchanged, Housekeeping, NewJob, Policy, QueueName, Result, Settled,
+    ClaimRequest, Enqueued, Error, Exchanged, Housekeeping, NewJob, Policy, QueueName, Result, Settled,
     backend::Backend,
     keyspace::{Keyspace, SharedOptions, records::to_json},
     native::Store,
@@ -77,7 +77,7 @@ impl Backend for ItemQueue {
             ("a root", job.root.is_some()),
         ];
         match features.into_iter().find(|(_, is_used)| *is_used) {
-            Some((feature, _)) => Err(php::unsupported(feature, "Drupal")),
+            Some((feature, _)) => Err(Error::Unsupported { feature, system: "Drupal" }),
             None => Value::from_payload(&job.payload).map(drop),
         }
     }

@@ -17,7 +17,7 @@ pub(crate) use parse::{Document, Node};
 pub(crate) use serialize::{Key, Value};
 
 use crate::{
-    Error, Housekeeping, QueueName, Result, TenantName,
+    Housekeeping, QueueName, Result, TenantName,
     keyspace::{Keyspace, RECORD_KEYS},
     name::encode,
     native::Store,
@@ -102,10 +102,6 @@ pub(crate) async fn housekeep(keyspace: &Keyspace, store: &Store) -> Result<Hous
 pub(crate) fn show(open: Opener, blob: Bytes, store: &Store) -> (Option<Timestamp>, Bytes) {
     let limit = store.options.payload_limit.as_u64() as usize;
     open(&blob, limit, false).map_or((None, blob), |opened| (opened.enqueued_at, opened.payload))
-}
-
-pub(crate) fn unsupported(feature: &'static str, system: &'static str) -> Error {
-    Error::Unsupported { feature, system }
 }
 
 /// For the fuzz target: reads any bytes as both systems' blobs, and checks what comes out.
