@@ -62,11 +62,31 @@ need_mediawiki() {
   "$repository/tests/mediawiki-client" setup "$repository/target/mediawiki"
 }
 
-# The benchmark's peer, and the linter for its script.
+# need_node_packages FOLDER installs what its lock file names.
 need_node_packages() {
   need_programs node:nodejs npm:npm
-  local project=$repository/tests/benchmark/bullmq
+  local project=$repository/$1
   [[ $project/node_modules/.package-lock.json -nt $project/package-lock.json ]] && return 0
-  echo "installing with npm: the packages of tests/benchmark/bullmq" >&2
+  echo "installing with npm: the packages of $1" >&2
   (cd "$project" && npm ci --silent --no-audit --no-fund)
+}
+
+need_python() {
+  python3 -c 'import ensurepip' 2>/dev/null || install_packages python3 python3-venv
+}
+
+# need_from_conda_forge FOLDER PACKAGE installs a package into target/tools/FOLDER.
+tools=$repository/target/tools
+need_from_conda_forge() {
+  [[ -d $tools/$1/bin ]] && return 0
+  command -v micromamba >/dev/null || die "$2 is missing" "install it, or install micromamba so that this script can"
+  echo "installing with micromamba: $2" >&2
+  micromamba create --quiet --yes --prefix "$tools/$1" --channel conda-forge "$2" >&2
+}
+
+# Go has had the target wasip1 since 1.21, which is newer than Debian 12's.
+need_go() {
+  [[ $(go tool dist list 2>/dev/null) == *wasip1* ]] && return 0
+  need_from_conda_forge go go-nocgo
+  export PATH=$tools/go/bin:$PATH
 }

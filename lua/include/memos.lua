@@ -1,5 +1,5 @@
--- Hash fields that expire, which Redis itself offers only from 7.4: idempotency keys, and the results
--- that a producer waits for.
+-- Hash fields that expire, which Redis itself offers only from 7.4: idempotency keys, recordings, and
+-- the results that a producer waits for.
 local clock = require('include/clock')
 local collections = require('include/collections')
 local index = require('layout/index')
@@ -19,6 +19,12 @@ function memos.set(name, value, keep_ms)
   redis.call('HSET', keys.memos, name, value)
   redis.call('ZADD', keys.memo_ends, clock.now + keep_ms, name)
   index.mark_due(clock.now + keep_ms)
+end
+
+function memos.delete(name)
+  totals.subtract(keys.memos, { name })
+  redis.call('HDEL', keys.memos, name)
+  redis.call('ZREM', keys.memo_ends, name)
 end
 
 function memos.prune()

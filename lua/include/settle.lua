@@ -1,6 +1,6 @@
 -- Stores what became of claimed jobs.
 --
--- ARGV, to its end, for each lease: token, count, and for each job: id, then one of
+-- ARGV, to its end, for each lease: token, count, and for each job: id, perhaps 'recorded' and a recording, then one of
 --   'done' or 'superseded', result record     'release', delay_ms, failure     'abandon', failure
 --   'snooze', delay_ms                        'give-back'
 --   'commit', result record, effects, and for a refusal: delay_ms (empty: abandon), failure without its message
@@ -13,6 +13,7 @@ local jobs = require('layout/jobs')
 local keys = require('layout/keys')
 local leases = require('include/leases')
 local policy = require('include/policy')
+local recordings = require('include/recordings')
 local results = require('include/results')
 
 local function refund_attempt(id)
@@ -41,6 +42,13 @@ return function()
 
   local function settle(id, is_held)
     local action = args.text()
+    if action == 'recorded' then
+      local recording = args.text()
+      action = args.text()
+      if is_held then
+        recordings.keep(id, recording)
+      end
+    end
     local delay_ms = (action == 'release' or action == 'snooze') and args.number()
     local detail = action ~= 'snooze' and action ~= 'give-back' and args.text()
     if action == 'commit' then

@@ -11,7 +11,10 @@ use serde_json::{Value, json};
 use crate::site::{BINARY, Running, Site, assert_contains, puppet};
 
 /// Each route with the scope that it needs; `any` stands for any valid token.
-const ROUTES: [(&str, &str); 34] = [
+const ROUTES: &[(&str, &str)] = &[
+    ("GET /v1/jobs/{id}/case", "read"),
+    ("GET /v1/handlers/{type}/components/{digest}", "deploy"),
+    ("GET /v1/logs", "read"),
     ("GET /v1/queues", "read"),
     ("DELETE /v1/queues/{type}", "admin"),
     ("GET /v1/queues/{type}/jobs", "read"),
@@ -83,7 +86,7 @@ fn the_list_of_routes_here_and_in_the_docs_is_whole() {
     let routes = &table[table.find("Router::new()").unwrap()..table.find(".fallback").unwrap()];
     let routed = ["get(", "put(", "post(", "patch(", "delete("].map(|method| routes.matches(method).count());
     assert_eq!(routed.iter().sum::<usize>(), ROUTES.len());
-    assert_contains(&documentation, &ROUTES.map(|(route, _)| route));
+    assert_contains(&documentation, &Vec::from_iter(ROUTES.iter().map(|(route, _)| *route)));
 }
 
 #[test]
@@ -94,13 +97,14 @@ fn every_route_needs_a_token_with_its_scope_and_tenant() {
     let tokens = ["enqueue", "read", "deploy", "admin"].map(|scope| (scope, token(&site, "default", scope)));
     let foreign = bearer(&token(&site, "acme", "admin")) + "Jobcell-Tenant: default\r\n";
 
-    for (route, needed) in ROUTES {
+    for &(route, needed) in ROUTES {
         let query = if route == "GET /v1/queues/{type}/jobs" { "?state=ready" } else { "" };
         let request = route
             .replace("{type}", "work")
             .replace("{id}", "work.abc")
             .replace("{name}", "default")
             .replace("{key}", "k")
+            .replace("{digest}", &"0".repeat(64))
             + query;
         let status = |headers: &str| send(&daemon, &request, headers, b"").0;
         assert_eq!([status(""), status(&bearer("jobcell_default_00"))], [401; 2], "{route}");

@@ -209,6 +209,10 @@ impl Running {
         wait_for(&format!("{text:?} in the log"), || Some(self.log()).filter(|log| log.contains(text)))
     }
 
+    pub(crate) fn printed(&self) -> String {
+        fs::read_to_string(&self.stdout).unwrap()
+    }
+
     /// Where a daemon listens.
     pub(crate) fn url(&self) -> String {
         let log = self.log();

@@ -2,20 +2,16 @@
 
 use std::io::Cursor;
 
-use exports::jobcell::job::handler::{Failure, Guest};
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult};
+use jobcell_sdk::{Error, Result};
 
-wit_bindgen::generate!({ path: "../../wit", world: "plugin" });
-export!(Thumbnail);
+jobcell_sdk::handler!(run);
 
 const EDGE: u32 = 256;
 
-struct Thumbnail;
-
-impl Guest for Thumbnail {
-    fn run(payload: Vec<u8>) -> Result<Vec<u8>, Failure> {
-        thumbnail(&payload).map_err(|error| Failure::Abandon(format!("not a usable JPEG or PNG: {error}")))
-    }
+fn run(file: Vec<u8>) -> Result<Vec<u8>> {
+    // No retry can mend a bad payload, so the job is abandoned at once.
+    thumbnail(&file).map_err(|error| Error::abandon(format!("not a usable JPEG or PNG: {error}")))
 }
 
 fn thumbnail(file: &[u8]) -> ImageResult<Vec<u8>> {

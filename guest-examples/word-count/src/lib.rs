@@ -7,31 +7,24 @@
 //! jobcell state get words
 //! ```
 
-use exports::jobcell::job::handler::{Failure, Guest};
-use jobcell::job::{children, context, state};
+use jobcell_sdk::{Child, Result, context, state};
 
-wit_bindgen::generate!({ path: "../../wit", world: "plugin" });
-export!(WordCount);
+jobcell_sdk::handler!(count);
 
 const LINES_PER_JOB: usize = 20;
 const CHILDREN_PER_JOB: usize = 100;
 
-struct WordCount;
-
-impl Guest for WordCount {
-    fn run(payload: Vec<u8>) -> Result<Vec<u8>, Failure> {
-        let text = String::from_utf8_lossy(&payload);
-        let lines: Vec<_> = text.lines().collect();
-        if lines.len() <= LINES_PER_JOB {
-            let words = text.split_whitespace().count();
-            state::add("words", words as i64);
-            return Ok(format!("counted {words} words").into_bytes());
-        }
-        let parts = lines.chunks(lines.len().div_ceil(CHILDREN_PER_JOB).max(LINES_PER_JOB));
-        let result = format!("split into {} jobs", parts.len());
-        parts.for_each(|part| {
-            children::enqueue(children::Child::new(&context::job_type(), part.join("\n").as_bytes()))
-        });
-        Ok(result.into_bytes())
+fn count(text: String) -> Result<String> {
+    let lines: Vec<_> = text.lines().collect();
+    if lines.len() <= LINES_PER_JOB {
+        let words = text.split_whitespace().count();
+        state::add("words", words as i64);
+        return Ok(format!("counted {words} words"));
     }
+    let parts = lines.chunks(lines.len().div_ceil(CHILDREN_PER_JOB).max(LINES_PER_JOB));
+    let result = format!("split into {} jobs", parts.len());
+    for part in parts {
+        Child::new(&context::job_type(), part.join("\n"))?.enqueue();
+    }
+    Ok(result)
 }

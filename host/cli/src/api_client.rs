@@ -40,6 +40,12 @@ pub(crate) struct Refusal {
     detail: String,
 }
 
+impl Refusal {
+    pub(crate) fn is(error: &anyhow::Error, status: StatusCode) -> bool {
+        error.downcast_ref().is_some_and(|refusal: &Self| refusal.status == status)
+    }
+}
+
 impl std::fmt::Display for Refusal {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.write_str(&self.detail)

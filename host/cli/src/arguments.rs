@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser};
+use clap::{Args, CommandFactory, Parser, error::ErrorKind};
 use jobcell_queue::TenantName;
 
 use crate::commands::Command;
 
 const EXAMPLES: &str = "\
 Examples:
+  jobcell new greet --lang python                write a handler
   jobcell serve                                  run the daemon, on a private Redis
   jobcell deploy markdown.wasm --type markdown   give a job type its handler
   jobcell enqueue markdown @README.md --wait     run a job and print its result
@@ -54,6 +55,11 @@ pub(crate) struct Shared {
     /// Print JSON, a line per item
     #[arg(long, global = true)]
     pub(crate) json: bool,
+}
+
+/// For what clap cannot see. It exits with status 2, as clap does.
+pub(crate) fn wrong_usage(message: &str) -> ! {
+    Arguments::command().error(ErrorKind::ArgumentConflict, message).exit()
 }
 
 #[cfg(test)]

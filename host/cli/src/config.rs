@@ -1,19 +1,16 @@
 //! The config file.
 
 use std::{
-    ops::Range,
     path::{Path, PathBuf},
     time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
 use jobcell_queue::{DrupalOptions, MediaWikiOptions, TenantName};
 use serde::Deserialize;
 
-use crate::{commands::serve::ServeSettings, input};
-
-const MAX_FILE: ByteSize = ByteSize::mib(1);
+use crate::{commands::serve::ServeSettings, toml_file};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -46,35 +43,15 @@ pub(crate) struct LimitsConfig {
 
 impl Config {
     pub(crate) fn load(path: &Path) -> Result<Self> {
-        let bytes = input::read_file(path, MAX_FILE, "config file")?;
-        let name = path.display();
-        let text = String::from_utf8(bytes).map_err(|error| {
-            let line = line_at(error.as_bytes(), error.utf8_error().valid_up_to());
-            anyhow!("{name}, line {line}: this is not UTF-8 text\nhelp: save the file as UTF-8")
-        })?;
-        // The parser's own message quotes the line, which may hold a password.
-        let mut config: Self = toml::from_str(&text).map_err(|error| {
-            let line = line_at(text.as_bytes(), error.span().map_or(0, |Range { start, .. }| start));
-            let is_mistyped =
-                text.lines().nth(line - 1).is_some_and(|it| it.contains(['\u{a0}', '“', '”', '‘', '’']));
-            let help = if is_mistyped {
-                "the line has a no-break space or curly quotes; type plain ones"
-            } else {
-                "docs/configuration.md lists the settings; durations and sizes read \"30s\" and \"64MiB\""
-            };
-            anyhow!("{name}, line {line}: {}\nhelp: {help}", error.message())
-        })?;
-        config.limits.validate().with_context(|| name.to_string())?;
+        let help = "docs/configuration.md lists the settings; durations and sizes read \"30s\" and \"64MiB\"";
+        let mut config: Self = toml_file::read(path, toml_file::SMALL, "config file", help)?;
+        config.limits.validate().with_context(|| path.display().to_string())?;
         config.data = config.data.map(|data| match (data.strip_prefix("~"), std::env::home_dir()) {
             (Ok(in_home), Some(home)) => home.join(in_home),
             _ => path.parent().unwrap_or(path).join(data),
         });
         Ok(config)
     }
-}
-
-fn line_at(text: &[u8], offset: usize) -> usize {
-    1 + text.iter().take(offset).filter(|&&byte| byte == b'\n').count()
 }
 
 impl LimitsConfig {

@@ -4,15 +4,19 @@ mod api_client;
 mod arguments;
 mod commands;
 mod config;
+mod handler_flags;
 mod input;
 mod json_lines;
 mod logging;
 mod machine;
+mod offline;
 mod output;
 mod preflight;
 mod private_redis;
+mod project;
 mod report;
 mod settings;
+mod toml_file;
 
 use std::{io, process::ExitCode};
 

@@ -4,13 +4,13 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use bytesize::ByteSize;
-use clap::{ArgMatches, CommandFactory, error::ErrorKind, parser::ValueSource};
+use clap::{ArgMatches, parser::ValueSource};
 use jobcell_api::ApiLimits;
 use jobcell_queue::{Client, ClientOptions, TenantName};
 use jobcell_sandbox::{Compiler, Limits, SandboxOptions};
 
 use crate::{
-    arguments::{Arguments, Shared},
+    arguments::{Shared, wrong_usage},
     commands::serve::ServeSettings,
     config::Config,
 };
@@ -47,12 +47,12 @@ impl Settings {
         let (redis_rank, url_rank) = (rank("redis", &redis, &config.redis), rank("url", &url, &config.url));
         if (redis_rank, url_rank) == (3, 3) {
             let message = "--redis and --url are two ways to the same jobs; give one of them";
-            Arguments::command().error(ErrorKind::ArgumentConflict, message).exit();
+            wrong_usage(message);
         }
         if url_rank == 0 && matches.value_source("token") == Some(ValueSource::CommandLine) {
             let message =
                 "--token needs --url; without it the command acts as the operator, on Redis directly";
-            Arguments::command().error(ErrorKind::MissingRequiredArgument, message).exit();
+            wrong_usage(message);
         }
 
         let mut client = ClientOptions::default();

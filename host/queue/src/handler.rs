@@ -55,6 +55,12 @@ pub struct Handler {
     /// Whether an instance may be kept for the next job.
     #[serde(default)]
     pub reuse: bool,
+    /// Whether its failed attempts are recorded, so that they can be replayed.
+    #[serde(default)]
+    pub record: bool,
+    /// Whether its tenant's log gets every attempt, and not only those that print or fail.
+    #[serde(default)]
+    pub log_all: bool,
     /// Whether it may use its tenant's state.
     #[serde(default)]
     pub allow_state: bool,
@@ -81,6 +87,8 @@ impl Handler {
             memory_bytes: memory.as_u64(),
             policy: Policy::default(),
             reuse: false,
+            record: false,
+            log_all: false,
             allow_state: false,
             allow_children: false,
             allow_http: Vec::new(),

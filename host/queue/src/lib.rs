@@ -33,6 +33,7 @@ mod handler;
 mod id;
 mod job;
 mod keyspace;
+mod log;
 mod mediawiki;
 mod name;
 mod native;
@@ -60,6 +61,7 @@ pub use error::{EnqueueManyError, Error, Result};
 pub use handler::{Deployment, Digest, Handler, Revision};
 pub use id::JobId;
 pub use job::{Cause, Counts, Failure, Job, Page, State};
+pub use log::LogEntry;
 pub use mediawiki::MediaWikiOptions;
 pub use name::{JobType, QueueName, TenantName};
 #[doc(hidden)]

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use bytes::Bytes;
 use bytesize::ByteSize;
 use tokio::time::{Instant, sleep};
 
@@ -115,6 +116,13 @@ impl Queue {
         let next = (read > 0).then(|| (u64::from(offset) + read).to_string());
         jobs.retain(|job| job.state == state);
         Ok(Page { jobs, next })
+    }
+
+    /// What a worker stored with the job's last failed attempt. A queue keeps its newest 100, each for as long
+    /// as an abandoned job.
+    pub async fn recording(&self, id: &JobId) -> Result<Option<Bytes>> {
+        let keyspace = self.keyspace();
+        keyspace.run(keyspace.call("recording").arg(&*keyspace.local(id))).await
     }
 
     /// How many jobs are in each state, at one instant.

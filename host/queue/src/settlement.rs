@@ -39,17 +39,23 @@ pub enum Settlement {
 pub struct Settled {
     pub(crate) claim: Claim,
     pub(crate) settlement: Settlement,
+    pub(crate) recording: Option<Bytes>,
 }
 
 impl Claim {
     /// Pairs the claim with its settlement. Nothing is stored until the queue is given the pair.
     pub fn settle(mut self, settlement: Settlement) -> Settled {
         self.payload = Bytes::new();
-        Settled { claim: self, settlement }
+        Settled { claim: self, settlement, recording: None }
     }
 }
 
 impl Settled {
+    /// Has these bytes kept for [`Queue::recording`](crate::Queue::recording), if the tenant's quota has room.
+    pub fn with_recording(self, recording: Option<Bytes>) -> Self {
+        Self { recording, ..self }
+    }
+
     /// The claim, without its payload.
     pub fn claim(&self) -> &Claim {
         &self.claim
@@ -65,7 +71,10 @@ impl Settled {
             Settlement::Acknowledge(result) => result.len(),
             Settlement::Commit { result, effects, .. } => result.len() + effects.size(),
             Settlement::Release(failure, _) | Settlement::Abandon(failure) => {
-                failure.message.len() + failure.backtrace.len() + failure.log.len()
+                failure.message.len()
+                    + failure.backtrace.len()
+                    + failure.log.len()
+                    + self.recording.as_ref().map_or(0, Bytes::len)
             }
             Settlement::Supersede | Settlement::Snooze(_) | Settlement::GiveBack => 0,
         }

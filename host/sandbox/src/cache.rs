@@ -12,10 +12,15 @@ use std::{
 use bytesize::ByteSize;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
-use wasmtime::{Engine, component::Component};
+use wasmtime::{Engine, Module, Precompiled, component::Component};
 
 /// Past this, the files used longest ago are deleted.
 const CAPACITY: ByteSize = ByteSize::gib(4);
+
+pub(crate) enum Code {
+    Component(Component),
+    Module(Module),
+}
 
 #[derive(Clone)]
 pub(crate) struct Cache {
@@ -41,11 +46,17 @@ impl Cache {
         self.directory.join(format!("{digest}-{}.cwasm", self.engine_hash))
     }
 
-    pub(crate) fn load(&self, path: &Path) -> wasmtime::Result<Component> {
+    pub(crate) fn load(&self, path: &Path) -> wasmtime::Result<Code> {
         File::open(path)?.set_modified(SystemTime::now())?;
+        let kind = Engine::detect_precompiled_file(path)?;
         // SAFETY: only this user can write to the directory, and only `store` does: it puts the compiler's
         // own output there whole, by a rename, so a file that is mapped never changes.
-        unsafe { Component::deserialize_file(&self.engine, path) }
+        unsafe {
+            match kind {
+                Some(Precompiled::Module) => Module::deserialize_file(&self.engine, path).map(Code::Module),
+                _ => Component::deserialize_file(&self.engine, path).map(Code::Component),
+            }
+        }
     }
 
     pub(crate) fn new_file(&self) -> io::Result<NamedTempFile> {

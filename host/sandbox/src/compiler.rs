@@ -13,6 +13,7 @@ use std::{
 use bytesize::ByteSize;
 use rustix::process::{Resource, Rlimit, Signal};
 use tokio::{io::AsyncWriteExt, process::Command, time::timeout};
+use wasmtime::Engine;
 
 use crate::{
     LoadError,
@@ -95,7 +96,9 @@ pub fn compile_as_child(argument: &str) -> ExitCode {
         limit_this_process(cpu_seconds)?;
         let mut component = Vec::new();
         io::stdin().read_to_end(&mut component)?;
-        match engine::on_demand(layout).and_then(|engine| engine.precompile_component(&component)) {
+        let is_module = wasmparser::Parser::is_core_wasm(&component);
+        let compile = if is_module { Engine::precompile_module } else { Engine::precompile_component };
+        match engine::on_demand(layout).and_then(|engine| compile(&engine, &component)) {
             Ok(code) => io::stdout().write_all(&code).and_then(|()| io::stdout().flush()).map(Ok),
             Err(error) => Ok(Err(error)),
         }

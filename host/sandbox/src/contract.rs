@@ -1,12 +1,16 @@
-//! Checks that a component is a handler, so that a bad one fails at deploy and not at its first job.
+//! Checks that a component or a module is a handler, so that a bad one fails at deploy and not at its first job.
 
 use bytesize::ByteSize;
 use semver::Version;
 use wasmparser::{Parser, Payload};
-use wasmtime::component::{
-    Component, Linker, Type,
-    types::{ComponentFunc, ComponentItem},
+use wasmtime::{
+    ExternType, InstancePre, Module, ResourcesRequired,
+    component::{
+        Component, Linker, Type,
+        types::{ComponentFunc, ComponentItem},
+    },
 };
+use wasmtime_wasi::p2::bindings::CommandPre;
 
 use crate::{
     LoadError,
@@ -21,12 +25,26 @@ use crate::{
 const WIT_VERSION: Version = Version::new(1, 1, 0);
 const HANDLER: &str = "jobcell:job/handler";
 const RUN: &str = "func(payload: list<u8>) -> result<list<u8>, failure>";
+const COMMAND: &str = "wasi:cli/run";
+pub(crate) const START: &str = "_start";
 
-/// Says what a file is, if it is not even the start of a component.
+/// How a guest is called.
+pub(crate) enum Entry {
+    Handler(PluginPre<Host>),
+    Command(CommandPre<Host>),
+    Module(InstancePre<Host>),
+}
+
+impl Entry {
+    pub(crate) fn is_program(&self) -> bool {
+        !matches!(self, Self::Handler(_))
+    }
+}
+
+/// Says what a file is, if it does not even begin like WebAssembly.
 pub(crate) fn check_header(bytes: &[u8]) -> Result<(), LoadError> {
     let found = match bytes {
-        [0, b'a', b's', b'm', _, _, 1, 0, ..] => return Ok(()),
-        [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => "a core WebAssembly module".into(),
+        _ if Parser::is_component(bytes) || Parser::is_core_wasm(bytes) => return Ok(()),
         [] => "an empty file".into(),
         _ => format!(
             "a file that is not WebAssembly (it begins \"{}\")",
@@ -36,17 +54,30 @@ pub(crate) fn check_header(bytes: &[u8]) -> Result<(), LoadError> {
     Err(LoadError::NotComponent { found })
 }
 
-pub(crate) fn link(component: &Component, linker: &Linker<Host>) -> Result<PluginPre<Host>, LoadError> {
+pub(crate) fn link(component: &Component, linker: &Linker<Host>) -> Result<Entry, LoadError> {
     check_versions(component)?;
-    check_export(component)?;
+    let is_command = check_export(component)?;
     let linked =
         linker.instantiate_pre(component).map_err(|error| LoadError::UnknownImport(brief(&error)))?;
-    PluginPre::new(linked).map_err(|error| LoadError::Invalid(brief(&error)))
+    let entry = if is_command {
+        CommandPre::new(linked).map(Entry::Command)
+    } else {
+        PluginPre::new(linked).map(Entry::Handler)
+    };
+    entry.map_err(|error| LoadError::Invalid(brief(&error)))
 }
 
-/// The memory that the component starts with, if its shape fits a sandbox.
-pub(crate) fn initial_memory(component: &Component) -> Result<ByteSize, LoadError> {
-    let needs = component.resources_required().ok_or(LoadError::TooLarge("it imports a module".into()))?;
+pub(crate) fn link_module(module: &Module, linker: &wasmtime::Linker<Host>) -> Result<Entry, LoadError> {
+    match module.get_export(START) {
+        Some(ExternType::Func(start)) if start.params().len() + start.results().len() == 0 => {}
+        _ => return Err(LoadError::NotProgram),
+    }
+    linker.instantiate_pre(module).map(Entry::Module).map_err(|error| LoadError::UnknownImport(brief(&error)))
+}
+
+/// The memory that it starts with, if its shape fits a sandbox.
+pub(crate) fn initial_memory(needs: Option<ResourcesRequired>) -> Result<ByteSize, LoadError> {
+    let needs = needs.ok_or(LoadError::TooLarge("it imports a module".into()))?;
     for (what, found, limit) in [
         ("memories", needs.num_memories.into(), MEMORIES.into()),
         ("tables", needs.num_tables.into(), TABLES.into()),
@@ -84,25 +115,35 @@ fn check_versions(component: &Component) -> Result<(), LoadError> {
     Ok(())
 }
 
-fn check_export(component: &Component) -> Result<(), LoadError> {
+/// Returns whether it is a program, which has `wasi:cli/run` in the handler's place.
+fn check_export(component: &Component) -> Result<bool, LoadError> {
     let (engine, shape) = (component.engine(), component.component_type());
-    let handler = shape.exports(engine).find_map(|(name, export)| match export.ty {
-        ComponentItem::ComponentInstance(handler) if name.split('@').next() == Some(HANDLER) => Some(handler),
-        _ => None,
-    });
-    let Some(handler) = handler else {
+    let find = |wanted| {
+        shape.exports(engine).find_map(|(name, export)| match export.ty {
+            ComponentItem::ComponentInstance(found) if name.split('@').next() == Some(wanted) => {
+                Some((wanted, found))
+            }
+            _ => None,
+        })
+    };
+    let Some((name, interface)) = find(HANDLER).or_else(|| find(COMMAND)) else {
         let names: Vec<_> = shape.exports(engine).take(8).map(|(name, _)| format!("`{name:.200}`")).collect();
         let found = if names.is_empty() { "nothing".into() } else { names.join(", ") };
         return Err(LoadError::MissingExport { found, expected: HANDLER });
     };
 
-    let mistyped = |found, detail| LoadError::MistypedExport { found, expected: RUN, detail };
-    match handler.get_export(engine, "run").map(|export| export.ty) {
-        Some(ComponentItem::ComponentFunc(run)) => run
-            .typecheck::<(&[u8],), (Result<Vec<u8>, Failure>,)>(&shape.instance_type())
-            .map_err(|error| mistyped(format!("`{}`", signature(&run)), brief(&error))),
-        _ => Err(mistyped("missing".into(), format!("`{HANDLER}` has no such function"))),
-    }
+    let is_command = name == COMMAND;
+    let expected = if is_command { "func() -> result" } else { RUN };
+    let mistyped = |found, detail| LoadError::MistypedExport { found, expected, detail };
+    let Some(ComponentItem::ComponentFunc(run)) = interface.get_export(engine, "run").map(|export| export.ty)
+    else {
+        return Err(mistyped("missing".into(), format!("`{name}` has no such function")));
+    };
+    let checked = match is_command {
+        true => run.typecheck::<(), (Result<(), ()>,)>(&shape.instance_type()),
+        false => run.typecheck::<(&[u8],), (Result<Vec<u8>, Failure>,)>(&shape.instance_type()),
+    };
+    checked.map(|()| is_command).map_err(|error| mistyped(format!("`{}`", signature(&run)), brief(&error)))
 }
 
 fn signature(function: &ComponentFunc) -> String {

@@ -15,6 +15,8 @@ use crate::{
     imports::{Refused, Unavailable},
     limits::{FAILURE_TEXT_BYTES, HOST_RESOURCES, RANDOM_PER_CALL, STACK, TABLE_ELEMENTS},
     memory::Reading,
+    output::Overflow,
+    program::Exited,
 };
 
 /// What the host saw of an attempt.
@@ -89,6 +91,9 @@ fn breakdown(error: &Error, evidence: &Evidence<'_>) -> Failure {
         return failure(Cause::Exit, format!("the handler exited with {status} instead of returning"));
     }
     let reason = error.root_cause().to_string();
+    if error.is::<Exited>() {
+        return failure(Cause::Exit, reason);
+    }
     let passed_limit = match error.downcast_ref::<Trap>() {
         Some(Trap::Interrupt) => {
             let timeout = humantime::format_duration(limits.timeout);
@@ -131,7 +136,7 @@ fn host_limit(error: &Error, reason: &str, limits: &Limits) -> Option<String> {
         || reason.contains("store handle limit")
     {
         Some(format!("the handler has over {HOST_RESOURCES} streams, timers or other resources open at once"))
-    } else if reason.contains("fuel allocated for hostcalls") {
+    } else if error.is::<Overflow>() || reason.contains("fuel allocated for hostcalls") {
         Some(too_much_data(limits))
     } else if reason.starts_with("requested len") {
         Some(format!("the handler asked for over {RANDOM_PER_CALL} of random bytes in one call"))

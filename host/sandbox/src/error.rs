@@ -31,10 +31,16 @@ pub enum LimitError {
 #[allow(missing_docs, reason = "each variant's message is its documentation")]
 pub enum LoadError {
     #[error(
-        "found {found}; expected a WebAssembly component\n\
-         help: build it with `cargo build --release --target wasm32-wasip2`, and use the .wasm file under target/"
+        "found {found}; expected a WebAssembly component or a WASI program\n\
+         help: `jobcell build` makes one from a project, and prints its path"
     )]
     NotComponent { found: String },
+
+    #[error(
+        "found a core WebAssembly module with no function `_start`; expected a component or a WASI program\n\
+         help: build a handler for wasm32-wasip2, or a program with a `main` for wasip1"
+    )]
+    NotProgram,
 
     #[error(
         "the component cannot be compiled: {0}\nhelp: build it again, and check that the file was copied whole"
@@ -47,8 +53,8 @@ pub enum LoadError {
     CompileLimit(String),
 
     #[error(
-        "the component exports {found}; expected the interface `{expected}`\n\
-         help: build it against the world `plugin` in jobcell's wit/job.wit, and export its handler"
+        "the component exports {found}; expected the interface `{expected}`, or `wasi:cli/run`\n\
+         help: export a handler, as with `jobcell_sdk::handler!`; `jobcell new` writes a project that does"
     )]
     MissingExport { found: String, expected: &'static str },
 
@@ -59,7 +65,7 @@ pub enum LoadError {
     MistypedExport { found: String, expected: &'static str, detail: String },
 
     #[error(
-        "{0}; expected only `jobcell:job`, `wasi:http` and the WASI 0.2 interfaces of the world `wasi:cli/imports`\n\
+        "{0}; expected only `jobcell:job`, `wasi:http` and the WASI 0.2 interfaces of the world `wasi:cli/imports` or, in a module, `wasi_snapshot_preview1`\n\
          help: remove the code or the dependency that needs this import"
     )]
     UnknownImport(String),

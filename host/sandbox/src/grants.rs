@@ -1,8 +1,11 @@
 //! What a handler has been allowed. By default it is nothing.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use crate::{HttpAccess, Limits};
+
+/// What stands in place of a secret.
+pub(crate) const HIDDEN: &str = "[secret]";
 
 /// All that one handler's attempts run under.
 #[derive(Default)]
@@ -11,6 +14,8 @@ pub struct Grants {
     pub limits: Limits,
     /// Whether an instance that has ended well may run another attempt.
     pub reuse: bool,
+    /// Whether attempts are recorded, so that a failed one can be replayed.
+    pub record: bool,
     /// The tenant's state.
     pub state: Access,
     /// Enqueueing children.
@@ -18,9 +23,9 @@ pub struct Grants {
     /// Outbound HTTP.
     pub http: HttpAccess,
     /// Config values, by name.
-    pub config: HashMap<String, String>,
+    pub config: BTreeMap<String, String>,
     /// The secrets that the guest may read, by name.
-    pub secrets: HashMap<String, String>,
+    pub secrets: BTreeMap<String, String>,
 }
 
 /// Whether a guest may use a capability.
@@ -58,9 +63,24 @@ impl Grants {
         let mut end = 0;
         let runs = is_secret.chunk_by(PartialEq::eq).map(|run| {
             end += run.len();
-            if run[0] { "[secret]" } else { &text[end - run.len()..end] }
+            if run[0] { HIDDEN } else { &text[end - run.len()..end] }
         });
         runs.collect()
+    }
+
+    pub(crate) fn redact_bytes(&self, bytes: &[u8]) -> Vec<u8> {
+        let mut hidden = Vec::with_capacity(bytes.len());
+        for chunk in bytes.utf8_chunks() {
+            hidden.extend(self.redact(chunk.valid().into()).as_bytes());
+            hidden.extend(chunk.invalid());
+        }
+        hidden
+    }
+
+    /// For bytes that were cut off, and so may end with the start of a secret.
+    pub(crate) fn without_cut_secret<'a>(&self, bytes: &'a [u8]) -> &'a [u8] {
+        let starts = self.secret_values().flat_map(|it| (1..it.len()).map(|end| &it.as_bytes()[..end]));
+        starts.filter_map(|start| bytes.strip_suffix(start)).min_by_key(|rest| rest.len()).unwrap_or(bytes)
     }
 }
 

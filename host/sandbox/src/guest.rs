@@ -8,25 +8,31 @@ use std::{
     time::{Duration, Instant},
 };
 
+use bytes::Bytes;
 use bytesize::ByteSize;
-use wasmtime::{Store, Trap, UpdateDeadline};
+use wasmtime::{Engine, Store, Trap, UpdateDeadline};
+use wasmtime_wasi::I32Exit;
 
 use crate::{
     Attempt, Cause, Grants, Limits, LoadError, Outcome, Services, Verdict,
+    case::{Recorder, Tape},
+    contract::{Entry, START},
     deadline::Deadline,
     diagnose,
     host::{
         Host, Job,
-        bindings::{Plugin, PluginPre},
+        bindings::{Plugin, exports::jobcell::job::handler::Failure as Returned},
     },
     http::Clients,
     limits::HOST_RESOURCES,
+    program,
     ticker::Ticker,
 };
 
-/// A component that is compiled, checked and linked.
+/// A component or a module that is compiled, checked and linked.
 pub struct Guest {
-    pub(crate) linked: PluginPre<Host>,
+    pub(crate) entry: Entry,
+    pub(crate) engine: Engine,
     pub(crate) digest: String,
     pub(crate) initial_memory: ByteSize,
     pub(crate) code_size: ByteSize,
@@ -54,6 +60,11 @@ impl Guest {
         &self.digest
     }
 
+    /// Whether it is a plain WASI program, whose instance runs once.
+    pub fn is_program(&self) -> bool {
+        self.entry.is_program()
+    }
+
     /// What it takes to keep it loaded.
     pub fn code_size(&self) -> ByteSize {
         self.code_size
@@ -72,35 +83,45 @@ impl Guest {
     pub async fn run(
         &self,
         attempt: Attempt,
-        payload: &[u8],
+        payload: &Bytes,
         grants: &Arc<Grants>,
         services: Arc<dyn Services>,
         used: Option<Instance>,
     ) -> Outcome {
-        let job = Job::new(attempt, grants, services.clone(), &self.clients);
+        let tape = grants.record.then(|| Tape::Record(Arc::new(Recorder::new())));
+        self.run_on(tape, attempt, payload, grants, services, used).await
+    }
+
+    pub(crate) async fn run_on(
+        &self,
+        tape: Option<Tape>,
+        attempt: Attempt,
+        payload: &Bytes,
+        grants: &Arc<Grants>,
+        services: Arc<dyn Services>,
+        used: Option<Instance>,
+    ) -> Outcome {
+        let job = Job::new(attempt, grants, services.clone(), &self.clients, tape.clone());
         let deadline = job.deadline.clone();
         let (mut store, mut plugin) = match used {
             Some(Instance { mut store, plugin }) if job.meter.grow(store.data().limiter.linear) => {
                 store.data_mut().begin(job);
                 (store, Some(plugin))
             }
-            _ => (self.new_store(Host::new(job), &grants.limits), None),
+            _ => (self.new_store(Host::new(job, &self.entry, payload, tape.as_ref()), &grants.limits), None),
         };
         // The first tick can come at once; a short job should not be interrupted by it.
         store.set_epoch_deadline(2);
 
-        let call = async {
-            let plugin = match &mut plugin {
-                Some(plugin) => plugin,
-                none => none.insert(self.linked.instantiate_async(&mut store).await?),
-            };
-            plugin.jobcell_job_handler().call_run(&mut store, payload).await
-        };
-        let (returned, busy) = self.drive(call, &deadline, &*services).await;
+        let (mut returned, busy) =
+            self.drive(self.call(&mut store, &mut plugin, payload), &deadline, &*services).await;
 
-        let Host { job, limiter, output, loose_children, .. } = store.data_mut();
+        let Host { job, limiter, output, result, loose_children, .. } = store.data_mut();
         let (refusal, memory) = (job.http.end(), job.meter.reading());
         let output = output.take(|text| grants.redact(text));
+        if let Some(stdout) = result {
+            returned = program::returned(returned.map(drop), stdout, &output);
+        }
         let evidence = diagnose::Evidence {
             grants,
             memory,
@@ -110,6 +131,15 @@ impl Guest {
         };
         let verdict = diagnose::verdict(returned, &evidence);
         let effects = std::mem::take(&mut job.effects);
+        let recording = match (&tape, &verdict) {
+            (Some(Tape::Record(recorder)), Verdict::Failed(failure)) => Some(Box::new(recorder.case(
+                (&job.attempt, payload),
+                (&self.digest, grants),
+                &effects,
+                failure,
+            ))),
+            _ => None,
+        };
 
         let has_ended_well = memory.refused.is_none()
             && !limiter.refused_table
@@ -121,7 +151,34 @@ impl Guest {
         let instance =
             plugin.filter(|_| grants.reuse && has_ended_well).map(|plugin| Instance { store, plugin });
         let output = refusal.into_iter().fold(output, |output, refusal| format!("{output}[{refusal}]\n"));
-        Outcome { verdict, effects, output, busy, peak_memory: ByteSize(memory.peak), instance }
+        Outcome { verdict, effects, output, busy, peak_memory: ByteSize(memory.peak), recording, instance }
+    }
+
+    /// A program's result is on its stdout, so it returns an empty one.
+    async fn call(
+        &self,
+        store: &mut Store<Host>,
+        plugin: &mut Option<Plugin>,
+        payload: &[u8],
+    ) -> wasmtime::Result<Result<Vec<u8>, Returned>> {
+        match &self.entry {
+            Entry::Handler(linked) => {
+                let plugin = match plugin {
+                    Some(plugin) => plugin,
+                    none => none.insert(linked.instantiate_async(&mut *store).await?),
+                };
+                return plugin.jobcell_job_handler().call_run(store, payload).await;
+            }
+            Entry::Command(linked) => {
+                let command = linked.instantiate_async(&mut *store).await?;
+                command.wasi_cli_run().call_run(store).await?.map_err(|()| I32Exit(1))?;
+            }
+            Entry::Module(linked) => {
+                let module = linked.instantiate_async(&mut *store).await?;
+                module.get_typed_func::<(), ()>(&mut *store, START)?.call_async(store, ()).await?;
+            }
+        }
+        Ok(Ok(Vec::new()))
     }
 
     /// Polls the call until it ends or waits past its deadline. Also returns the time spent polling.
@@ -158,7 +215,7 @@ impl Guest {
     }
 
     fn new_store(&self, host: Host, limits: &Limits) -> Store<Host> {
-        let mut store = Store::new(self.linked.engine(), host);
+        let mut store = Store::new(&self.engine, host);
         store.limiter(|host| &mut host.limiter);
         store.set_hostcall_fuel(limits.per_call().as_u64() as usize);
         store.set_max_component_handles(16 * HOST_RESOURCES);

@@ -1,21 +1,25 @@
-//! The host's side of one instance: its job, and a WASI with no files, environment or sockets.
+//! The host's side of one instance: its job, and a WASI with no files or sockets.
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use wasmtime::{
     Engine,
     component::{HasSelf, Linker, ResourceTable},
 };
-use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView, p1::WasiP1Ctx};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use crate::{
     Attempt, Effects, Grants, Limits, Services,
+    case::Tape,
+    contract::Entry,
     deadline::Deadline,
     http::{Clients, Session},
     limits::{HOST_RESOURCES, HTTP_HEADER_BYTES, RANDOM_PER_CALL},
     memory::{Limiter, Meter},
     output::Output,
+    program,
 };
 
 pub(crate) mod bindings {
@@ -26,18 +30,30 @@ pub(crate) mod bindings {
             "jobcell:job/state.get": async | trappable,
             "jobcell:job/state": trappable,
             "jobcell:job/children": trappable,
+            "jobcell:job/http": async,
         },
         exports: { default: async },
         with: { "jobcell:job/children.child": crate::Child },
     });
 }
 
+#[allow(
+    clippy::large_enum_variant,
+    reason = "components are the hot path, and a box would cost each an allocation"
+)]
+enum Wasi {
+    Component(WasiCtx),
+    Module(Box<WasiP1Ctx>),
+}
+
 pub(crate) struct Host {
-    wasi: WasiCtx,
+    wasi: Wasi,
     http: WasiHttpCtx,
     pub(crate) resources: ResourceTable,
     pub(crate) limiter: Limiter,
     pub(crate) output: Output,
+    /// A program's stdout.
+    pub(crate) result: Option<Output>,
     /// Children made, and neither enqueued nor dropped. No later attempt would be charged for them.
     pub(crate) loose_children: usize,
     pub(crate) job: Job,
@@ -60,13 +76,14 @@ impl Job {
         grants: &Arc<Grants>,
         services: Arc<dyn Services>,
         clients: &Arc<Clients>,
+        tape: Option<Tape>,
     ) -> Self {
         let meter = Arc::new(Meter::new(grants.limits.memory, services));
         Self {
             attempt,
             grants: grants.clone(),
             deadline: Arc::new(Deadline::after(grants.limits.timeout.min(Limits::MAX_TIMEOUT))),
-            http: Session::new(grants.clone(), meter.clone(), clients.clone()),
+            http: Session::new(grants.clone(), meter.clone(), clients.clone(), tape),
             meter,
             effects: Effects::default(),
             effect_bytes: 0,
@@ -75,16 +92,25 @@ impl Job {
 }
 
 impl Host {
-    pub(crate) fn new(job: Job) -> Self {
+    pub(crate) fn new(job: Job, entry: &Entry, payload: &Bytes, tape: Option<&Tape>) -> Self {
         let output = Output::new(job.grants.limits.log, job.grants.longest_secret());
-        let wasi = WasiCtx::builder()
-            .stdout(output.clone())
+        let mut wasi = WasiCtx::builder();
+        wasi.stdout(output.clone())
             .stderr(output.clone())
             .max_random_size(RANDOM_PER_CALL.as_u64())
             .allow_tcp(false)
             .allow_udp(false)
-            .allow_ip_name_lookup(false)
-            .build();
+            .allow_ip_name_lookup(false);
+        tape.inspect(|tape| tape.drive(&mut wasi));
+        let result = entry.is_program().then(|| program::connect(&mut wasi, &job, payload));
+        let wasi = match entry {
+            Entry::Module(_) => {
+                let mut wasi = Box::new(wasi.build_p1());
+                wasi.ctx().table.set_max_capacity(HOST_RESOURCES);
+                Wasi::Module(wasi)
+            }
+            _ => Wasi::Component(wasi.build()),
+        };
         let mut http = WasiHttpCtx::new();
         http.set_field_size_limit(HTTP_HEADER_BYTES);
         let mut resources = ResourceTable::new();
@@ -95,6 +121,7 @@ impl Host {
             resources,
             limiter: Limiter::new(job.meter.clone()),
             output,
+            result,
             loose_children: 0,
             job,
         }
@@ -112,11 +139,24 @@ impl Host {
         bindings::Plugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |host| host)?;
         Ok(linker)
     }
+
+    /// Go does not run under the adapter that would make a module a component.
+    pub(crate) fn module_linker(engine: &Engine) -> wasmtime::Result<wasmtime::Linker<Self>> {
+        let mut linker = wasmtime::Linker::new(engine);
+        wasmtime_wasi::p1::add_to_linker_async(&mut linker, |host: &mut Self| match &mut host.wasi {
+            Wasi::Module(wasi) => wasi,
+            Wasi::Component(_) => unreachable!("`new` gives every module this kind of WASI"),
+        })?;
+        Ok(linker)
+    }
 }
 
 impl WasiView for Host {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.wasi, table: &mut self.resources }
+        match &mut self.wasi {
+            Wasi::Component(ctx) => WasiCtxView { ctx, table: &mut self.resources },
+            Wasi::Module(wasi) => wasi.ctx(),
+        }
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod attempt;
 mod cache;
+pub mod case;
 mod compiler;
 mod contract;
 mod deadline;
@@ -21,6 +22,7 @@ mod limits;
 mod memory;
 mod outcome;
 mod output;
+mod program;
 mod sandbox;
 mod services;
 mod ticker;

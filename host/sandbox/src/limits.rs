@@ -29,6 +29,9 @@ pub(crate) const HTTP_OPEN_REQUESTS: usize = 32;
 pub(crate) const HTTP_BYTES: u64 = 256 << 20;
 pub(crate) const HTTP_HEADER_BYTES: usize = 16 << 10;
 
+/// The HTTP replies, the state and the payload in one recording.
+pub(crate) const RECORDING_BYTES: usize = 1 << 20;
+
 // One component's share of the pool, so that no upload can drain it.
 pub(crate) const MEMORIES: u32 = 4;
 pub(crate) const TABLES: u32 = 16;

@@ -106,7 +106,7 @@ mod tests {
 
     #[test]
     fn the_limit_on_elements_is_for_all_tables_together() {
-        let mut limiter = Limiter::new(Arc::new(Meter::new(ByteSize(0), Arc::new(Standalone))));
+        let mut limiter = Limiter::new(Arc::new(Meter::new(ByteSize(0), Arc::new(Standalone::default()))));
         assert!(limiter.table_growing(0, 10, None).unwrap());
         assert!(limiter.table_growing(10, TABLE_ELEMENTS, None).unwrap());
         assert!(!limiter.table_growing(0, 1, None).unwrap() && limiter.refused_table);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 
-use crate::{Effects, Instance};
+use crate::{Effects, Instance, case::Case};
 
 /// How an attempt ended, and what it used.
 pub struct Outcome {
@@ -18,6 +18,8 @@ pub struct Outcome {
     pub busy: Duration,
     /// The most memory that it had.
     pub peak_memory: ByteSize,
+    /// What it takes to fail this way again, if it failed and was recorded.
+    pub recording: Option<Box<Case>>,
     /// Its instance, if that may be reused.
     pub instance: Option<Instance>,
 }
@@ -54,7 +56,8 @@ pub struct Failure {
 }
 
 /// The kinds of failure.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Cause {
     /// The handler asked for a retry.
     Error,

@@ -1,4 +1,4 @@
-//! A guest's stdout and stderr: one stream that takes everything and keeps the end.
+//! A guest's output: a stream that takes everything and keeps the end or, for a program's result, keeps it whole.
 
 use std::{
     collections::VecDeque,
@@ -14,11 +14,15 @@ use parking_lot::Mutex;
 use tokio::io::AsyncWrite;
 use wasmtime_wasi::{
     cli::{IsTerminal, StdoutStream},
-    p2::{OutputStream, Pollable, StreamResult},
+    p2::{OutputStream, Pollable, StreamError, StreamResult},
 };
 
 #[derive(Clone)]
 pub(crate) struct Output(Arc<Mutex<Tail>>);
+
+#[derive(Debug, thiserror::Error)]
+#[error("the result is too large")]
+pub(crate) struct Overflow;
 
 struct Tail {
     kept: VecDeque<u8>,
@@ -26,21 +30,43 @@ struct Tail {
     /// Kept beyond the limit and then cut, because it may begin with the end of a secret.
     margin: usize,
     written: u64,
+    must_be_whole: bool,
 }
 
 impl Output {
     pub(crate) fn new(limit: ByteSize, margin: usize) -> Self {
         let limit = limit.as_u64() as usize + margin;
-        Self(Arc::new(Mutex::new(Tail { kept: VecDeque::new(), limit, margin, written: 0 })))
+        Self(Arc::new(Mutex::new(Tail {
+            kept: VecDeque::new(),
+            limit,
+            margin,
+            written: 0,
+            must_be_whole: false,
+        })))
     }
 
-    fn append(&self, bytes: &[u8]) {
+    /// A write past the limit ends the attempt.
+    pub(crate) fn whole(limit: ByteSize) -> Self {
+        let output = Self::new(limit, 0);
+        output.0.lock().must_be_whole = true;
+        output
+    }
+
+    pub(crate) fn take_bytes(&self) -> Vec<u8> {
+        std::mem::take(&mut self.0.lock().kept).into()
+    }
+
+    fn append(&self, bytes: &[u8]) -> Result<(), Overflow> {
         let mut tail = self.0.lock();
         tail.written += bytes.len() as u64;
+        if tail.must_be_whole && tail.written > tail.limit as u64 {
+            return Err(Overflow);
+        }
         let end = &bytes[bytes.len().saturating_sub(tail.limit)..];
         let surplus = (tail.kept.len() + end.len()).saturating_sub(tail.limit);
         tail.kept.drain(..surplus);
         tail.kept.extend(end);
+        Ok(())
     }
 
     /// Empties it, for the next attempt.
@@ -75,8 +101,7 @@ impl StdoutStream for Output {
 
 impl OutputStream for Output {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        self.append(&bytes);
-        Ok(())
+        self.append(&bytes).map_err(|overflow| StreamError::Trap(overflow.into()))
     }
 
     fn flush(&mut self) -> StreamResult<()> {
@@ -95,8 +120,7 @@ impl Pollable for Output {
 
 impl AsyncWrite for Output {
     fn poll_write(self: Pin<&mut Self>, _: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        self.append(bytes);
-        Poll::Ready(Ok(bytes.len()))
+        Poll::Ready(self.append(bytes).map(|()| bytes.len()).map_err(io::Error::other))
     }
 
     fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
@@ -116,7 +140,7 @@ mod tests {
     fn keeps_the_end_and_says_how_much_went() {
         let printed = |margin, writes: &[&str]| {
             let output = Output::new(ByteSize(4), margin);
-            writes.iter().for_each(|text| output.append(text.as_bytes()));
+            writes.iter().for_each(|text| output.append(text.as_bytes()).unwrap());
             output.take(|text| text.replace("secret", "#"))
         };
         assert_eq!(printed(0, &["abc"]), "abc");

@@ -16,7 +16,7 @@ use wasmtime::component::Linker;
 
 use crate::{
     Compiler, Guest, Limits, LoadError, StartError, Turns,
-    cache::Cache,
+    cache::{Cache, Code},
     contract,
     engine::{self, Layout},
     host::Host,
@@ -45,6 +45,7 @@ pub struct Sandbox(Arc<Parts>);
 struct Parts {
     layout: Layout,
     linker: Linker<Host>,
+    module_linker: wasmtime::Linker<Host>,
     ticker: Arc<Ticker>,
     cache: Cache,
     compiler: Compiler,
@@ -76,6 +77,7 @@ impl Sandbox {
         Ok(Self(Arc::new(Parts {
             layout,
             linker: Host::linker(&engine).map_err(engine_error)?,
+            module_linker: Host::module_linker(&engine).map_err(engine_error)?,
             ticker: Arc::new(Ticker::start(engine).map_err(|error| engine_error(error.into()))?),
             cache,
             compiler: options.compiler,
@@ -166,7 +168,7 @@ impl Parts {
             action: format!("load {}", path.display()),
             error: io::Error::other(contract::brief(&error)),
         };
-        let component = self.cache.load(path).map_err(|error| {
+        let code = self.cache.load(path).map_err(|error| {
             // Apart from I/O, what can fail is the pool's check of the component's shape.
             if error.is::<io::Error>() {
                 host_error(error)
@@ -174,13 +176,25 @@ impl Parts {
                 LoadError::TooLarge(contract::brief(&error))
             }
         })?;
-        let linked = contract::link(&component, &self.linker)?;
-        let initial_memory = contract::initial_memory(&component)?;
-        component.initialize_copy_on_write_image().map_err(host_error)?;
-        let code = component.image_range();
-        let code_size = ByteSize((code.end.addr() - code.start.addr()) as u64);
+        let (entry, needs, image) = match &code {
+            Code::Component(it) => {
+                (contract::link(it, &self.linker)?, it.resources_required(), it.image_range())
+            }
+            Code::Module(it) => (
+                contract::link_module(it, &self.module_linker)?,
+                Some(it.resources_required()),
+                it.image_range(),
+            ),
+        };
+        let initial_memory = contract::initial_memory(needs)?;
+        match &code {
+            Code::Component(it) => it.initialize_copy_on_write_image().map_err(host_error)?,
+            Code::Module(it) => it.initialize_copy_on_write_image().map_err(host_error)?,
+        }
+        let code_size = ByteSize((image.end.addr() - image.start.addr()) as u64);
         Ok(Guest {
-            linked,
+            entry,
+            engine: self.linker.engine().clone(),
             code_size,
             clients: self.clients.clone(),
             digest: digest.into(),

@@ -1,5 +1,7 @@
 //! What the sandbox needs from whoever runs it.
 
+use std::collections::BTreeMap;
+
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 
@@ -23,8 +25,9 @@ pub trait Services: Send + Sync {
     fn note_traffic(&self, more: Traffic);
 }
 
-/// For an attempt with no daemon around it: memory is not shared, and the state is empty.
-pub struct Standalone;
+/// For an attempt with no daemon around it: memory is not shared, and this is the state.
+#[derive(Default)]
+pub struct Standalone(pub BTreeMap<String, Bytes>);
 
 impl Services for Standalone {
     fn charge(&self, _: u64) -> bool {
@@ -33,8 +36,8 @@ impl Services for Standalone {
 
     fn refund(&self, _: u64) {}
 
-    fn read_state(&self, _: &str) -> BoxFuture<'static, Result<Option<Bytes>, String>> {
-        Box::pin(async { Ok(None) })
+    fn read_state(&self, key: &str) -> BoxFuture<'static, Result<Option<Bytes>, String>> {
+        Box::pin(std::future::ready(Ok(self.0.get(key).cloned())))
     }
 
     fn note_wait(&self, _: bool) {}

@@ -7,8 +7,8 @@ use std::{
 };
 
 use futures_util::FutureExt;
-use jobcell_queue::{Claim, Settled, Settlement};
-use jobcell_sandbox::{Attempt, Cause, Effects, Failure, Outcome, Verdict};
+use jobcell_queue::{Claim, LogEntry, Settled, Settlement};
+use jobcell_sandbox::{Attempt, Cause, Effects, Failure, Outcome, Verdict, case::Case};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -18,7 +18,7 @@ use crate::{
     handler::LoadedHandler,
     printable,
     services::AttemptServices,
-    settle::settlement,
+    settle::{settlement, stored_cause},
 };
 
 /// A claimed job that has not started.
@@ -39,16 +39,26 @@ pub(crate) struct Finished {
     pub(crate) was_evicted: bool,
 }
 
+/// What is left of an attempt once its instance has gone.
+struct Ended {
+    verdict: Verdict,
+    effects: Effects,
+    output: String,
+    recording: Option<Box<Case>>,
+}
+
 impl Work {
     pub(crate) async fn run(mut self, budget: &Budget) -> Finished {
         let began = Instant::now();
         let account = self.reserved.take().unwrap_or_else(|| budget.open(&self.activity.queue.tenant));
         let services = Arc::new(AttemptServices::new(account, self.activity.clone(), &self.handler));
-        let ended = if self.claim.superseded { None } else { self.attempt(&services).await };
+        let mut ended = if self.claim.superseded { None } else { self.attempt(&services).await };
         services.end();
 
-        let was_evicted =
-            services.account.evicted.is_cancelled() && !matches!(ended, Some((Verdict::Done(_), ..)));
+        let was_evicted = services.account.evicted.is_cancelled()
+            && !matches!(ended, Some(Ended { verdict: Verdict::Done(_), .. }));
+        let recording = ended.as_mut().filter(|_| !was_evicted).and_then(|ended| ended.recording.take());
+        let recording = recording.and_then(|case| serde_json::to_vec(&case).ok());
         let settlement = match ended {
             Some(ended) if !was_evicted => self.conclude(ended),
             None if self.claim.superseded => Settlement::Supersede,
@@ -58,7 +68,7 @@ impl Work {
             tracing::warn!(queue = %self.activity.queue, job = %self.claim.id, cause = %failure.cause, "job abandoned");
         }
         Finished {
-            settled: self.claim.settle(settlement),
+            settled: self.claim.settle(settlement).with_recording(recording.map(Into::into)),
             activity: self.activity,
             took: began.elapsed(),
             was_evicted,
@@ -66,7 +76,7 @@ impl Work {
     }
 
     /// `None` if the guest was stopped.
-    async fn attempt(&self, services: &Arc<AttemptServices>) -> Option<(Verdict, Effects, String)> {
+    async fn attempt(&self, services: &Arc<AttemptServices>) -> Option<Ended> {
         let Self { claim, handler, activity, stop, .. } = self;
         let attempt = Attempt {
             id: claim.id.to_string(),
@@ -88,17 +98,23 @@ impl Work {
         let Ok(outcome) = stop.run_until_cancelled(running).await?? else {
             // It uses an attempt, so that a job that always sets this off ends up abandoned.
             let message = "jobcell panicked while running this job; the daemon's log has the details";
-            return Some((failed(Cause::Trap, message.into()), Effects::default(), String::new()));
+            let verdict = failed(Cause::Trap, message.into());
+            return Some(Ended {
+                verdict,
+                effects: Effects::default(),
+                output: String::new(),
+                recording: None,
+            });
         };
 
-        let Outcome { verdict, effects, output, instance, .. } = outcome;
+        let Outcome { verdict, effects, output, recording, instance, .. } = outcome;
         if let Some(instance) = instance {
             handler.shelf.put(handler.number, instance);
         }
-        Some((verdict, effects, output))
+        Some(Ended { verdict, effects, output, recording })
     }
 
-    fn conclude(&self, (verdict, effects, output): (Verdict, Effects, String)) -> Settlement {
+    fn conclude(&self, Ended { verdict, effects, output, .. }: Ended) -> Settlement {
         let has_effects = matches!(verdict, Verdict::Done(_)) && !effects.is_empty();
         let (verdict, effects) =
             match has_effects.then(|| effects::checked(effects, &self.handler.native_queue)).transpose() {
@@ -106,7 +122,22 @@ impl Work {
                 Err(error) => (failed(Cause::Limit, format!("a child job is not valid: {error}")), None),
             };
         self.log(&verdict, &output);
+        self.log_for_tenant(&verdict, &output);
         settlement((verdict, effects, output), self.claim.attempt, &self.handler.policy, rand::random())
+    }
+
+    fn log_for_tenant(&self, verdict: &Verdict, output: &str) {
+        let mut entry = LogEntry::default();
+        (entry.outcome, entry.message) = match verdict {
+            Verdict::Failed(failure) => (stored_cause(failure.cause).to_string(), failure.message.clone()),
+            _ if output.is_empty() && !self.handler.log_all => return,
+            Verdict::Done(result) => ("done".into(), preview(result)),
+            Verdict::Snoozed { message, .. } => ("snoozed".into(), message.clone()),
+            Verdict::NotRun(_) => return,
+        };
+        (entry.id, entry.job_type) = (self.claim.id.to_string(), self.handler.job_type.to_string());
+        (entry.attempt, entry.output) = (self.claim.attempt, output.into());
+        self.handler.journal.add(&self.activity.queue.tenant, entry);
     }
 
     fn log(&self, verdict: &Verdict, output: &str) {
@@ -127,6 +158,10 @@ impl Work {
             Verdict::NotRun(reason) => tracing::warn!(%queue, %job, reason, "cannot run the job now"),
         }
     }
+}
+
+fn preview(result: &[u8]) -> String {
+    str::from_utf8(result).map_or_else(|_| format!("{} bytes", result.len()), |text| format!("{text:.200}"))
 }
 
 fn failed(cause: Cause, message: String) -> Verdict {

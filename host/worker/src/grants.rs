@@ -43,10 +43,11 @@ pub(crate) fn grants(
     let mut grants = Grants {
         limits: limits_within(asked, &deployment.tenant),
         reuse: handler.reuse,
+        record: handler.record,
         state: access(handler.allow_state),
         children: access(handler.allow_children),
         http: http_access(handler, &deployment.tenant),
-        config: variables.config.clone().into_iter().collect(),
+        config: variables.config.clone(),
         secrets: Default::default(),
     };
     for (name, secret) in &variables.secrets {

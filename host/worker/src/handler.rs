@@ -9,7 +9,7 @@ use jobcell_queue::{Client, Deployment, Policy, Queue, QueueName, Revision, Tena
 use jobcell_sandbox::{Grants, Guest, Limits, LoadError, Sandbox};
 use tokio::runtime::Handle;
 
-use crate::{grants::grants, printable, shelf::Shelf, slots::Share};
+use crate::{grants::grants, journal::Journal, printable, shelf::Shelf, slots::Share};
 
 /// One revision of one queue's handler. Running jobs keep theirs after a later deploy.
 pub(crate) struct LoadedHandler {
@@ -26,6 +26,8 @@ pub(crate) struct LoadedHandler {
     /// Where calls to Redis are made. A connection lives where it was opened, and must not wait for guests.
     pub(crate) control: Handle,
     pub(crate) shelf: Shelf,
+    pub(crate) journal: Journal,
+    pub(crate) log_all: bool,
     pub(crate) number: u64,
 }
 
@@ -63,6 +65,7 @@ pub(crate) struct Loader {
     /// The limits that are the daemon's to set.
     pub(crate) limits: Limits,
     pub(crate) shelf: Shelf,
+    pub(crate) journal: Journal,
 }
 
 impl Loader {
@@ -118,6 +121,8 @@ impl Loader {
             job_type: queue.job_type.as_str().into(),
             control: Handle::current(),
             shelf: self.shelf.clone(),
+            journal: self.journal.clone(),
+            log_all: handler.log_all,
             number: LOADED.fetch_add(1, Ordering::Relaxed),
         })
     }

@@ -17,6 +17,7 @@ mod grants;
 mod handler;
 mod health;
 mod idle_lanes;
+mod journal;
 mod lane;
 mod leases;
 mod pace;

@@ -42,7 +42,13 @@ pub(crate) fn settlement(
 
 /// A sandbox's failure and output, as the queue keeps them.
 pub fn stored_failure(failure: sandbox::Failure, output: String) -> Failure {
-    let cause = match failure.cause {
+    let mut stored = Failure::new(stored_cause(failure.cause), failure.message);
+    (stored.backtrace, stored.log) = (failure.backtrace, output);
+    stored
+}
+
+pub(crate) fn stored_cause(cause: sandbox::Cause) -> Cause {
+    match cause {
         sandbox::Cause::Error => Cause::Error,
         sandbox::Cause::Rejected => Cause::Rejected,
         sandbox::Cause::Exception => Cause::Exception,
@@ -51,10 +57,7 @@ pub fn stored_failure(failure: sandbox::Failure, output: String) -> Failure {
         sandbox::Cause::Timeout => Cause::Timeout,
         sandbox::Cause::Memory => Cause::Memory,
         sandbox::Cause::Limit => Cause::Limit,
-    };
-    let mut stored = Failure::new(cause, failure.message);
-    (stored.backtrace, stored.log) = (failure.backtrace, output);
-    stored
+    }
 }
 
 #[cfg(test)]

@@ -66,7 +66,13 @@ impl Worker {
     /// Nothing happens until [`run`](Self::run).
     pub fn new(client: Client, sandbox: Sandbox, options: WorkerOptions) -> Self {
         Self {
-            loader: Loader { client, sandbox, limits: options.limits, shelf: Default::default() },
+            loader: Loader {
+                client,
+                sandbox,
+                limits: options.limits,
+                shelf: Default::default(),
+                journal: Default::default(),
+            },
             options,
             health: Health::default(),
         }
@@ -92,8 +98,12 @@ impl Worker {
             ready_queues,
         );
         let has_stopped = CancellationToken::new();
-        let storing = tokio::spawn(billing.store_until(has_stopped.clone(), client));
-        let _stop_billing = has_stopped.drop_guard_ref();
+        let logging = self.loader.journal.clone().store_until(has_stopped.clone(), client.clone());
+        let storing = tokio::spawn(futures_util::future::join(
+            billing.store_until(has_stopped.clone(), client),
+            logging,
+        ));
+        let _stop_storing = has_stopped.drop_guard_ref();
 
         tokio::select! {
             error = watcher.run() => return Err(error.into()),

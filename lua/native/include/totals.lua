@@ -17,9 +17,9 @@ function totals.subtract(hash, fields)
   end
 end
 
-function totals.is_over_quota()
+function totals.is_over_quota(more)
   local limit = tenant.settings.max_stored_bytes
-  return limit and (tonumber(redis.call('HGET', keys.totals, 'stored_bytes')) or 0) + bytes > limit
+  return limit and (tonumber(redis.call('HGET', keys.totals, 'stored_bytes')) or 0) + bytes + (more or 0) > limit
 end
 
 local function change(total, amount)

@@ -15,6 +15,6 @@ pub use php::{Wiki, php};
 pub use process::Process;
 pub use proxy::Proxy;
 pub use rustix::process::Signal;
-pub use wait::{DEADLINE, wait_for, wait_until};
+pub use wait::{DEADLINE, wait_for, wait_until, wait_up_to};
 
 pub use crate::redis::Redis;

@@ -3,7 +3,7 @@
 use axum::{Json, body::Body, extract::State, http::StatusCode};
 use bytesize::ByteSize;
 use jobcell_queue::{Deployment, Digest, Error, Handler, JobType, Scope, Tenant, TenantSettings};
-use jobcell_sandbox::{Limits, Origin};
+use jobcell_sandbox::{Guest, Limits, Origin};
 use jobcell_worker::{http_access, limits_within};
 
 use super::Reply;
@@ -37,6 +37,7 @@ pub(super) async fn deploy(
     let help = "make a release build, or raise `component` under [limits]";
     let component = request::bytes(body, api.limits.component, "component", help).await?;
     let guest = (api.sandbox)()?.load(component.clone(), tenant.name().as_str(), &limits).await?;
+    check_reuse(&handler, &guest)?;
     handler.digest = guest.digest().parse()?;
 
     tenant.deploy(&job_type, &handler, &component).await?;
@@ -61,7 +62,7 @@ pub(super) async fn change(
         return Err(Problem::new(StatusCode::CONFLICT, detail));
     }
     let limits = apply(&options, &mut handler, &ceilings, &caller)?;
-    if options.memory.is_some() {
+    if options.memory.is_some() || options.reuse == Some(true) {
         let component = async {
             Ok::<_, Problem>(
                 tenant
@@ -71,10 +72,11 @@ pub(super) async fn change(
             )
         };
         let _turn = api.deploys.acquire().await;
-        (api.sandbox)()?
+        let guest = (api.sandbox)()?
             .load_by_digest(handler.digest.as_str(), tenant.name().as_str(), component)
-            .await?
-            .check_limits(&limits)?;
+            .await?;
+        guest.check_limits(&limits)?;
+        check_reuse(&handler, &guest)?;
     }
     tenant.change_handler(&job_type, &handler).await?;
     audit(&caller, &tenant, options.all_tenants, "change-handler", job_type.to_string()).await;
@@ -144,6 +146,12 @@ fn apply(
     set(&mut policy.raw_php, options.raw_php);
     policy.validate()?;
     set(&mut handler.reuse, options.reuse);
+    set(&mut handler.record, options.record);
+    set(&mut handler.log_all, options.log_all);
+    if handler.reuse && handler.record {
+        let help = "give one of them; an attempt in a reused instance depends on the jobs before it";
+        return Err(Problem::bad_request(format!("`reuse` and `record` do not combine\nhelp: {help}")));
+    }
     set(&mut handler.allow_state, options.allow_state);
     set(&mut handler.allow_children, options.allow_children);
 
@@ -176,6 +184,15 @@ fn apply(
         }
     }
     Ok(allowed)
+}
+
+fn check_reuse(handler: &Handler, guest: &Guest) -> Result<(), Problem> {
+    if handler.reuse && guest.is_program() {
+        return Err(Problem::bad_request(
+            "a WASI program ends with its job, so it cannot be reused\nhelp: leave `reuse` out",
+        ));
+    }
+    Ok(())
 }
 
 fn parse_origins(list: &str) -> Result<Vec<String>, Problem> {

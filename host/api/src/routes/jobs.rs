@@ -1,11 +1,9 @@
 //! Reading jobs, and retrying one.
 
-use std::time::Duration;
-
 use axum::{Json, http::StatusCode};
 use jobcell_queue::{JobId, JobType, Scope};
 
-use super::Reply;
+use super::{MAX_WAIT, Reply};
 use crate::{
     caller::Caller,
     problem::Problem,
@@ -13,8 +11,6 @@ use crate::{
     wire,
 };
 
-/// Proxies close a request that is silent for much longer. A caller that wants more asks again.
-const MAX_WAIT: Duration = Duration::from_secs(55);
 const PAGE_SIZE: usize = 100;
 
 pub(super) async fn show(
@@ -63,7 +59,7 @@ pub(super) async fn retry(caller: Caller, Path(id): Path<JobId>) -> Reply<wire::
     Err(Problem::new(StatusCode::CONFLICT, detail))
 }
 
-fn not_found(id: &JobId) -> Problem {
+pub(super) fn not_found(id: &JobId) -> Problem {
     let help = "check the id and the tenant; an ended job is remembered only while its result is kept (--keep-results)";
     Problem::new(StatusCode::NOT_FOUND, format!("there is no job {id}\nhelp: {help}"))
 }

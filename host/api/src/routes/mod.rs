@@ -1,9 +1,11 @@
 //! The table of routes.
 
+mod cases;
 mod drupal;
 mod enqueue;
 mod handlers;
 mod jobs;
+mod logs;
 mod queues;
 mod records;
 mod tenants;
@@ -20,6 +22,9 @@ use jobcell_worker::Health;
 
 use crate::{Api, caller::Caller, problem::Problem, wire};
 
+/// Proxies close a request that is silent for much longer. A caller that wants more asks again.
+const MAX_WAIT: std::time::Duration = std::time::Duration::from_secs(55);
+
 type Reply<T> = Result<Json<T>, Problem>;
 
 pub(crate) fn v1(api: Api) -> Router {
@@ -30,6 +35,9 @@ pub(crate) fn v1(api: Api) -> Router {
         .route("/v1/queues/{type}/jobs/bulk", post(enqueue::many))
         .route("/v1/queues/{type}/retry", post(queues::retry))
         .route("/v1/jobs/{id}", get(jobs::show))
+        .route("/v1/jobs/{id}/case", get(cases::export))
+        .route("/v1/handlers/{type}/components/{digest}", get(cases::component))
+        .route("/v1/logs", get(logs::read))
         .route("/v1/jobs/{id}/retry", post(jobs::retry))
         .route("/v1/handlers/{type}", get(handlers::show).put(handlers::deploy))
         .route("/v1/handlers/{type}", delete(handlers::remove).patch(handlers::change))

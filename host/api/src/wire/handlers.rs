@@ -28,6 +28,8 @@ pub struct HandlerOptions {
     pub keep_abandoned_for: Option<Duration>,
     pub raw_php: Option<bool>,
     pub reuse: Option<bool>,
+    pub record: Option<bool>,
+    pub log_all: Option<bool>,
     pub allow_state: Option<bool>,
     pub allow_children: Option<bool>,
     /// Origins, with commas between.
@@ -35,7 +37,7 @@ pub struct HandlerOptions {
 }
 
 /// A size's own form is rounded.
-fn exact_size<S: serde::Serializer>(size: &Option<ByteSize>, serializer: S) -> Result<S::Ok, S::Error> {
+pub fn exact_size<S: serde::Serializer>(size: &Option<ByteSize>, serializer: S) -> Result<S::Ok, S::Error> {
     size.map(|size| size.as_u64()).serialize(serializer)
 }
 
@@ -59,6 +61,8 @@ pub struct Handler {
     #[serde(flatten)]
     pub policy: queue::Policy,
     pub reuse: bool,
+    pub record: bool,
+    pub log_all: bool,
     pub allow_state: bool,
     pub allow_children: bool,
     pub allow_http: Vec<String>,
@@ -96,6 +100,8 @@ impl Handler {
             memory_bytes: handler.memory_bytes,
             policy: handler.policy,
             reuse: handler.reuse,
+            record: handler.record,
+            log_all: handler.log_all,
             allow_state: handler.allow_state,
             allow_children: handler.allow_children,
             allow_http: handler.allow_http,

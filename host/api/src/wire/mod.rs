@@ -4,6 +4,7 @@
 mod drupal;
 mod handlers;
 mod jobs;
+mod logs;
 mod tenants;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -11,7 +12,7 @@ use jiff::Timestamp;
 use jobcell_queue as queue;
 use serde::{Deserialize, Serialize};
 
-pub use self::{drupal::*, handlers::*, jobs::*, tenants::*};
+pub use self::{drupal::*, handlers::*, jobs::*, logs::*, tenants::*};
 
 /// Names the tenant to act on, where that is not the token's own.
 pub const TENANT_HEADER: &str = "jobcell-tenant";

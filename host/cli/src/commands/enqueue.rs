@@ -120,9 +120,7 @@ async fn wait(api: &ApiClient, job_type: &JobType, id: &JobId) -> Result<Raw> {
         }
         if std::mem::replace(&mut patience, LATER_WAITS) == FIRST_WAIT {
             let handler = api.get::<Raw>(&route(&["handlers", job_type.as_str()], ())?).await;
-            if handler.is_err_and(|error| {
-                error.downcast_ref().is_some_and(|it: &Refusal| it.status == StatusCode::NOT_FOUND)
-            }) {
+            if handler.is_err_and(|error| Refusal::is(&error, StatusCode::NOT_FOUND)) {
                 output::note(format!("job {id} is waiting for a handler: none is deployed for `{job_type}`"));
             }
         }

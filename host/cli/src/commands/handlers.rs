@@ -1,118 +1,39 @@
 //! `deploy` and `handler`.
 
-use std::{path::PathBuf, time::Duration};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use axum::http::Method;
 use bytesize::ByteSize;
 use clap::{Args, Subcommand};
-use humantime::{format_duration, parse_duration};
+use humantime::format_duration;
 use jobcell_api::wire;
 use jobcell_queue::JobType;
 
 use crate::{
     api_client::{ApiClient, route},
+    arguments,
+    handler_flags::HandlerFlags,
     input,
     output::{self, Raw},
+    project::Project,
     report,
 };
 
-/// What one attempt may use.
 #[derive(Args)]
-pub(super) struct AttemptFlags {
-    /// How long an attempt may take [default: 30s]
-    #[arg(long, value_name = "DUR", value_parser = parse_duration)]
-    pub(super) timeout: Option<Duration>,
-
-    /// How much memory an attempt may use [default: 128MiB]
-    #[arg(long, value_name = "SIZE")]
-    pub(super) memory: Option<ByteSize>,
-
-    /// Let it send requests to this origin, such as https://api.example.com. Repeat it for more
-    #[arg(long, value_name = "ORIGIN")]
-    pub(super) allow_http: Option<Vec<String>>,
-}
-
-#[derive(Args)]
-pub(crate) struct HandlerFlags {
-    #[command(flatten)]
-    attempt: AttemptFlags,
-
-    /// Let it use its tenant's state
-    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
-    allow_state: Option<bool>,
-
-    /// Let it enqueue child jobs
-    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
-    allow_children: Option<bool>,
-
-    /// Keep its instances between jobs. That is faster, but a job can see what an earlier one left
-    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
-    reuse: Option<bool>,
-
-    /// Give it MediaWiki's and Drupal's jobs in PHP's own serialization, not as JSON
-    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
-    raw_php: Option<bool>,
-
-    /// Attempts before a job is abandoned [default: 5]
-    #[arg(long, value_name = "N")]
-    max_attempts: Option<u32>,
-
-    /// The delay before the first retry; it doubles with each further one [default: 1s]
-    #[arg(long, value_name = "DUR", value_parser = parse_duration)]
-    backoff: Option<Duration>,
-
-    /// Where the doubling stops [default: 1h]
-    #[arg(long, value_name = "DUR", value_parser = parse_duration)]
-    max_backoff: Option<Duration>,
-
-    /// How many results to keep [default: 1000]
-    #[arg(long, value_name = "N")]
-    keep_results: Option<u32>,
-
-    /// How long to keep a result [default: 1d]
-    #[arg(long, value_name = "DUR", value_parser = parse_duration)]
-    keep_results_for: Option<Duration>,
-
-    /// How long to keep an abandoned job [default: 7d]
-    #[arg(long, value_name = "DUR", value_parser = parse_duration)]
-    keep_abandoned_for: Option<Duration>,
-}
-
-impl HandlerFlags {
-    fn route(self, job_type: &JobType, all_tenants: bool) -> Result<String> {
-        let options = wire::HandlerOptions {
-            all_tenants,
-            timeout: self.attempt.timeout,
-            memory: self.attempt.memory,
-            max_attempts: self.max_attempts,
-            backoff: self.backoff,
-            max_backoff: self.max_backoff,
-            keep_results: self.keep_results,
-            keep_results_for: self.keep_results_for,
-            keep_abandoned_for: self.keep_abandoned_for,
-            raw_php: self.raw_php,
-            reuse: self.reuse,
-            allow_state: self.allow_state,
-            allow_children: self.allow_children,
-            allow_http: self.attempt.allow_http.map(|origins| origins.join(",")),
-        };
-        route(&["handlers", job_type.as_str()], options)
-    }
-}
-
-#[derive(Args)]
-#[command(after_help = "A deploy replaces every setting: one that is not given goes back to its default. \
-    Config values and secrets stay.\n\n\
-    Example:\n  jobcell deploy thumbnail.wasm --type thumbnail --memory 256MiB --timeout 10s")]
+#[command(
+    after_help = "Inside a project it builds the component, and takes the type and the settings from the manifest. \
+    A deploy replaces every setting: one that is not given goes back to its default. Config values and secrets stay.\n\n\
+    Examples:\n  jobcell deploy\n  jobcell deploy thumbnail.wasm --type thumbnail --memory 256MiB --timeout 10s"
+)]
 pub(crate) struct Deploy {
-    /// The component
+    /// The component, or a WASI program
     #[arg(value_name = "FILE.wasm")]
-    file: PathBuf,
+    file: Option<PathBuf>,
 
     /// The job type that it is to run
     #[arg(long = "type", value_name = "TYPE")]
-    job_type: JobType,
+    job_type: Option<JobType>,
 
     /// Make it the handler of every tenant that has none of its own for the type
     #[arg(long)]
@@ -124,16 +45,38 @@ pub(crate) struct Deploy {
 
 impl Deploy {
     pub(super) async fn run(self, api: &ApiClient, json: bool) -> Result<()> {
-        let component =
-            input::read_file(&self.file, ByteSize(api.limits().await?.component_bytes), "component")?;
-        let deployed = api
-            .send(Method::PUT, &self.flags.route(&self.job_type, self.all_tenants)?, component.into())
-            .await;
-        let reply: Raw = deployed.with_context(|| format!("cannot deploy {}", self.file.display()))?;
-        output::reply(json, &reply, |handler: wire::Handler| {
-            format!("deployed {} (component {:.12}, {})", handler.job_type, handler.digest, limits(&handler))
-        })
+        let (file, job_type, flags) = match (self.file, self.job_type, Project::find()?) {
+            // Another type's component has nothing to do with this project.
+            (Some(file), Some(job_type), project)
+                if project.as_ref().is_none_or(|it| it.job_type != job_type) =>
+            {
+                (file, job_type, self.flags)
+            }
+            (file, job_type, Some(project)) => (
+                file.map_or_else(|| project.build(), Ok)?,
+                job_type.unwrap_or(project.job_type),
+                self.flags.over(&project.handler)?,
+            ),
+            _ => arguments::wrong_usage("outside a project, `deploy` needs FILE.wasm and --type"),
+        };
+        output::reply(json, &upload(api, &file, &job_type, flags.options(self.all_tenants)?).await?, deployed)
     }
+}
+
+pub(super) async fn upload(
+    api: &ApiClient,
+    file: &Path,
+    job_type: &JobType,
+    options: wire::HandlerOptions,
+) -> Result<Raw> {
+    let component = input::read_file(file, ByteSize(api.limits().await?.component_bytes), "component")?;
+    let reply =
+        api.send(Method::PUT, &route(&["handlers", job_type.as_str()], options)?, component.into()).await;
+    reply.with_context(|| format!("cannot deploy {}", file.display()))
+}
+
+pub(super) fn deployed(handler: wire::Handler) -> String {
+    format!("deployed {} (component {:.12}, {})", handler.job_type, handler.digest, limits(&handler))
 }
 
 #[derive(Subcommand)]
@@ -174,7 +117,11 @@ impl HandlerCommand {
             Self::Show(named) => output::reply(json, &api.get::<Raw>(&path(&named)?).await?, describe),
             Self::Set { named, flags } => output::reply(
                 json,
-                &api.call(Method::PATCH, &flags.route(&named.job_type, named.all_tenants)?).await?,
+                &api.call(
+                    Method::PATCH,
+                    &route(&["handlers", named.job_type.as_str()], flags.options(named.all_tenants)?)?,
+                )
+                .await?,
                 describe,
             ),
             Self::Remove(named) => {
@@ -201,6 +148,8 @@ fn describe(handler: wire::Handler) -> String {
     let switches = [
         ("--all-tenants", handler.all_tenants),
         ("--reuse", handler.reuse),
+        ("--record", handler.record),
+        ("--log-all", handler.log_all),
         ("--allow-state", handler.allow_state),
         ("--allow-children", handler.allow_children),
         ("--raw-php", handler.policy.raw_php),

@@ -1,15 +1,20 @@
 //! The commands.
 
+mod dev;
 mod drupal;
 mod enqueue;
 mod enqueue_lines;
 mod handlers;
 mod jobs;
+mod logs;
+mod project;
 mod queues;
 mod records;
+mod replay;
 mod run;
 pub(crate) mod serve;
 mod tenants;
+mod test;
 mod tokens;
 mod variables;
 
@@ -26,8 +31,18 @@ use crate::{
 pub(crate) enum Command {
     /// Run the daemon: work every queue that has a handler, and serve the API
     Serve(serve::Serve),
+    /// Write a new handler's project
+    New(project::New),
+    /// Build the project in this folder, and print its component's path
+    Build,
     /// Run one attempt of a handler without Redis, and print its result
     Run(run::Run),
+    /// Build the project in this folder, and run its cases
+    Test(test::Test),
+    /// Deploy the project in this folder on every save, and print its jobs as they end
+    Dev,
+    /// Run an exported attempt again, offline
+    Replay(replay::Replay),
     #[command(flatten)]
     Call(Call),
     /// The child process that compiles a component.
@@ -46,6 +61,10 @@ pub(crate) enum Call {
     Job(jobs::Show),
     /// List a job type's jobs in one state
     Jobs(jobs::List),
+    /// Save a job's last failed attempt as a file
+    Export(replay::Export),
+    /// Show what handlers have printed, and how they have failed
+    Logs(logs::Logs),
     /// Count the jobs of every queue
     Status,
     /// Make abandoned jobs ready again
@@ -84,12 +103,20 @@ pub(crate) enum Call {
 
 impl Command {
     pub(crate) async fn run(self, settings: &Settings) -> Result<()> {
-        if !matches!(self, Self::Serve(_)) {
-            logging::start(LogFormat::Text, "warn")?;
+        match &self {
+            Self::Serve(serve) => serve.start_logging(settings)?,
+            // It prints failed attempts itself.
+            Self::Dev => logging::start(LogFormat::Text, "error")?,
+            _ => logging::start(LogFormat::Text, "warn")?,
         }
         match self {
             Self::Serve(serve) => serve.run(settings).await,
+            Self::New(new) => new.run(settings.json),
+            Self::Build => project::build(settings.json),
             Self::Run(run) => run.run(settings).await,
+            Self::Test(test) => test.run(settings).await,
+            Self::Dev => dev::run(settings).await,
+            Self::Replay(replay) => replay.run(settings).await,
             Self::Call(call) => call.run(&ApiClient::connect(settings).await?, settings.json).await,
             Self::Compile { .. } => unreachable!("`main` runs it before anything else is set up"),
         }
@@ -103,6 +130,8 @@ impl Call {
             Self::Enqueue(enqueue) => enqueue.run(api, json).await,
             Self::Job(show) => show.run(api, json).await,
             Self::Jobs(list) => list.run(api, json).await,
+            Self::Export(export) => export.run(api, json).await,
+            Self::Logs(logs) => logs.run(api, json).await,
             Self::Status => queues::status(api, json).await,
             Self::Retry(retry) => retry.run(api, json).await,
             Self::Check => queues::check(api, json).await,

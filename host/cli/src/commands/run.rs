@@ -1,104 +1,107 @@
 //! `run`.
 
-use std::{ffi::OsString, path::PathBuf, sync::Arc};
+use std::{ffi::OsString, path::PathBuf, sync::Arc, time::Duration};
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
+use bytesize::ByteSize;
 use clap::Args;
-use jobcell_api::wire;
-use jobcell_queue::Policy;
-use jobcell_sandbox::{Access, Attempt, Grants, HttpAccess, Outcome, Sandbox, Standalone, Verdict};
-use jobcell_worker::stored_failure;
-use serde::Serialize;
+use jobcell_sandbox::Standalone;
 
-use super::handlers::AttemptFlags;
-use crate::{input, output, report, settings::Settings};
+use crate::{
+    handler_flags::HandlerFlags,
+    input,
+    offline::{self, Report},
+    output,
+    project::Project,
+    settings::Settings,
+};
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  jobcell run thumbnail.wasm @photo.jpg > small.png")]
+#[command(
+    after_help = "Inside a project, leave the file out: it is built, and runs as its manifest says.\n\n\
+    Examples:\n  jobcell run '{\"name\": \"Ada\"}'\n  jobcell run thumbnail.wasm @photo.jpg > small.png"
+)]
 pub(crate) struct Run {
     /// The component
-    #[arg(value_name = "FILE.wasm")]
-    file: PathBuf,
+    #[arg(value_name = "FILE.wasm", allow_negative_numbers = true)]
+    file: Option<OsString>,
 
     /// The payload itself, @FILE, or - for stdin [default: empty]
     #[arg(allow_negative_numbers = true)]
     payload: Option<OsString>,
 
-    #[command(flatten)]
-    flags: AttemptFlags,
+    /// How long the attempt may take [default: 30s]
+    #[arg(long, value_name = "DUR", value_parser = humantime::parse_duration)]
+    timeout: Option<Duration>,
+
+    /// How much memory it may use [default: 128MiB]
+    #[arg(long, value_name = "SIZE")]
+    memory: Option<ByteSize>,
+
+    /// Let it send requests to this origin. Repeat it for more
+    #[arg(long, value_name = "ORIGIN")]
+    allow_http: Option<Vec<String>>,
+
+    /// Give it a config value
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+    with_config: Vec<(String, String)>,
+
+    /// Give it a secret
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+    with_secret: Vec<(String, String)>,
+
+    /// Begin with this in the state
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    with_state: Vec<(String, String)>,
 }
 
-#[derive(Serialize)]
-struct Report<'a> {
-    /// `done`, `snoozed` or `failed`.
-    outcome: &'static str,
-    #[serde(flatten)]
-    result: wire::JobResult,
-    failures: &'a [wire::Failure],
-    log: &'a str,
-    cpu_ms: f64,
-    peak_memory_bytes: u64,
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("it has no `=`")
 }
 
 impl Run {
     pub(super) async fn run(self, settings: &Settings) -> Result<()> {
-        let limits = settings.limits.attempt.with(self.flags.timeout, self.flags.memory)?;
-        let component = input::read_file(&self.file, settings.limits.component, "component")?;
-        let payload = input::payload(self.payload, settings.client.payload_limit)?;
-
-        let sandbox = Sandbox::new(settings.sandbox_options(1)?)?;
-        let loaded = sandbox.load(component.into(), "", &limits).await;
-        let guest = loaded.with_context(|| format!("cannot run {}", self.file.display()))?;
-        let attempt = Attempt {
-            id: "local".into(),
-            tenant: settings.tenant.clone().unwrap_or_default().as_str().into(),
-            job_type: self.file.file_stem().unwrap_or_default().to_string_lossy().into(),
-            number: 1,
-            max_attempts: Policy::default().max_attempts,
+        let names_file = self.payload.is_some()
+            || self
+                .file
+                .as_ref()
+                .map(|it| it.to_string_lossy())
+                .is_some_and(|it| it.ends_with(".wasm") && !it.starts_with('@'));
+        let project = if names_file { None } else { Project::find()? };
+        let (file, payload, job_type, manifest) = match (project, self.file) {
+            (None, Some(file)) => {
+                let job_type =
+                    PathBuf::from(&file).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+                // Nothing is stored, so without a manifest there is nothing to withhold.
+                let manifest = HandlerFlags {
+                    allow_state: Some(true),
+                    allow_children: Some(true),
+                    ..Default::default()
+                };
+                (file.into(), self.payload, job_type, manifest)
+            }
+            (project, payload) => {
+                let project = project.map_or_else(Project::require, Ok)?;
+                (project.build()?, payload, project.job_type.to_string(), project.handler)
+            }
         };
-        let origins =
-            self.flags.allow_http.iter().flatten().map(|origin| origin.parse()).collect::<Result<_, _>>()?;
-        let http = HttpAccess::new(origins, true, None);
-        // The state is empty and nothing is stored, so there is nothing to withhold.
-        let grants =
-            Grants { limits, http, state: Access::Granted, children: Access::Granted, ..Grants::default() };
-        print(
-            guest.run(attempt, &payload, &Arc::new(grants), Arc::new(Standalone), None).await,
-            settings.json,
-        )
-    }
-}
+        let flags = HandlerFlags {
+            timeout: self.timeout,
+            memory: self.memory,
+            allow_http: self.allow_http,
+            ..Default::default()
+        };
+        let flags = flags.over(&manifest)?;
+        let mut grants = offline::grants(settings, &flags)?;
+        grants.config.extend(self.with_config);
+        grants.secrets.extend(self.with_secret);
+        let state = Standalone(self.with_state.into_iter().map(|(key, value)| (key, value.into())).collect());
 
-fn print(Outcome { verdict, output: log, busy, peak_memory, .. }: Outcome, json: bool) -> Result<()> {
-    let mut failures = Vec::new();
-    let (outcome, result) = match verdict {
-        Verdict::Done(result) => ("done", Ok(result)),
-        Verdict::Snoozed { message, delay } => (
-            "snoozed",
-            Err(format!(
-                "the handler asked to run again in {}: {message}",
-                humantime::format_duration(delay)
-            )),
-        ),
-        Verdict::Failed(failure) => {
-            failures.push(wire::Failure { attempt: 1, ..stored_failure(failure, log.clone()).into() });
-            ("failed", Err(format!("the attempt failed {}", report::failure(&failures[0]))))
-        }
-        Verdict::NotRun(reason) => bail!("cannot start the handler: {reason}"),
-    };
-
-    if json {
-        output::json(&Report {
-            outcome,
-            result: wire::JobResult::new(result.as_deref().ok()),
-            failures: &failures,
-            log: &log,
-            cpu_ms: busy.as_micros() as f64 / 1000.0,
-            peak_memory_bytes: peak_memory.as_u64(),
-        })?;
-    } else if failures.is_empty() && !log.is_empty() {
-        output::note(log.trim_end_matches('\n'));
+        let payload = input::payload(payload, settings.client.payload_limit)?.into();
+        let (guest, grants) = (offline::load_file(settings, &file, &grants.limits).await?, Arc::new(grants));
+        let attempt = offline::attempt(settings, &job_type, &flags);
+        let report =
+            Report::new(guest.run(attempt, &payload, &grants, Arc::new(state), None).await, &grants.limits)?;
+        if settings.json { output::json(&report).and(report.verdict()) } else { report.print() }
     }
-    let result = result.map_err(anyhow::Error::msg)?;
-    if json { Ok(()) } else { output::result(&result) }
 }

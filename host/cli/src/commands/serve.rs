@@ -74,7 +74,7 @@ pub(crate) struct ServeSettings {
     log_level: Option<String>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(
     after_help = "Without --redis, it runs a private Redis in the data directory, which the other commands find."
 )]
@@ -88,11 +88,14 @@ pub(crate) struct Serve {
 }
 
 impl Serve {
-    pub(super) async fn run(self, settings: &Settings) -> Result<()> {
+    pub(super) fn start_logging(&self, settings: &Settings) -> Result<()> {
         let (flags, file) = (&self.flags, &settings.serve);
         let format = flags.log_format.or(settings.json.then_some(LogFormat::Json)).or(file.log_format);
         let level = flags.log_level.as_ref().or(file.log_level.as_ref());
-        logging::start(format.unwrap_or(LogFormat::Text), level.map_or("info", String::as_str))?;
+        logging::start(format.unwrap_or(LogFormat::Text), level.map_or("info", String::as_str))
+    }
+
+    pub(super) async fn run(self, settings: &Settings) -> Result<()> {
         let options = self.worker_options(settings)?;
         let shutdown = shutdown_on_signals()?;
         // Every loaded component holds a descriptor, and the usual soft limit is 1,024.

@@ -90,12 +90,15 @@ pub(crate) fn add_policy(call: &mut Call, policy: &Policy) {
 
 fn add_settlement(
     call: &mut Call,
-    Settled { claim, settlement }: &Settled,
+    Settled { claim, settlement, recording }: &Settled,
     policy: &Policy,
     add_effects: AddEffects<'_>,
 ) {
     let record =
         |state, result| if claim.keeps_result(policy) { encode_result(claim, state, result) } else { vec![] };
+    if let Some(recording) = recording {
+        call.arg("recorded").arg(&recording[..]);
+    }
     match settlement {
         Settlement::Acknowledge(result) => call.arg("done").arg(record(State::Done, result)),
         Settlement::Commit { result, effects, retry_delay } => {

@@ -5,32 +5,14 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
+use include_dir::{Dir, include_dir};
 use parking_lot::Mutex;
 use redis::{
     Cmd, ErrorKind, FromRedisValue, RedisResult, ServerErrorKind, ToRedisArgs, aio::MultiplexedConnection,
 };
 use sha1::{Digest, Sha1};
 
-macro_rules! sources {
-    ($($folder:literal: [$($name:literal),*],)*) => {
-        &[$($((concat!($folder, $name), include_str!(concat!("../../lua/", $folder, $name, ".lua"))),)*)*]
-    };
-}
-
-const SOURCES: &[(&str, &str)] = sources![
-    "": ["count", "delete", "exchange", "inspect", "pending", "renew", "retry"],
-    "include/": ["admit", "args", "check_eight", "clock", "collections", "eight", "failures", "findings"],
-    "include/": ["leases", "maxmemory", "memos", "meta", "owners", "policy", "prelude", "receipt"],
-    "include/": ["record_keys", "records", "recover", "results", "settle", "sweep", "no_totals", "php_keys"],
-    "native/": ["add_token", "attention", "audit", "charge", "check", "deploy", "deployment", "enqueue"],
-    "native/": ["housekeep", "list", "put_tenant", "set_variable", "share", "undeploy"],
-    "native/include/": ["add", "claim", "deployment", "effects", "handler_of", "index", "jobs", "keys"],
-    "native/include/": ["places", "tenant", "totals"],
-    "mediawiki/": ["check", "enqueue", "housekeep"],
-    "mediawiki/include/": ["claim", "deployment", "effects", "index", "jobs", "keys", "places", "totals"],
-    "drupal/": ["check", "delete", "enqueue", "housekeep", "item"],
-    "drupal/include/": ["claim", "deployment", "effects", "index", "items", "jobs", "keys", "places", "totals"],
-];
+static SOURCES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/lua");
 
 /// A layout, and the name of one of its scripts.
 type ScriptName = (&'static str, &'static str);
@@ -81,7 +63,7 @@ impl Call {
 }
 
 fn source(path: &str) -> Option<&'static str> {
-    SOURCES.iter().find(|(known, _)| *known == path).map(|(_, source)| *source)
+    SOURCES.get_file(format!("{path}.lua"))?.contents_utf8()
 }
 
 /// Redis has no `require`, so each module that a script needs is put before it, once.
@@ -103,7 +85,7 @@ struct Bundler<'a> {
 impl Bundler<'_> {
     /// Appends the modules that `path` needs, and returns its source with them referred to.
     fn resolve(&mut self, path: &str) -> String {
-        let source = source(path).unwrap_or_else(|| panic!("lua/{path}.lua is missing from SOURCES"));
+        let source = source(path).unwrap_or_else(|| panic!("lua/{path}.lua does not exist"));
         let mut parts = source.split("require('");
         let mut body = parts.next().unwrap_or_default().to_owned();
         for (module, rest) in parts.filter_map(|part| part.split_once("')")) {

@@ -38,6 +38,10 @@ impl HttpAccess {
         name.map(|name| self.secret_headers.push((origin, name, value.into()))).is_some()
     }
 
+    pub(crate) fn allowed(&self) -> &[Origin] {
+        &self.allowed
+    }
+
     /// The first origin that the handler asks for and its tenant may not have.
     pub fn beyond_ceiling(&self) -> Option<&Origin> {
         self.allowed.iter().find(|origin| !self.is_within_ceiling(origin))
@@ -49,12 +53,20 @@ impl HttpAccess {
             .map_or(self.allowed_by_operator, |ceiling| ceiling.iter().any(|it| it.covers(origin)))
     }
 
-    /// A refusal names the setting that would allow the request.
-    pub(super) fn check(&self, url: &Url) -> Result<(Origin, Reach), String> {
+    /// The half of `check` that needs no tenant and no address.
+    pub(super) fn check_origin(&self, url: &Url) -> Result<Origin, String> {
         let origin = Origin::of(url).ok_or("its URL has a user name, or no usable host")?;
         if !self.allowed.iter().any(|allowed| allowed.covers(&origin)) {
-            return Err(format!("deploy the handler with `--allow-http {origin}`"));
+            return Err(format!(
+                "deploy the handler with `--allow-http {origin}`, or add that to `allow_http` in its manifest"
+            ));
         }
+        Ok(origin)
+    }
+
+    /// A refusal names the setting that would allow the request.
+    pub(super) fn check(&self, url: &Url) -> Result<(Origin, Reach), String> {
+        let origin = self.check_origin(url)?;
         if !self.is_within_ceiling(&origin) {
             return Err(format!(
                 "the operator can allow it with `jobcell tenant set NAME --allow-http {origin}`"

@@ -11,12 +11,13 @@ use url::Url;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
 use super::{
-    Clients, Origin,
+    Buffer, Clients, Origin,
     access::{Reach, not_public},
     clients::NotPublic,
 };
 use crate::{
     Grants,
+    case::{self, Player, Tape},
     limits::{HTTP_BYTES, HTTP_OPEN_REQUESTS, HTTP_REQUESTS},
     memory::Meter,
 };
@@ -35,6 +36,7 @@ pub(crate) struct Session {
     grants: Arc<Grants>,
     meter: Arc<Meter>,
     clients: Arc<Clients>,
+    tape: Option<Tape>,
     requests: usize,
     /// Made at the first request, since most attempts send none. Each open request holds a clone.
     shared: Option<Arc<Shared>>,
@@ -50,8 +52,13 @@ struct Shared {
 }
 
 impl Session {
-    pub(crate) fn new(grants: Arc<Grants>, meter: Arc<Meter>, clients: Arc<Clients>) -> Self {
-        Self { grants, meter, clients, requests: 0, shared: None }
+    pub(crate) fn new(
+        grants: Arc<Grants>,
+        meter: Arc<Meter>,
+        clients: Arc<Clients>,
+        tape: Option<Tape>,
+    ) -> Self {
+        Self { grants, meter, clients, tape, requests: 0, shared: None }
     }
 
     /// Stops what is still under way. Returns why a request was refused if one was.
@@ -73,6 +80,40 @@ impl Session {
         };
         self.shared.get_or_insert_with(|| Arc::new(new())).clone()
     }
+
+    pub(crate) fn send(
+        &mut self,
+        request: Request<WasiBody>,
+        options: Option<RequestOptions>,
+    ) -> impl Future<Output = Result<Response<WasiBody>, Error>> + Send + use<> {
+        self.requests += 1;
+        let (shared, tape) = (self.open(), self.tape.clone());
+        let passed_limit = if self.requests > HTTP_REQUESTS {
+            Some(format!("an attempt may send {HTTP_REQUESTS}"))
+        } else {
+            (Arc::strong_count(&shared) - 1 > HTTP_OPEN_REQUESTS)
+                .then(|| format!("only {HTTP_OPEN_REQUESTS} may be open at once"))
+        };
+        async move {
+            if let Some(reason) = passed_limit {
+                return Err(shared.refuse(reason, Error::ConnectionLimitReached));
+            }
+            let (ended, options) = (shared.ended.clone(), options.unwrap_or_default());
+            let sending = async {
+                match tape {
+                    None => shared.send(request, options).await,
+                    Some(Tape::Play(player)) => shared.play(player, request).await,
+                    Some(Tape::Record(recorder)) => {
+                        let (name, watched) =
+                            ((request.method().clone(), request.uri().clone()), Arc::downgrade(&shared));
+                        let refusal = || watched.upgrade()?.first_refusal.lock().clone();
+                        recorder.record(name, shared.send(request, options), refusal).await
+                    }
+                }
+            };
+            ended.run_until_cancelled(Box::pin(sending)).await.unwrap_or(Err(Error::ConnectionTerminated))
+        }
+    }
 }
 
 impl WasiHttpHooks for Session {
@@ -82,22 +123,8 @@ impl WasiHttpHooks for Session {
         options: Option<RequestOptions>,
         _: Done,
     ) -> Box<dyn Future<Output = Result<(Response<WasiBody>, Done), Error>> + Send> {
-        self.requests += 1;
-        let shared = self.open();
-        let passed_limit = if self.requests > HTTP_REQUESTS {
-            Some(format!("an attempt may send {HTTP_REQUESTS}"))
-        } else {
-            (Arc::strong_count(&shared) - 1 > HTTP_OPEN_REQUESTS)
-                .then(|| format!("only {HTTP_OPEN_REQUESTS} may be open at once"))
-        };
-        Box::new(async move {
-            if let Some(reason) = passed_limit {
-                return Err(shared.refuse(reason, Error::ConnectionLimitReached));
-            }
-            let ended = shared.ended.clone();
-            let response = ended.run_until_cancelled(shared.send(request, options.unwrap_or_default())).await;
-            Ok((response.unwrap_or(Err(Error::ConnectionTerminated))?, Box::new(async { Ok(()) }) as Done))
-        })
+        let sending = self.send(request, options);
+        Box::new(async { Ok((sending.await?, Box::new(async { Ok(()) }) as Done)) })
     }
 
     fn p2_outgoing_body_chunk_size(&mut self) -> usize {
@@ -113,21 +140,14 @@ impl Shared {
     ) -> Result<Response<WasiBody>, Error> {
         let (mut head, body) = request.into_parts();
         let url = Url::parse(&head.uri.to_string()).map_err(|_| Error::HttpRequestUriInvalid)?;
-        let (origin, reach) =
-            self.grants.http.check(&url).map_err(|reason| self.refuse(reason, Error::HttpRequestDenied))?;
-        // One would make a tunnel, and the other would echo a secret.
-        if [Method::CONNECT, Method::TRACE].contains(&head.method) {
-            return Err(
-                self.refuse(format!("{} is never allowed", head.method), Error::HttpRequestMethodInvalid)
-            );
-        }
-
-        // Gathered whole, because many servers refuse a body that comes without its length.
-        let mut buffer = Buffer { bytes: Vec::new(), meter: self.meter.clone() };
-        self.gather(body, &mut buffer).await?;
+        let (origin, reach) = match self.grants.http.check(&url) {
+            Ok(allowed) => allowed,
+            Err(reason) => return after(body, self.refuse(reason, Error::HttpRequestDenied)).await,
+        };
+        let buffer = self.gather(&head.method, body).await?;
         head.headers.remove(header::HOST);
-        if !buffer.bytes.is_empty() || [Method::POST, Method::PUT, Method::PATCH].contains(&head.method) {
-            head.headers.insert(header::CONTENT_LENGTH, buffer.bytes.len().into());
+        if !buffer.as_ref().is_empty() || [Method::POST, Method::PUT, Method::PATCH].contains(&head.method) {
+            head.headers.insert(header::CONTENT_LENGTH, buffer.as_ref().len().into());
         }
         self.grants.http.add_secrets(&origin, &mut head.headers);
 
@@ -145,16 +165,43 @@ impl Shared {
         Ok(Response::from(response).map(|body| self.counted(body)))
     }
 
-    async fn gather(&self, mut body: WasiBody, buffer: &mut Buffer) -> Result<(), Error> {
+    async fn play(
+        &self,
+        player: Arc<Player>,
+        request: Request<WasiBody>,
+    ) -> Result<Response<WasiBody>, Error> {
+        let (head, body) = request.into_parts();
+        let reply = player.take(&head.method, &head.uri);
+        if let Some((error, refusal)) =
+            reply.as_ref().and_then(|it| it.error.as_ref().zip(it.refusal.clone()))
+        {
+            self.first_refusal.lock().get_or_insert(refusal);
+            return after(body, case::named(error)).await;
+        }
+        let url = Url::parse(&head.uri.to_string()).map_err(|_| Error::HttpRequestUriInvalid)?;
+        if let Err(reason) = self.grants.http.check_origin(&url) {
+            return after(body, self.refuse(reason, Error::HttpRequestDenied)).await;
+        }
+        let buffer = self.gather(&head.method, body).await?;
+        player.answer(reply, &head, buffer.as_ref()).await
+    }
+
+    /// Whole, because many servers refuse a body that comes without its length.
+    async fn gather(&self, method: &Method, mut body: WasiBody) -> Result<Buffer, Error> {
+        // One would make a tunnel, and the other would echo a secret.
+        if [Method::CONNECT, Method::TRACE].contains(method) {
+            return after(body, self.refuse(format!("{method} is never allowed"), Error::HttpRequestDenied))
+                .await;
+        }
+        let mut buffer = Buffer::new(self.meter.clone());
         while let Some(frame) = body.frame().await {
             let data = frame?.into_data().unwrap_or_default();
             self.count(|traffic| &mut traffic.sent, &data, Error::HttpRequestBodySize(Some(HTTP_BYTES)))?;
-            if !self.meter.grow(data.len() as u64) {
+            if !buffer.append(&data) {
                 return Err(Error::HttpRequestBodySize(None));
             }
-            buffer.bytes.extend_from_slice(&data);
         }
-        Ok(())
+        Ok(buffer)
     }
 
     fn counted(self: Arc<Self>, body: reqwest::Body) -> WasiBody {
@@ -219,20 +266,8 @@ impl Shared {
     }
 }
 
-/// A request's body, which counts towards the attempt's memory until it has been sent.
-struct Buffer {
-    bytes: Vec<u8>,
-    meter: Arc<Meter>,
-}
-
-impl AsRef<[u8]> for Buffer {
-    fn as_ref(&self) -> &[u8] {
-        &self.bytes
-    }
-}
-
-impl Drop for Buffer {
-    fn drop(&mut self) {
-        self.meter.shrink(self.bytes.len() as u64);
-    }
+/// Fails once the guest has written its body. Otherwise chance would decide whether it saw this or a broken stream.
+async fn after<T>(mut body: WasiBody, error: Error) -> Result<T, Error> {
+    while let Some(Ok(_)) = body.frame().await {}
+    Err(error)
 }

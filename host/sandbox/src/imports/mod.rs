@@ -2,8 +2,10 @@
 
 mod children;
 mod context;
+mod http;
 mod state;
 
+pub(crate) use state::add;
 use wasmtime::Result;
 
 use crate::{Access, host::Job, limits::EFFECT_BYTES};

@@ -78,7 +78,7 @@ impl Job {
     }
 }
 
-fn add(counter: Option<&[u8]>, amount: i64) -> Result<Option<Bytes>> {
+pub(crate) fn add(counter: Option<&[u8]>, amount: i64) -> Result<Option<Bytes>> {
     let number = counter.map_or(Some(0), |digits| str::from_utf8(digits).ok()?.parse::<i64>().ok());
     match number.and_then(|number| number.checked_add(amount)) {
         Some(sum) => Ok(Some(sum.to_string().into())),

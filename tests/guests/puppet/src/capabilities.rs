@@ -46,6 +46,18 @@ pub(crate) fn run_steps(steps: &str) -> Result<String, Failure> {
             "sleep" if second != "once" || context::attempt() == 1 => {
                 std::thread::sleep(std::time::Duration::from_millis(first.parse().unwrap_or_default()));
             }
+            "roll" => given.push(format!(
+                "{} at {:?}",
+                wasip2::random::random::get_random_u64(),
+                std::time::SystemTime::now()
+            )),
+            "fetch-with-secret" => {
+                let secret = config::secret(second).unwrap_or_default().replace('+', "%2B");
+                given.push(
+                    fetch("GET", &format!("{first}?key={secret}"), "")
+                        .map_err(|error| Failure::Retry(error.to_string()))?,
+                );
+            }
             "leak" => {
                 println!("printed {}", given.join(" "));
                 return Err(Failure::Abandon(format!("said {}", given.join(" "))));

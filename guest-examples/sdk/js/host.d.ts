@@ -1,0 +1,38 @@
+// The imports of wit/job.wit, as the engine gives them.
+
+declare module "jobcell:job/context@1.1.0" {
+  export function id(): string;
+  export function tenant(): string;
+  export function jobType(): string;
+  export function attempt(): number;
+  export function maxAttempts(): number;
+  export function timeLeftMs(): bigint;
+}
+
+declare module "jobcell:job/config@1.1.0" {
+  export function get(name: string): string | undefined;
+  export function secret(name: string): string | undefined;
+}
+
+declare module "jobcell:job/state@1.1.0" {
+  export function get(key: string): Uint8Array | undefined;
+  export function set(key: string, value: Uint8Array): void;
+  function remove(key: string): void;
+  export { remove as delete };
+  export function add(key: string, amount: bigint): void;
+}
+
+declare module "jobcell:job/children@1.1.0" {
+  export class Child {
+    constructor(jobType: string, payload: Uint8Array);
+    setDelayMs(delayMs: bigint): void;
+    setDedup(key: string): void;
+  }
+  export function enqueue(job: Child): void;
+}
+
+// The author's src/handler.ts.
+declare module "jobcell-handler" {
+  const handler: unknown;
+  export default handler;
+}

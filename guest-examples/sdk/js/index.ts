@@ -1,0 +1,11 @@
+// Write a jobcell handler as one function, from a payload to a result:
+//
+//   export default handler(text, (words) => words.toUpperCase());
+
+/// <reference path="./host.d.ts" />
+
+export { enqueue, type ChildOptions } from "./children.ts";
+export { bytes, json, text, type Reader } from "./convert.ts";
+export { Abandon, Retry, Snooze } from "./errors.ts";
+export { handler, type Handler } from "./handler.ts";
+export { config, context, state } from "./job.ts";

@@ -1,0 +1,13 @@
+"""Write a jobcell handler as one function, from a payload to a result.
+
+@jobcell.handler
+def shout(text: str) -> str:
+    return text.upper()
+"""
+
+from . import config, context, http, state
+from ._children import enqueue
+from ._errors import Abandon, Retry, Snooze
+from ._handler import handler
+
+__all__ = ["Abandon", "Retry", "Snooze", "config", "context", "enqueue", "handler", "http", "state"]

@@ -1,0 +1,82 @@
+//! What it takes to run a failed job again elsewhere.
+
+use axum::{Json, body::Bytes, http::StatusCode};
+use jobcell_queue::{Cause, Digest, Handler, Job, JobId, JobType, Scope};
+use jobcell_sandbox::case::{Blob, Case, Context, Expectation, Settings};
+
+use super::{Reply, jobs::not_found};
+use crate::{caller::Caller, problem::Problem, request::Path};
+
+/// The recording of the job's last failed attempt or, without one, what is known of the job.
+pub(super) async fn export(caller: Caller, Path(id): Path<JobId>) -> Reply<Case> {
+    let tenant = caller.tenant(Scope::Read).await?;
+    let queue = tenant.queue_of(&id)?;
+    let (job, recording) = tokio::try_join!(queue.job(&id), queue.recording(&id))?;
+    let recorded = recording.map(|json| serde_json::from_slice::<Case>(&json)).transpose();
+    let mut case =
+        match (recorded.map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error))?, &job) {
+            (Some(case), _) => case,
+            (None, Some(job)) => {
+                let deployment = tenant.deployment(&job.queue.job_type).await?;
+                let (handler, config) = deployment.map(|it| (it.handler, it.variables.config)).unzip();
+                Case { config: config.unwrap_or_default(), ..unrecorded(job, handler) }
+            }
+            (None, None) => return Err(not_found(&id)),
+        };
+    case.payload = case.payload.or(job.and_then(|job| job.payload).map(Blob));
+    if case.payload.is_none() {
+        let help = "export a job before it ends, or deploy its handler with --record";
+        return Err(Problem::new(
+            StatusCode::CONFLICT,
+            format!("job {id} has ended, and its payload is gone\nhelp: {help}"),
+        ));
+    }
+    Ok(Json(case))
+}
+
+fn unrecorded(job: &Job, handler: Option<Handler>) -> Case {
+    let failure = job.failures.iter().rfind(|failure| failure.cause != Cause::LeaseExpired);
+    Case {
+        context: Context {
+            id: Some(job.id.to_string()),
+            tenant: Some(job.queue.tenant.to_string()),
+            job_type: Some(job.queue.job_type.to_string()),
+            attempt: failure.map(|failure| failure.attempt),
+            max_attempts: handler.as_ref().map(|handler| handler.policy.max_attempts),
+        },
+        handler: handler.map(|handler| Settings {
+            digest: handler.digest.to_string(),
+            timeout: handler.timeout,
+            memory_bytes: handler.memory_bytes,
+            allow_state: handler.allow_state,
+            allow_children: handler.allow_children,
+            allow_http: handler.allow_http,
+        }),
+        started_at: failure.and_then(|failure| failure.started_at),
+        unset_state: Some(Default::default()),
+        expect: Expectation {
+            cause: failure.and_then(|failure| serde_json::from_value(failure.cause.as_str().into()).ok()),
+            message: failure.map(|failure| failure.message.clone()),
+            ..Expectation::default()
+        },
+        ..Case::default()
+    }
+}
+
+/// A handler for all tenants is the operator's code, and not theirs to read.
+pub(super) async fn component(
+    caller: Caller,
+    Path((job_type, digest)): Path<(JobType, Digest)>,
+) -> Result<Bytes, Problem> {
+    let own = caller.tenant(Scope::Deploy).await?.component(&job_type, &digest).await?;
+    let found = match (own, caller.operator()) {
+        (None, Ok(client)) => client.all_tenants().component(&job_type, &digest).await?,
+        (own, _) => own,
+    };
+    let detail = || {
+        format!(
+            "`{job_type}` has no component {digest:.12} that this token may read\nhelp: a later deploy may have replaced it"
+        )
+    };
+    found.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, detail()))
+}

@@ -1,0 +1,38 @@
+//! Reading a tenant's log.
+
+use std::time::{Duration, Instant};
+
+use axum::Json;
+use jobcell_queue::{LogEntry, Scope};
+
+use super::{MAX_WAIT, Reply};
+use crate::{caller::Caller, request::Query, wire};
+
+const PAGE_SIZE: usize = 100;
+const MAX_PAGE_SIZE: usize = 1000;
+const LOOK_EVERY: Duration = Duration::from_millis(100);
+
+pub(super) async fn read(
+    caller: Caller,
+    Query(query): Query<wire::LogQuery>,
+) -> Reply<wire::Items<wire::LogEntry>> {
+    let (tenant, began) = (caller.tenant(Scope::Read).await?, Instant::now());
+    let (mut cursor, limit) = (query.cursor, query.limit.unwrap_or(PAGE_SIZE).min(MAX_PAGE_SIZE));
+    let is_asked = |entry: &LogEntry| query.job_type.as_ref().is_none_or(|it| it.as_str() == entry.job_type);
+    loop {
+        // The last entries of one type may lie anywhere.
+        let looks_back = cursor.is_none() && query.job_type.is_some();
+        let (mut entries, next) =
+            tenant.read_log(cursor.as_deref(), if looks_back { MAX_PAGE_SIZE } else { limit }).await?;
+        entries.retain(is_asked);
+        entries.drain(..entries.len().saturating_sub(limit));
+        cursor = Some(next);
+        if !entries.is_empty() || began.elapsed() >= query.wait.unwrap_or_default().min(MAX_WAIT) {
+            return Ok(Json(wire::Items {
+                items: entries.into_iter().map(Into::into).collect(),
+                next: cursor,
+            }));
+        }
+        tokio::time::sleep(LOOK_EVERY).await;
+    }
+}

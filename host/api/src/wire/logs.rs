@@ -1,0 +1,39 @@
+//! A tenant's log.
+
+use std::time::Duration;
+
+use jobcell_queue as queue;
+use serde::{Deserialize, Serialize};
+
+use super::time;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LogQuery {
+    #[serde(rename = "type")]
+    pub job_type: Option<queue::JobType>,
+    pub cursor: Option<String>,
+    pub limit: Option<usize>,
+    #[serde(with = "humantime_serde")]
+    pub wait: Option<Duration>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct LogEntry {
+    pub at: Option<String>,
+    pub id: String,
+    #[serde(rename = "type")]
+    pub job_type: String,
+    pub attempt: u32,
+    pub outcome: String,
+    pub message: String,
+    pub output: String,
+    pub skipped: u64,
+}
+
+impl From<queue::LogEntry> for LogEntry {
+    fn from(entry: queue::LogEntry) -> Self {
+        let queue::LogEntry { at, id, job_type, attempt, outcome, message, output, skipped, .. } = entry;
+        Self { at: at.map(time), id, job_type, attempt, outcome, message, output, skipped }
+    }
+}

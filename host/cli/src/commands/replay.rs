@@ -1,0 +1,150 @@
+//! `export` and `replay`.
+
+use std::{fs::File, io::Write, os::unix::fs::OpenOptionsExt, path::PathBuf};
+
+use anyhow::{Context, Result};
+use axum::http::{Method, StatusCode};
+use bytes::Bytes;
+use bytesize::ByteSize;
+use clap::Args;
+use jobcell_queue::JobId;
+use jobcell_sandbox::case::{Blob, Case, Played};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::{
+    api_client::{ApiClient, Refusal, route},
+    handler_flags::HandlerFlags,
+    offline::{self, Report},
+    output,
+    settings::Settings,
+};
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  jobcell export ID -o bug.job && jobcell replay bug.job")]
+pub(crate) struct Export {
+    /// The job's id
+    id: JobId,
+
+    /// The file to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+
+    /// Leave the component out, as for a case in a project's tests/
+    #[arg(long)]
+    no_component: bool,
+}
+
+impl Export {
+    pub(super) async fn run(self, api: &ApiClient, json: bool) -> Result<()> {
+        let mut case: Case = api.get(&route(&["jobs", self.id.as_str(), "case"], ())?).await?;
+        if let (false, Some(handler), Some(job_type)) =
+            (self.no_component, &case.handler, &case.context.job_type)
+        {
+            let path = route(&["handlers", job_type, "components", &handler.digest], ())?;
+            match api.exchange(Method::GET, &path, Bytes::new()).await {
+                Ok(component) => case.component = Some(Blob(component)),
+                Err(error)
+                    if Refusal::is(&error, StatusCode::NOT_FOUND)
+                        || Refusal::is(&error, StatusCode::FORBIDDEN) =>
+                {
+                    output::note(format!("the component is left out, so replay it with --with: {error}"));
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        // It holds a customer's data.
+        let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&self.output);
+        let (text, shown) = (toml::to_string(&case)?, self.output.display());
+        file.and_then(|mut file| file.write_all(text.as_bytes()))
+            .with_context(|| format!("cannot write {shown}"))?;
+
+        let is_recorded = case.seed.is_some();
+        if json {
+            return output::json(
+                &json!({ "path": shown.to_string(), "recorded": is_recorded, "component": case.component.is_some() }),
+            );
+        }
+        if !is_recorded {
+            output::note(
+                "the job has no recording, so random numbers, HTTP replies and state are missing; --record keeps them",
+            );
+        }
+        output::line(format!("wrote {shown}"))
+    }
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "It needs no Redis and sends no request. Like `run`, it exits 1 unless the attempt is done.\n\n\
+    Example:\n  jobcell replay bug.job --with \"$(jobcell build)\""
+)]
+pub(crate) struct Replay {
+    /// The case, as `export` wrote it
+    #[arg(value_name = "FILE.job")]
+    case: PathBuf,
+
+    /// Run this component in place of the case's
+    #[arg(long, value_name = "FILE.wasm")]
+    with: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Replayed<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    reproduced: bool,
+    missing: &'a [String],
+}
+
+impl Replay {
+    pub(super) async fn run(self, settings: &Settings) -> Result<()> {
+        let mut case = offline::read_case(settings, &self.case)?;
+        let flags = case.handler.take().map(|handler| HandlerFlags {
+            timeout: Some(handler.timeout),
+            memory: Some(ByteSize(handler.memory_bytes)),
+            allow_http: Some(handler.allow_http),
+            allow_state: Some(handler.allow_state),
+            allow_children: Some(handler.allow_children),
+            ..HandlerFlags::default()
+        });
+        let everything = || HandlerFlags {
+            allow_http: Some(vec!["*".into()]),
+            allow_state: Some(true),
+            allow_children: Some(true),
+            ..Default::default()
+        };
+        let flags = flags.unwrap_or_else(everything);
+        let grants = offline::grants(settings, &flags)?;
+        let limits = grants.limits;
+        let guest = match &self.with {
+            Some(file) => offline::load_file(settings, file, &limits).await?,
+            None => {
+                let absent = || {
+                    format!(
+                        "{} holds no component\nhelp: name one with --with FILE.wasm",
+                        self.case.display()
+                    )
+                };
+                offline::load(settings, case.component.take().with_context(absent)?.0, &limits).await?
+            }
+        };
+
+        let Played { outcome, missing, differences } =
+            guest.play(&case, offline::attempt(settings, "replay", &flags), grants).await;
+        let (report, reproduced) = (Report::new(outcome, &limits)?, differences.is_empty());
+        if settings.json {
+            return output::json(&Replayed { report: &report, reproduced, missing: &missing })
+                .and(report.verdict());
+        }
+        missing
+            .iter()
+            .for_each(|asked| output::note(format!("the handler asked for {asked}, which was not recorded")));
+        output::note(if reproduced {
+            "the attempt ends as the case says"
+        } else {
+            "the attempt ends differently from the case"
+        });
+        report.print()
+    }
+}

@@ -1,0 +1,87 @@
+//! `test`.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use jobcell_sandbox::case::Played;
+use serde_json::json;
+
+use crate::{
+    offline::{self, Report},
+    output,
+    project::Project,
+    settings::Settings,
+};
+
+#[derive(Args)]
+#[command(
+    after_help = "No request leaves the machine: a case scripts the replies.\n\nExample:\n  jobcell test tests/greets.job"
+)]
+pub(crate) struct Test {
+    /// The cases to run [default: every tests/*.job]
+    #[arg(value_name = "FILE.job")]
+    cases: Vec<PathBuf>,
+}
+
+impl Test {
+    pub(super) async fn run(self, settings: &Settings) -> Result<()> {
+        let project = Project::require()?;
+        let paths = if self.cases.is_empty() { cases_in(&project.root.join("tests"))? } else { self.cases };
+        let cases =
+            paths.iter().map(|path| offline::read_case(settings, path)).collect::<Result<Vec<_>>>()?;
+        let limits = offline::grants(settings, &project.handler)?.limits;
+        let guest = offline::load_file(settings, &project.build()?, &limits).await?;
+
+        let mut failed = 0;
+        for (path, case) in paths.iter().zip(cases) {
+            let attempt = offline::attempt(settings, project.job_type.as_str(), &project.handler);
+            let Played { outcome, missing, mut differences } =
+                guest.play(&case, attempt, offline::grants(settings, &project.handler)?).await;
+            differences.splice(
+                ..0,
+                missing
+                    .iter()
+                    .map(|asked| format!("the handler asked for {asked}, which the case does not have")),
+            );
+            let (name, report) =
+                (path.strip_prefix(&project.root).unwrap_or(path).display(), Report::new(outcome, &limits)?);
+            failed += u64::from(!differences.is_empty());
+            if settings.json {
+                output::json(
+                    &json!({ "case": name.to_string(), "passed": differences.is_empty(), "differences": differences, "attempt": report }),
+                )?;
+            } else if differences.is_empty() {
+                output::line(format!("ok      {name}"))?;
+            } else {
+                let reasons = differences.into_iter().chain(report.problem).collect::<Vec<_>>().join("\n");
+                output::line(format!("FAILED  {name}\n        {}", reasons.replace('\n', "\n        ")))?;
+            }
+        }
+        let all = output::count(paths.len() as u64, "case");
+        ensure!(failed == 0, "{failed} of {all} failed");
+        output::note(format!("{all} passed"));
+        Ok(())
+    }
+}
+
+fn cases_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    // macOS and editors leave hidden files of the same extension.
+    let is_case = |path: &PathBuf| {
+        path.file_name()
+            .map(|it| it.to_string_lossy())
+            .is_some_and(|it| it.ends_with(".job") && !it.starts_with('.'))
+    };
+    let mut cases: Vec<_> = files.filter(is_case).collect();
+    cases.sort();
+    ensure!(
+        !cases.is_empty(),
+        "{} has no .job file\nhelp: docs/testing.md shows how to write a case",
+        folder.display()
+    );
+    Ok(cases)
+}

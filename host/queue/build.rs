@@ -1,0 +1,5 @@
+//! The scripts are embedded as a folder, in which Cargo would not notice a new file.
+
+fn main() {
+    println!("cargo::rerun-if-changed=lua");
+}

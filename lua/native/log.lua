@@ -1,0 +1,18 @@
+-- Adds entries to a tenant's log, and drops the oldest past the limit.
+--
+-- KEYS: the partition's, then the log and a receipt
+-- ARGV: call, the entries (JSON)
+local args = require('include/args')
+local receipt = require('include/receipt')
+local tenant = require('layout/tenant')
+
+local KEEP = 1000
+local KEEP_MS = 24 * 3600 * 1000
+
+local log, receipt_key = unpack(KEYS, #KEYS - 1)
+return tenant.exists() and receipt.once(receipt_key, args.number(), function()
+  while args.remain() do
+    redis.call('XADD', log, 'MAXLEN', KEEP, '*', 'entry', args.text())
+  end
+  return redis.call('PEXPIRE', log, KEEP_MS)
+end)

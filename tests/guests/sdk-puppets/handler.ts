@@ -1,0 +1,63 @@
+// Does what its payload says, with the SDK and with what the engine would otherwise lack.
+
+import { Abandon, config, context, enqueue, handler, Retry, Snooze, state, text } from "jobcell";
+import { z } from "zod";
+
+const Order = z.object({
+  do: z.string(),
+  url: z.string().default(""),
+  lines: z.array(z.object({ count: z.number() })).default([]),
+});
+
+const atLoadTime = Math.random();
+const { random } = Math;
+let timerFired = false;
+
+class ValueError extends Error {}
+
+function crash(): never {
+  throw new ValueError("as told"); // The line of the crash
+}
+
+export default handler(Order, async (order) => {
+  switch (order.do) {
+    case "text":
+      return "é";
+    case "json":
+      return { total: order.lines.reduce((total, line) => total + line.count, 0) };
+    case "nothing":
+      return console.log("printed");
+    case "unwritable":
+      return new Set([1, 2]);
+    case "retry":
+      throw new Retry("later", { afterMs: 1499.5 });
+    case "snooze":
+      throw new Snooze(2000, "later");
+    case "negative-delay":
+      throw new Snooze(-5);
+    case "abandon":
+      throw new Abandon("never");
+    case "crash":
+      await new Promise((resolve) => setTimeout(resolve, 1));
+      return crash();
+    case "effects":
+      state.set("seen", [state.get("seen", text), config.get("colour")]);
+      state.add("count", 2);
+      return enqueue(context.jobType(), { do: "nothing" }, { delayMs: 3000 });
+    case "http": {
+      const response = await fetch(order.url, { method: "POST", body: '{"n":1}' });
+      return `${response.status} ${await response.text()}`;
+    }
+    case "random":
+      return [random() + atLoadTime, Math.random()];
+    case "fetch":
+      return (await fetch(`${order.url}/moved`)).text();
+    case "leave-timer":
+      return void setInterval(() => (timerFired = true), 1);
+    case "timer-fired":
+      await new Promise((resolve) => setTimeout(resolve, 20));
+      return timerFired;
+    case "letters":
+      return /^\p{L}+$/u.test("Zoë");
+  }
+});

@@ -1,0 +1,35 @@
+// Does what its stdin says.
+package main
+
+import (
+	"fmt"
+	"io"
+	"math/rand"
+	"os"
+	"time"
+)
+
+func main() {
+	payload, _ := io.ReadAll(os.Stdin)
+	switch string(payload) {
+	case "gamble":
+		panic(fmt.Sprint("rolled ", rand.Int63(), " at ", time.Now().UnixNano()))
+	case "exit":
+		os.Exit(200)
+	case "spin":
+		for {
+		}
+	case "sleep":
+		time.Sleep(time.Hour)
+	case "allocate":
+		for held := [][]byte{}; ; held = append(held, make([]byte, 1<<20)) {
+		}
+	case "flood":
+		for {
+			os.Stdout.Write(make([]byte, 1<<16))
+		}
+	case "look-around":
+		_, err := os.ReadDir("/")
+		fmt.Print(err != nil, " ", os.Getenv("PATH") == "", " ", os.Getenv("JOBCELL_ATTEMPT"))
+	}
+}

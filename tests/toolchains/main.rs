@@ -1,0 +1,10 @@
+//! Handlers built by their real toolchains, outside the checkout. A binary of its own, because a build takes
+//! every core and would hold up the other tests.
+
+mod examples;
+mod project;
+mod sdks;
+#[path = "../end-to-end/site.rs"]
+#[allow(dead_code, reason = "the end-to-end tests use the rest")]
+mod site;
+mod templates;
