@@ -2,9 +2,10 @@
 -- that holds jobs already gets the same ones again.
 --
 -- ARGV: token, count, lease_ms, revision (as the caller knows it; empty to claim whatever is deployed),
---       policy, settlements (see include/settle.lua)
--- Reply: {now, lost ids, ids whose effects were not committed, {ids, data, attempts, metas}, jobs still ready,
---        deployment changed (0 or 1)}. Nothing new is claimed for one that has changed.
+--       policy, limits (see include/limits.lua), settlements (see include/settle.lua)
+-- Reply: {now, lost ids, ids whose effects were not committed, {ids, data, attempts, metas}, jobs that could be
+--        claimed next, deployment changed (0 or 1), ms until the rate allows a ready job (or nil)}.
+--        Nothing new is claimed for one that has changed.
 local args = require('include/args')
 local claim = require('layout/claim')
 local clock = require('include/clock')
@@ -12,6 +13,7 @@ local deployment = require('layout/deployment')
 local jobs = require('layout/jobs')
 local keys = require('layout/keys')
 local leases = require('include/leases')
+local limits = require('include/limits')
 local maxmemory = require('include/maxmemory')
 local meta = require('include/meta')
 local places = require('layout/places')
@@ -21,10 +23,18 @@ local totals = require('layout/totals')
 
 local token, count, lease_ms, revision = args.text(), args.number(), args.number(), args.optional()
 policy.read()
+limits.read()
 maxmemory.ignore(keys.state)
 
 local lost, uncommitted = settle()
 local changed = revision and revision ~= deployment.revision()
+
+-- Returns how many jobs are ready, and what `limits.room` does.
+local function look()
+  local ready, _, claimed, _, stranded = places.count()
+  return ready, limits.room(claimed - (stranded or 0))
+end
+count = limits.exist() and math.min(count, (select(2, look()))) or count
 
 local ids, data, attempts = jobs.held(token, leases.ids(token)), {}, {}
 if #ids > 0 then
@@ -35,6 +45,7 @@ if #ids > 0 then
 elseif count > 0 and not changed then
   ids, data, attempts = claim(count, token, lease_ms)
   leases.set_ids(token, ids)
+  limits.note_claims(#ids)
 end
 
 local claimed = { {}, {}, {}, {} }
@@ -43,4 +54,5 @@ if #ids > 0 then
   claimed = { ids, data, attempts, meta.of(ids) }
 end
 totals.commit()
-return { clock.now, lost, uncommitted, claimed, redis.call('LLEN', keys.unclaimed), changed and 1 or 0 }
+local ready, room, wait_ms = look()
+return { clock.now, lost, uncommitted, claimed, math.min(ready, room), changed and 1 or 0, ready > 0 and wait_ms }

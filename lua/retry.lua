@@ -1,34 +1,22 @@
--- Makes abandoned jobs ready again, with all their attempts. Their failures stay on record.
+-- Makes one abandoned job ready again.
 --
 -- Own KEYS: receipt
--- ARGV: call, then 'one', id
---             or   'all', latest time of abandonment to include (empty: now); takes one bounded step
--- Reply: {jobs retried, now}
+-- ARGV: call, id
+-- Reply: 1, or 0 if it is not abandoned
 local args = require('include/args')
-local clock = require('include/clock')
-local collections = require('include/collections')
-local jobs = require('layout/jobs')
 local keys = require('layout/keys')
 local maxmemory = require('include/maxmemory')
 local receipt = require('include/receipt')
+local revive = require('include/revive')
 local totals = require('layout/totals')
 
-local function chosen_ids()
-  if args.text() == 'all' then
-    return collections.scored_up_to(keys.abandoned, jobs.score(args.number() or clock.now))
-  end
-  local id = args.text()
-  return redis.call('ZSCORE', keys.abandoned, id) and { id } or {}
-end
-
 return receipt.once(keys.own(1), args.number(), function()
+  local id = args.text()
   maxmemory.ignore(keys.state)
-  local ids = chosen_ids()
-  if #ids > 0 then
-    redis.call('ZREM', keys.abandoned, unpack(ids))
-    redis.call('HDEL', keys.attempts, unpack(ids))
-    jobs.revive(ids)
-    totals.commit()
+  if not redis.call('ZSCORE', keys.abandoned, id) then
+    return 0
   end
-  return { #ids, clock.now }
+  revive({ id })
+  totals.commit()
+  return 1
 end)

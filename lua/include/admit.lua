@@ -1,4 +1,4 @@
--- The options that an enqueue has in every layout: idempotency (SHA-1), idempotency_ms and awaited.
+-- The options that an enqueue has in every layout: idempotency (SHA-1), idempotency_ms, awaited and trace.
 local memos = require('include/memos')
 local meta = require('include/meta')
 local places = require('layout/places')
@@ -14,9 +14,9 @@ return function(options, add)
       memos.set(memo, id, options.idempotency_ms)
     end
   end
-  if options.awaited and (not is_duplicate or places.is_pending(id)) then
+  if (options.awaited or options.trace) and (not is_duplicate or places.is_pending(id)) then
     local entry = meta.load(id)
-    entry.awaited = true
+    entry.awaited, entry.trace = entry.awaited or options.awaited, entry.trace or options.trace
     meta.store(id, entry)
   end
   return id, is_duplicate

@@ -1,13 +1,14 @@
 -- One bounded step of checking the eight keys. Each finding is true at one instant, so it holds on a
 -- queue that is being worked.
 --
--- ARGV: 'totals'    or    'twice', id    or    'unclaimed' or the name of a key in `CHECKS`, cursor
+-- ARGV: 'totals'    or    'twice', id    or    the name of a key, cursor
 -- Reply: {next cursor ('0' at the end), findings, the ready ids that were read}
 local args = require('include/args')
 local findings = require('include/findings')
 local keys = require('layout/keys')
 
 local STEP = 200
+local LISTS = { 'high', 'unclaimed', 'low' }
 local expect = findings.expect
 
 local function has(hash, field)
@@ -52,10 +53,12 @@ local CHECKS = {
 }
 
 local function check_totals()
-  local stored, ready = redis.call('HLEN', keys.data), redis.call('LLEN', keys.unclaimed)
-  local placed = ready
-  for _, place in ipairs({ 'delayed', 'claimed', 'abandoned' }) do
-    placed = placed + redis.call('ZCARD', keys[place])
+  local stored, placed = redis.call('HLEN', keys.data), 0
+  for _, list in ipairs(LISTS) do
+    placed = placed + (keys[list] and redis.call('LLEN', keys[list]) or 0)
+  end
+  for _, place in ipairs({ 'delayed', 'waiting', 'claimed', 'abandoned' }) do
+    placed = placed + (keys[place] and redis.call('ZCARD', keys[place]) or 0)
   end
   expect(stored == placed, 'h-data holds %d jobs but %d have a place', stored, placed)
 
@@ -72,27 +75,40 @@ local function check_totals()
   end
 end
 
--- `check_layout` adds the layout's own findings to the totals.
-return function(check_layout)
+local function check_twice(id)
+  local found = 0
+  for _, list in ipairs(LISTS) do
+    found = found + (keys[list] and #redis.call('LPOS', keys[list], id, 'COUNT', 2) or 0)
+  end
+  expect(found < 2, 'job %s is in l-unclaimed twice', id)
+end
+
+-- `own` has the layout's further checks, by part. Each also gets the check of a job's place.
+return function(own)
   local part, cursor = args.text(), args.text()
+  local function check(entry, value)
+    for _, one in pairs({ CHECKS[part], own[part] }) do
+      one(entry, value, check_place)
+    end
+  end
   if part == 'totals' then
     check_totals()
-    check_layout()
+    own.totals()
   elseif part == 'twice' then
-    local id = cursor
-    expect(#redis.call('LPOS', keys.unclaimed, id, 'COUNT', 2) < 2, 'job %s is in l-unclaimed twice', id)
-  elseif part == 'unclaimed' then
+    check_twice(cursor)
+  elseif redis.call('TYPE', keys[part]).ok == 'list' then
     -- From the end that is claimed, so that new jobs do not shift the pages.
-    local ids = redis.call('LRANGE', keys.unclaimed, -cursor - STEP, -cursor - 1)
+    local ids = redis.call('LRANGE', keys[part], -cursor - STEP, -cursor - 1)
     for _, id in ipairs(ids) do
       check_place('ready', id)
+      check(id, keys[part])
     end
     return { #ids == STEP and tostring(cursor + STEP) or '0', findings.all, ids }
   else
     local scan = redis.call('TYPE', keys[part]).ok == 'zset' and 'ZSCAN' or 'HSCAN'
     local next_cursor, entries = unpack(redis.call(scan, keys[part], cursor, 'COUNT', STEP))
     for i = 1, #entries, 2 do
-      CHECKS[part](entries[i], entries[i + 1])
+      check(entries[i], entries[i + 1])
     end
     return { next_cursor, findings.all, {} }
   end

@@ -3,6 +3,8 @@ local collections = {}
 
 -- How many entries one step of housekeeping takes from a key.
 collections.STEP = 500
+-- A step that reads jobs ends with the one that takes it past this.
+collections.STEP_BYTES = 8 * 1024 * 1024
 
 function collections.reversed(ids)
   local reversed = {}
@@ -30,6 +32,25 @@ function collections.take_up_to(key, score)
     redis.call('ZREM', key, unpack(ids))
   end
   return ids
+end
+
+-- `group_of` gets a position. Each group keeps the order.
+function collections.grouped(ids, group_of)
+  local groups = {}
+  for i, id in ipairs(ids) do
+    local name = group_of(i)
+    groups[name] = groups[name] or {}
+    table.insert(groups[name], id)
+  end
+  return groups
+end
+
+-- Costs as much as going once from the right to the last of the positions.
+function collections.remove_from_the_right(key, positions)
+  for _, position in ipairs(positions) do
+    redis.call('LSET', key, -position - 1, '')
+  end
+  redis.call('LREM', key, -#positions, '')
 end
 
 -- Positions `first` to `last` of a list that is taken from at the right, counted from there.

@@ -5,26 +5,23 @@ local records = require('include/records')
 
 local eight = {}
 
--- A claim ends with the job that takes it past this.
-eight.CLAIM_BYTES = 8 * 1024 * 1024
-
 -- Redis searches a small hash or sorted set linearly, until it has held one entry over 64 bytes.
 local LONG_ENTRY = string.rep('-', 65)
 local LINEAR_UP_TO = 16
 
--- How many of the next `count` jobs one claim can carry.
-function eight.count_within_bytes(count)
+-- How many of a list's next `count` jobs one claim can carry.
+function eight.count_within_bytes(list, count)
   local bytes = 0
-  for taken, id in ipairs(collections.from_the_right(keys.unclaimed, 0, count - 1)) do
+  for taken, id in ipairs(collections.from_the_right(list, 0, count - 1)) do
     bytes = bytes + redis.call('HSTRLEN', keys.data, id)
-    if bytes >= eight.CLAIM_BYTES then
+    if bytes >= collections.STEP_BYTES then
       return taken
     end
   end
   return count
 end
 
-local function free_sha1s(ids)
+function eight.free_sha1s(ids)
   if redis.call('EXISTS', keys.sha1_by_id) == 0 then
     return
   end
@@ -36,12 +33,12 @@ local function free_sha1s(ids)
   end
 end
 
--- Returns ids and their data. An id without data can only come from damage; dropping it keeps the
--- queue moving.
-local function pop(count)
-  local popped, ids, data, found = redis.call('RPOP', keys.unclaimed, count), {}, {}, 0
+-- Moves a list's next jobs to the end of `ids` and `data`. An id without data can only come from damage;
+-- dropping it keeps the queue moving.
+function eight.pop(list, count, ids, data)
+  local popped, found = redis.call('RPOP', list, count), #ids
   if popped then
-    free_sha1s(popped)
+    eight.free_sha1s(popped)
     for i, record in ipairs(redis.call('HMGET', keys.data, unpack(popped))) do
       if record then
         found = found + 1
@@ -49,14 +46,12 @@ local function pop(count)
       end
     end
   end
-  return ids, data
 end
 
--- Moves ready jobs to z-claimed with that score. Returns their ids, data and attempts.
-function eight.claim(count, score)
-  local ids, data = pop(count)
+-- Puts jobs into z-claimed with that score. Returns their attempts.
+function eight.mark_claimed(ids, score)
   if #ids == 0 then
-    return ids
+    return {}
   end
   local is_large = #ids > LINEAR_UP_TO
   if is_large then
@@ -69,7 +64,7 @@ function eight.claim(count, score)
     redis.call('HDEL', keys.attempts, LONG_ENTRY)
     redis.call('ZREM', keys.claimed, LONG_ENTRY)
   end
-  return ids, data, attempts
+  return attempts
 end
 
 -- Makes `id` the job that stands for `sha1`, or returns the one that does already.

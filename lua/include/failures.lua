@@ -1,5 +1,6 @@
 -- A job's failed attempts, in one hash field: a line each, of a time stamp and JSON, oldest first.
 local clock = require('include/clock')
+local keys = require('layout/keys')
 local totals = require('layout/totals')
 
 local failures = {}
@@ -16,6 +17,14 @@ function failures.add(hash, id, json)
   lines = lines .. clock.stamp .. json .. '\n'
   totals.add(#lines)
   redis.call('HSET', hash, id, lines)
+end
+
+function failures.last(id)
+  local lines, start = redis.call('HGET', keys.failures, id) or '', 1
+  for after in lines:sub(1, -2):gmatch('\n()') do
+    start = after
+  end
+  return #lines > 0 and cjson.decode(lines:sub(start + #clock.stamp)) or nil
 end
 
 local function lease_expired(message)

@@ -20,4 +20,13 @@ function meta.of(ids)
   return redis.call('EXISTS', keys.meta) == 1 and redis.call('HMGET', keys.meta, unpack(ids)) or {}
 end
 
+-- The entries that exist, by position.
+function meta.entries(ids)
+  local entries = {}
+  for i, json in ipairs(#ids > 0 and meta.of(ids) or {}) do
+    entries[i] = json and cjson.decode(json) or nil
+  end
+  return entries
+end
+
 return meta

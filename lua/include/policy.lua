@@ -31,6 +31,15 @@ function policy.load()
   end
 end
 
+-- For ending jobs of a queue that may never have had a handler.
+function policy.load_or_read()
+  policy.load()
+  if not policy.is_stored then
+    policy.read()
+    policy.store()
+  end
+end
+
 -- Loads the policy, after storing the one in ARGV if there is one and it differs.
 function policy.adopt()
   policy.load()

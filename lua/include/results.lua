@@ -1,5 +1,6 @@
 -- Results of ended jobs, kept up to a count and an age. Their order is a list of time stamp and id.
 local clock = require('include/clock')
+local collections = require('include/collections')
 local index = require('layout/index')
 local keys = require('layout/keys')
 local memos = require('include/memos')
@@ -13,27 +14,43 @@ local results = {}
 local AWAITED_MS = 60000
 local TRIM_STEP = 1000
 
-function results.id(entry)
-  return entry:sub(#clock.stamp + 1)
+-- Of an entry in the order, or of a record.
+function results.time(stamped)
+  return tonumber(stamped:sub(1, #clock.stamp))
 end
 
 local function expiry(entry)
-  return tonumber(entry:sub(1, #clock.stamp)) + policy.keep_results_ms
+  return results.time(entry) + policy.keep_results_ms
 end
 
-local function drop_oldest(count)
-  if count <= 0 then
-    return
+local function ids_of(entries)
+  for i, entry in ipairs(entries) do
+    entries[i] = entry:sub(#clock.stamp + 1)
   end
-  local ids = redis.call('RPOP', keys.result_order, math.min(count, TRIM_STEP))
-  for i, entry in ipairs(ids) do
-    ids[i] = results.id(entry)
-  end
+  return entries
+end
+
+function results.newest(first, last)
+  return ids_of(redis.call('LRANGE', keys.result_order, first, last))
+end
+
+function results.oldest(first, last)
+  return ids_of(collections.from_the_right(keys.result_order, first, last))
+end
+
+-- For ids that have been taken out of the order.
+function results.drop(ids)
   totals.subtract(keys.results, ids)
   redis.call('HDEL', keys.results, unpack(ids))
   if redis.call('EXISTS', keys.failures) == 1 then
     totals.subtract(keys.failures, ids)
     redis.call('HDEL', keys.failures, unpack(ids))
+  end
+end
+
+local function drop_oldest(count)
+  if count > 0 then
+    results.drop(ids_of(redis.call('RPOP', keys.result_order, math.min(count, TRIM_STEP))))
   end
 end
 

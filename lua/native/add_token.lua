@@ -1,4 +1,4 @@
--- KEYS: the partition's, then the tenant's tokens
+-- KEYS: the partition's and the tenant's, then the tenant's tokens
 -- ARGV: the token's hash, its record (JSON)
 -- Errors: TENANT, QUOTA
 local args = require('include/args')

@@ -1,6 +1,6 @@
 -- Adds an entry to a tenant's audit log, and drops the oldest past the limit.
 --
--- KEYS: the partition's, then the log
+-- KEYS: the partition's and the tenant's, then the log
 -- ARGV: the entry (JSON, with a random part)
 local args = require('include/args')
 local clock = require('include/clock')

@@ -1,14 +1,15 @@
 -- Adds to a tenant's usage of the day, and to its CPU time of the period.
 --
--- KEYS: the partition's, then the tenant's totals, its usage, the order of that, and a receipt
+-- KEYS: the partition's and the tenant's, then its usage, the order of that, and a receipt
 -- ARGV: call, and for each job type: the type, its usage (JSON)
 local args = require('include/args')
 local clock = require('include/clock')
+local keys = require('layout/keys')
 local maxmemory = require('include/maxmemory')
 local receipt = require('include/receipt')
 local tenant = require('layout/tenant')
 
-local totals, usage, order, receipt_key = unpack(KEYS, 7)
+local totals, usage, order, receipt_key = keys.totals, unpack(KEYS, #KEYS - 2)
 local KEEP_DAYS = 400
 local today = math.floor(clock.now / 86400000)
 

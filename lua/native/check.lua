@@ -1,8 +1,14 @@
 -- One bounded step of checking a queue's invariants. See include/check_eight.lua.
+local batches = require('layout/batches')
 local expect = require('include/findings').expect
 local index = require('layout/index')
 local keys = require('layout/keys')
 local leases = require('include/leases')
+local lines = require('layout/lines')
+local meta = require('include/meta')
+local order = require('layout/order')
+local outbox = require('layout/outbox')
+local places = require('layout/places')
 local policy = require('include/policy')
 local results = require('include/results')
 
@@ -21,12 +27,15 @@ local function check_leases()
       leased[id], count = true, count + 1
     end
   end
+  for _, id in ipairs(redis.call('SMEMBERS', keys.cancelled)) do
+    expect(leased[id], 'job %s is marked as cancelled but is not claimed', id)
+  end
   local claimed = redis.call('ZCARD', keys.claimed)
   expect(count == claimed, '%d jobs are claimed but %d have a lease', claimed, count)
 end
 
 local function check_index()
-  local stored, ready = redis.call('HLEN', keys.data), redis.call('LLEN', keys.unclaimed)
+  local stored, ready = redis.call('HLEN', keys.data), places.count()
   local is_marked_ready = redis.call('SISMEMBER', keys.ready, index.queue) == 1
   expect(is_marked_ready == (ready > 0), 's-ready disagrees with the %d ready jobs', ready)
   expect(stored == 0 or redis.call('SISMEMBER', keys.queues, index.queue) == 1, 's-queues lacks the queue')
@@ -39,9 +48,52 @@ local function check_index()
     expect(not first or due <= first + wait_ms, 'z-due is later than the first entry of %s', keys[name])
   end
   expect(due < math.huge or not results.next_due(), 'z-due lacks the queue, which has results to prune')
+  expect(due < math.huge or outbox.count() == 0, 'z-due lacks the queue, which has follow-ups to take')
 end
 
-return require('include/check_eight')(function()
-  check_leases()
-  check_index()
-end)
+local function check_ready(id, list)
+  local entry = meta.load(id)
+  expect(lines.of(entry) == list and not entry.turn, 'job %s is in the wrong line', id)
+end
+
+local function check_waiting(member, _, check_place)
+  local id = order.id(member)
+  local entry = meta.load(id)
+  check_place('waiting', id)
+  expect(entry.turn and order.member(id, entry) == member, 'job %s waits, and h-meta does not say so', id)
+  expect(redis.call('HEXISTS', keys.order, entry.order or '') == 1, 'job %s waits for a key that no job holds', id)
+end
+
+local function check_holder(key, id)
+  local entry = meta.load(id)
+  expect(entry.order == key and not entry.turn and not is_in('abandoned', id), 'job %s wrongly holds an order key', id)
+end
+
+local function check_entry(id, json)
+  local entry, has_ended = cjson.decode(json), is_in('abandoned', id)
+  if entry.order and not has_ended then
+    local waits = entry.turn and is_in('waiting', order.member(id, entry))
+    expect(waits or redis.call('HGET', keys.order, entry.order) == id, 'job %s neither holds its key nor waits', id)
+  end
+  if entry.batch or entry.follow_up then
+    expect(not has_ended, 'job %s is abandoned, and is still waited for', id)
+    expect(redis.call('HEXISTS', keys.state, 'tied') == 1, 'h-state does not count job %s as waited for', id)
+  end
+  if entry.batch then
+    local batch = batches.load(entry.batch)
+    expect(batch and batch.succeeded + batch.failed < batch.total, 'the batch of job %s does not count it', id)
+  end
+end
+
+return require('include/check_eight')({
+  totals = function()
+    check_leases()
+    check_index()
+  end,
+  high = check_ready,
+  unclaimed = check_ready,
+  low = check_ready,
+  waiting = check_waiting,
+  order = check_holder,
+  meta = check_entry,
+})

@@ -1,4 +1,4 @@
--- Reply: {handler, it is every tenant's (0 or 1), tenant's settings, the tenant may run (0 or 1), revision,
+-- Reply: {handler, it is every tenant's (0 or 1), tenant's settings, its jobs may run (0 or 1), revision,
 --         config and secrets}, or nil if there is no handler
 local deployment = require('layout/deployment')
 local index = require('layout/index')
@@ -10,7 +10,7 @@ return handler and {
   handler,
   is_shared and 1 or 0,
   tenant.json,
-  tenant.may_run() and 1 or 0,
+  deployment.may_run() and 1 or 0,
   deployment.revision(),
   redis.call('HGETALL', keys.variables),
 }

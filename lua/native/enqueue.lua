@@ -1,21 +1,29 @@
 -- Adds jobs, all or none.
 --
 -- Own KEYS: receipt, then the key of each root that is to store its time
--- ARGV: call, count, the jobs (see include/add.lua)
+-- ARGV: call, count, the batches that the jobs join, count, the jobs (see include/add.lua)
 -- Reply: {position of a dropped job, id of the job that stands for it, ...}
--- Errors: TENANT, QUOTA
+-- Errors: TENANT, QUOTA, BATCH, SEALED
 local add = require('layout/add')
 local args = require('include/args')
+local batches = require('layout/batches')
 local keys = require('layout/keys')
 local receipt = require('include/receipt')
 local tenant = require('layout/tenant')
 
 return receipt.once(keys.own(1), args.number(), function()
-  local batch = add.read(args.number())
-  local quota = tenant.passed_quota('queued', batch.count) or tenant.passed_quota('stored_bytes', batch.bytes)
+  for _ = 1, args.number() do
+    local id = args.text()
+    local batch = batches.load(id)
+    if not batch or batch.sealed then
+      return redis.error_reply((batch and 'SEALED ' or 'BATCH ') .. id)
+    end
+  end
+  local jobs = add.read(args.number())
+  local quota = add.passed_quota(jobs.count, jobs.bytes)
   if quota or not tenant.exists() then
     return quota and redis.error_reply('QUOTA ' .. quota) or tenant.unknown()
   end
   tenant.begin_adding()
-  return add.store(batch)
+  return add.store(jobs)
 end)

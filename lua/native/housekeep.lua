@@ -1,6 +1,7 @@
 -- One bounded step of all that time makes due in a queue. Any daemon may run it at any moment.
 --
 -- Reply: {delayed jobs made ready, jobs recovered, jobs abandoned, jobs pruned, more is due (0 or 1)}
+local add = require('layout/add')
 local clock = require('include/clock')
 local collections = require('include/collections')
 local index = require('layout/index')
@@ -8,6 +9,7 @@ local jobs = require('layout/jobs')
 local keys = require('layout/keys')
 local maxmemory = require('include/maxmemory')
 local memos = require('include/memos')
+local outbox = require('layout/outbox')
 local policy = require('include/policy')
 local recover = require('include/recover')
 local results = require('include/results')
@@ -18,6 +20,7 @@ local function next_due()
     return tonumber(redis.call('ZRANGE', key, 0, 0, 'WITHSCORES')[2]) or math.huge
   end
   return math.min(
+    outbox.count() > 0 and clock.now or math.huge,
     first_score(keys.delayed),
     first_score(keys.lease_ends),
     first_score(keys.abandoned) + policy.keep_abandoned_ms,
@@ -34,6 +37,7 @@ jobs.place(promoted, 'ready')
 local recovered, abandoned = recover()
 local pruned = collections.take_up_to(keys.abandoned, clock.now - policy.keep_abandoned_ms)
 jobs.finish(pruned)
+outbox.drain(add.follow_up)
 results.prune()
 memos.prune()
 totals.commit()

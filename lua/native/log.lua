@@ -1,6 +1,6 @@
 -- Adds entries to a tenant's log, and drops the oldest past the limit.
 --
--- KEYS: the partition's, then the log and a receipt
+-- KEYS: the partition's and the tenant's, then the log and a receipt
 -- ARGV: call, the entries (JSON)
 local args = require('include/args')
 local receipt = require('include/receipt')

@@ -1,8 +1,13 @@
 //! The figures in `docs/performance.md`, measured through the real binary. Run it with `scripts/benchmark`.
 
 mod drain;
+mod flow;
 mod mediawiki;
+#[allow(dead_code, reason = "the toolchain tests use the rest")]
+#[path = "../toolchains/project.rs"]
+mod project;
 mod reaction;
+mod restart;
 mod samples;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 #[path = "../end-to-end/site.rs"]
@@ -14,7 +19,9 @@ use std::process::ExitCode;
 /// Each returns whether its targets were met.
 type Part = fn() -> bool;
 
-const PARTS: [(&str, Part); 6] = [
+const PARTS: &[(&str, Part)] = &[
+    ("flow", flow::measure),
+    ("restart", restart::measure),
     ("drain", drain::measure),
     ("mediawiki", mediawiki::measure),
     ("reaction", reaction::measure),
@@ -28,7 +35,10 @@ fn main() -> ExitCode {
     let parts = PARTS.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|it| it == name));
     let met: Vec<_> = parts.map(|(_, measure)| measure()).collect();
     if met.is_empty() || met.contains(&false) {
-        eprintln!("a target was missed, or nothing ran; the parts are {:?}", PARTS.map(|(name, _)| name));
+        eprintln!(
+            "a target was missed, or nothing ran; the parts are {:?}",
+            Vec::from_iter(PARTS.iter().map(|(name, _)| name))
+        );
         return ExitCode::FAILURE;
     }
     ExitCode::SUCCESS

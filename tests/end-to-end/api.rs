@@ -15,6 +15,22 @@ const ROUTES: &[(&str, &str)] = &[
     ("GET /v1/jobs/{id}/case", "read"),
     ("GET /v1/handlers/{type}/components/{digest}", "deploy"),
     ("GET /v1/logs", "read"),
+    ("POST /v1/queues/{type}/cancel", "admin"),
+    ("POST /v1/queues/{type}/purge", "admin"),
+    ("POST /v1/queues/{type}/pause", "admin"),
+    ("POST /v1/queues/{type}/resume", "admin"),
+    ("POST /v1/pause", "admin"),
+    ("POST /v1/resume", "admin"),
+    ("POST /v1/jobs/{id}/cancel", "enqueue"),
+    ("GET /v1/queues/{type}/idempotency-keys/{key}", "read"),
+    ("POST /v1/batches", "enqueue"),
+    ("GET /v1/batches", "read"),
+    ("GET /v1/batches/{id}", "read"),
+    ("POST /v1/batches/{id}/seal", "enqueue"),
+    ("GET /v1/schedules", "read"),
+    ("GET /v1/schedules/{name}", "read"),
+    ("PUT /v1/schedules/{name}", "deploy"),
+    ("DELETE /v1/schedules/{name}", "deploy"),
     ("GET /v1/queues", "read"),
     ("DELETE /v1/queues/{type}", "admin"),
     ("GET /v1/queues/{type}/jobs", "read"),
@@ -101,6 +117,7 @@ fn every_route_needs_a_token_with_its_scope_and_tenant() {
         let query = if route == "GET /v1/queues/{type}/jobs" { "?state=ready" } else { "" };
         let request = route
             .replace("{type}", "work")
+            .replace("batches/{id}", "batches/abc")
             .replace("{id}", "work.abc")
             .replace("{name}", "default")
             .replace("{key}", "k")

@@ -284,9 +284,15 @@ fn what_drupal_cannot_carry_and_mistakes_in_its_config_are_refused_by_name() {
     let enqueue = |flags: &[&str]| {
         site.run(&[&["enqueue", "work", "1", "--source", "drupal-8", "--json"], flags].concat())
     };
-    for (flags, feature) in
-        [(["--delay", "1s"], "a delay"), (["--dedup", "k"], "de-duplication"), (["--root", "r"], "a root")]
-    {
+    for (flags, feature) in [
+        (["--delay", "1s"], "a delay"),
+        (["--dedup", "k"], "de-duplication"),
+        (["--root", "r"], "a root"),
+        (["--priority", "high"], "a priority"),
+        (["--order-key", "k"], "an order key"),
+        (["--expires-in", "1h"], "a deadline"),
+        (["--follow-up", "next"], "a follow-up"),
+    ] {
         assert_contains(&enqueue(&flags).refused(), &[&format!("Drupal's queues cannot carry {feature}")]);
     }
     let once = enqueue(&["--idempotency-key", "k"]).ok();

@@ -9,6 +9,7 @@ mod drupal;
 mod effects;
 mod examples;
 mod fairness;
+mod flow;
 mod handlers;
 mod http;
 mod input;

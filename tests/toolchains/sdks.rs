@@ -90,6 +90,12 @@ fn keeps_the_common_promises(project: &Project, file: &str, crash: &str) {
         json!([{ "type": "greet", "payload": r#"{"do":"nothing"}"#, "delay_ms": 3000 }])
     );
 
+    let child = json!({
+        "type": "next", "payload": "", "delay_ms": 0, "debounce": "d", "max_wait_ms": 1000, "idempotency_key": "i", "order_key": "o",
+        "priority": "high", "expires_in_ms": 2000, "follow_up": "last", "follow_up_data": "[7]", "join_batch": true,
+    });
+    assert_eq!(project.told("options")["children"], json!([child]));
+
     let server = server();
     assert_eq!(project.told_to_call("http", &server.url())["result"], r#"200 got {"n":1}"#);
     let refused = project.attempt(&json!({ "do": "http", "url": server.url() }).to_string(), &[]);

@@ -4,17 +4,36 @@ import * as host from "jobcell:job/children@1.1.0";
 
 import { checkedText, milliseconds, toBytes } from "./convert.ts";
 
+/** Those of `jobcell enqueue`. */
 export interface ChildOptions {
-  /** It becomes ready only after this long. */
   delayMs?: number;
-  /** It is dropped while a job with the same key waits. */
   dedup?: string;
+  debounce?: string;
+  maxWaitMs?: number;
+  idempotencyKey?: string;
+  priority?: "high" | "normal" | "low";
+  orderKey?: string;
+  expiresInMs?: number;
+  followUp?: string;
+  followUpData?: unknown;
+  /** It joins the batch that this job is in, if there is one. */
+  joinBatch?: boolean;
 }
 
 /** Has a job of the same tenant enqueued when this one is done. It needs `allow_children`. */
 export function enqueue(jobType: string, payload?: unknown, options: ChildOptions = {}): void {
   const child = new host.Child(checkedText(jobType, "a job type"), toBytes(payload));
+  const { dedup, debounce, maxWaitMs, idempotencyKey, orderKey, expiresInMs, followUp } = options;
   child.setDelayMs(milliseconds(options.delayMs ?? 0));
-  if (options.dedup !== undefined) child.setDedup(checkedText(options.dedup, "a key"));
+  child.setPriority(options.priority ?? "normal");
+  if (dedup !== undefined) child.setDedup(checkedText(dedup, "a key"));
+  if (debounce !== undefined) {
+    child.setDebounce(checkedText(debounce, "a key"), maxWaitMs === undefined ? undefined : milliseconds(maxWaitMs));
+  }
+  if (idempotencyKey !== undefined) child.setIdempotencyKey(checkedText(idempotencyKey, "a key"));
+  if (orderKey !== undefined) child.setOrderKey(checkedText(orderKey, "a key"));
+  if (expiresInMs !== undefined) child.setExpiresInMs(milliseconds(expiresInMs));
+  if (followUp !== undefined) child.setFollowUp(checkedText(followUp, "a job type"), JSON.stringify(options.followUpData));
+  if (options.joinBatch) child.joinBatch();
   host.enqueue(child);
 }

@@ -27,8 +27,19 @@ declare module "jobcell:job/children@1.1.0" {
     constructor(jobType: string, payload: Uint8Array);
     setDelayMs(delayMs: bigint): void;
     setDedup(key: string): void;
+    setDebounce(key: string, maxWaitMs: bigint | undefined): void;
+    setIdempotencyKey(key: string): void;
+    setPriority(priority: "high" | "normal" | "low"): void;
+    setOrderKey(key: string): void;
+    setExpiresInMs(expiresInMs: bigint): void;
+    setFollowUp(jobType: string, data: string | undefined): void;
+    joinBatch(): void;
   }
   export function enqueue(job: Child): void;
+}
+
+declare module "jobcell:job/progress@1.1.0" {
+  export function report(percent: number, message: string): void;
 }
 
 // The author's src/handler.ts.

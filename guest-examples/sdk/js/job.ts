@@ -2,6 +2,7 @@
 
 import * as hostConfig from "jobcell:job/config@1.1.0";
 import * as hostContext from "jobcell:job/context@1.1.0";
+import { report } from "jobcell:job/progress@1.1.0";
 import * as hostState from "jobcell:job/state@1.1.0";
 
 import { checkedText, toBytes, type Reader } from "./convert.ts";
@@ -17,6 +18,11 @@ export const context = {
   maxAttempts: (): number => hostContext.maxAttempts(),
   timeLeftMs: (): number => Number(hostContext.timeLeftMs()),
 };
+
+/** Says how far the job has got, for `jobcell job` and `enqueue --wait`. */
+export function progress(percent: number, message = ""): void {
+  report(Math.trunc(Math.min(Math.max(percent, 0), 100)) || 0, checkedText(message, "a message"));
+}
 
 /** What was set for this handler with `jobcell config` and `jobcell secret`. */
 export const config = {

@@ -33,6 +33,7 @@ class Archive(importlib.metadata.DistributionFinder):
                     archive.write(path, name + path.removeprefix(root))
         self.roots, self.after_import = roots, after_import
         self.zip = zipfile.ZipFile(io.BytesIO(buffer.getvalue()))
+        self.zip.filename = "archive"
         self.top = zipfile.Path(self.zip)
         self.names = set(self.zip.namelist())
 

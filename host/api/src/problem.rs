@@ -50,8 +50,13 @@ impl From<Error> for Problem {
             Error::Invalid { .. } | Error::Unsupported { .. } => StatusCode::BAD_REQUEST,
             Error::PayloadTooLarge { .. } => StatusCode::PAYLOAD_TOO_LARGE,
             Error::QuotaExceeded { .. } => StatusCode::TOO_MANY_REQUESTS,
-            Error::NoHandler(_) | Error::UnknownTenant(_) | Error::UnknownSource(_) => StatusCode::NOT_FOUND,
-            Error::TenantExists(_) | Error::Changed(_) | Error::NoSecretKey => StatusCode::CONFLICT,
+            Error::NoHandler(_)
+            | Error::UnknownTenant(_)
+            | Error::UnknownSource(_)
+            | Error::UnknownBatch(_) => StatusCode::NOT_FOUND,
+            Error::TenantExists(_) | Error::BatchSealed(_) | Error::Changed(_) | Error::NoSecretKey => {
+                StatusCode::CONFLICT
+            }
             Error::RedisFull { .. } => StatusCode::INSUFFICIENT_STORAGE,
             Error::Unreachable { .. } => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,

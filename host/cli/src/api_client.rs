@@ -12,13 +12,14 @@ use bytes::Bytes;
 use jobcell_api::{Api, wire};
 use jobcell_queue::TenantName;
 use jobcell_sandbox::{Sandbox, StartError};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Serialize, de::DeserializeOwned};
 use tower::ServiceExt;
 use url::Url;
 
 use crate::{output::Raw, private_redis, settings::Settings};
 
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-');
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// A deploy is silent while it compiles.
 const READ_TIMEOUT: Duration = Duration::from_secs(900);
@@ -56,8 +57,7 @@ impl std::error::Error for Refusal {}
 
 /// A route under `/v1/`, from its segments and its query.
 pub(crate) fn route(segments: &[&str], query: impl Serialize) -> Result<String> {
-    let path: String =
-        segments.iter().map(|it| format!("/{}", utf8_percent_encode(it, NON_ALPHANUMERIC))).collect();
+    let path: String = segments.iter().map(|it| format!("/{}", utf8_percent_encode(it, ESCAPED))).collect();
     Ok(format!("/v1{path}?{}", serde_urlencoded::to_string(query)?))
 }
 
@@ -72,6 +72,20 @@ impl ApiClient {
 
     pub(crate) async fn get<T: DeserializeOwned>(&self, route: &str) -> Result<T> {
         self.send(Method::GET, route, Bytes::new()).await
+    }
+
+    /// Every page of a listing.
+    pub(crate) async fn all(&self, segments: &[&str]) -> Result<wire::Items<Raw>> {
+        let (mut items, mut cursor) = (Vec::new(), None);
+        loop {
+            let page: wire::Items<Raw> =
+                self.get(&route(segments, wire::PageQuery { cursor, limit: None })?).await?;
+            items.extend(page.items);
+            cursor = page.next;
+            if cursor.is_none() {
+                return Ok(items.into());
+            }
+        }
     }
 
     pub(crate) async fn post<T: DeserializeOwned>(&self, route: &str, json: &impl Serialize) -> Result<T> {

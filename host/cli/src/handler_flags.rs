@@ -7,6 +7,7 @@ use bytesize::ByteSize;
 use clap::Args;
 use humantime::parse_duration;
 use jobcell_api::wire;
+use jobcell_queue::Rate;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -64,6 +65,19 @@ pub(crate) struct HandlerFlags {
     #[arg(long, value_name = "DUR", value_parser = parse_duration)]
     #[serde(with = "humantime_serde")]
     pub(crate) max_backoff: Option<Duration>,
+
+    /// How many of its jobs may run at once over all daemons, or `none` [default: none]
+    #[arg(long, value_name = "N")]
+    pub(crate) concurrency: Option<wire::Limit<u32>>,
+
+    /// How many may start in any one period over all daemons, such as 100/1m, or `none` [default: none]
+    #[arg(long, value_name = "N/DUR")]
+    pub(crate) rate: Option<wire::Limit<Rate>>,
+
+    /// Abandon a job that snoozes when it is older than this [default: 30d]
+    #[arg(long, value_name = "DUR", value_parser = parse_duration)]
+    #[serde(with = "humantime_serde")]
+    pub(crate) max_snooze_age: Option<Duration>,
 
     /// How many results to keep [default: 1000]
     #[arg(long, value_name = "N")]

@@ -14,6 +14,7 @@ use jobcell_sandbox::{
 };
 use jobcell_worker::stored_failure;
 use serde::Serialize;
+use serde_json::{Map, Value, json};
 
 use crate::{handler_flags::HandlerFlags, input, output, report, settings::Settings, toml_file};
 
@@ -99,6 +100,38 @@ struct Child {
     job_type: String,
     payload: Blob,
     delay_ms: u128,
+    /// Those that are set.
+    #[serde(flatten)]
+    options: Map<String, Value>,
+}
+
+impl From<jobcell_sandbox::Child> for Child {
+    fn from(child: jobcell_sandbox::Child) -> Self {
+        let ((debounce, max_wait), (follow_up, data)) = (child.debounce.unzip(), child.follow_up.unzip());
+        let ms = |duration: Option<Duration>| duration.map(|it| it.as_millis() as u64);
+        let options = [
+            ("dedup", json!(child.dedup)),
+            ("debounce", json!(debounce)),
+            ("max_wait_ms", json!(ms(max_wait.flatten()))),
+            ("idempotency_key", json!(child.idempotency_key)),
+            ("priority", json!(child.priority.filter(|&it| it != "normal"))),
+            ("order_key", json!(child.order_key)),
+            ("expires_in_ms", json!(ms(child.expires_in))),
+            ("follow_up", json!(follow_up)),
+            ("follow_up_data", json!(data.flatten())),
+            ("join_batch", json!(child.joins_batch.then_some(true))),
+        ];
+        let options = options
+            .into_iter()
+            .filter(|(_, value)| !value.is_null())
+            .map(|(name, value)| (name.into(), value));
+        Self {
+            job_type: child.job_type,
+            payload: Blob(child.payload.into()),
+            delay_ms: child.delay.as_millis(),
+            options: options.collect(),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -132,11 +165,6 @@ impl Report {
             Verdict::NotRun(reason) => bail!("cannot start the handler: {reason}"),
         };
         let Effects { writes, children, .. } = if result.is_ok() { effects } else { Effects::default() };
-        let children = children.into_iter().map(|child| Child {
-            job_type: child.job_type,
-            payload: Blob(child.payload.into()),
-            delay_ms: child.delay.as_millis(),
-        });
         let state = writes.into_iter().map(|(key, write)| match write {
             Write::Set(value) => StateWrite { key, change: Change::Set(value.map(Blob)) },
             Write::Add(amount) => StateWrite { key, change: Change::Add(amount) },
@@ -146,7 +174,7 @@ impl Report {
             result: wire::JobResult::new(result.as_deref().ok()),
             failures,
             log,
-            children: children.collect(),
+            children: children.into_iter().map(Child::from).collect(),
             state: state.collect(),
             cpu_ms: busy.as_micros() as f64 / 1000.0,
             peak_memory_bytes: peak_memory.as_u64(),
@@ -161,13 +189,15 @@ impl Report {
         if self.failures.is_empty() && !self.log.is_empty() {
             output::note(self.log.trim_end_matches('\n'));
         }
-        let children = self.children.iter().map(|Child { job_type, payload, delay_ms }| {
+        let children = self.children.iter().map(|Child { job_type, payload, delay_ms, options }| {
             let delay = if *delay_ms > 0 {
                 format!(" after {}", format_duration(Duration::from_millis(*delay_ms as u64)))
             } else {
                 String::new()
             };
-            format!("{job_type} {payload}{delay}")
+            options.iter().fold(format!("{job_type} {payload}{delay}"), |line, (name, value)| {
+                format!("{line}, {name} {value}")
+            })
         });
         let state = self.state.iter().map(|StateWrite { key, change }| match change {
             Change::Set(Some(value)) => format!("{key} = {value}"),

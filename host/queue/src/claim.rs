@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use jiff::Timestamp;
 
-use crate::{JobId, Policy, Revision};
+use crate::{JobId, Policy, Progress, Revision, TraceParent};
 
 /// Proves who holds a lease. It is random because a counter can roll back at a failover.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -65,12 +65,41 @@ pub struct Claim {
     pub enqueued_at: Option<Timestamp>,
     /// When it was claimed.
     pub claimed_at: Timestamp,
+    /// The trace that it belongs to.
+    pub traceparent: Option<TraceParent>,
     pub(crate) awaited: bool,
+    pub(crate) follow_up: Option<JobId>,
 }
 
 impl Claim {
+    /// Says how far this attempt has got.
+    pub fn report(&self, progress: Progress) -> Report {
+        Report { id: self.id.clone(), token: self.token, attempt: self.attempt, progress }
+    }
+
     pub(crate) fn keeps_result(&self, policy: &Policy) -> bool {
         self.awaited || policy.keep_results > 0
+    }
+}
+
+/// A running attempt's progress, on its way to [`Queue::heartbeat`](crate::Queue::heartbeat).
+#[derive(Debug, Clone)]
+pub struct Report {
+    pub(crate) id: JobId,
+    pub(crate) token: LeaseToken,
+    pub(crate) attempt: u32,
+    pub(crate) progress: Progress,
+}
+
+impl Report {
+    /// The same attempt's, at a later point.
+    pub fn with(&self, progress: Progress) -> Self {
+        Self { progress, ..self.clone() }
+    }
+
+    /// Its job.
+    pub fn id(&self) -> &JobId {
+        &self.id
     }
 }
 
@@ -80,12 +109,15 @@ impl Claim {
 pub struct Exchanged {
     /// Jobs that were not settled, because their lease no longer covered them.
     pub lost: Vec<JobId>,
-    /// Jobs whose effects met a conflict or a quota, and that were given back or failed instead.
+    /// Jobs whose effects met a conflict or a quota, and that were given back or failed instead; and those
+    /// that had been cancelled.
     pub uncommitted: Vec<JobId>,
     /// The newly claimed jobs, in the queue's order.
     pub claims: Vec<Claim>,
-    /// How many jobs are still ready.
+    /// How many jobs are still ready, as far as the policy's limits would let them be claimed.
     pub ready: u64,
+    /// If it is the rate that holds ready jobs back, how long it will.
+    pub held_back_for: Option<Duration>,
     /// The handler is not the one that the request named.
     pub handler_changed: bool,
 }

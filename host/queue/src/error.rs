@@ -50,6 +50,12 @@ pub enum Error {
     #[error("the job type `{0}` has no handler\nhelp: give it one with `jobcell deploy`")]
     NoHandler(JobType),
 
+    #[error("there is no batch {0}\nhelp: check the id and the tenant; a finished batch is kept for a week")]
+    UnknownBatch(String),
+
+    #[error("the batch {0} is sealed\nhelp: only children of its own jobs can still join it; create another")]
+    BatchSealed(String),
+
     #[error("{0} has just been changed by somebody else\nhelp: try again")]
     Changed(String),
 

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use bytes::Bytes;
 use jiff::Timestamp;
 
-use crate::{Error, JobId, QueueName, Result, name::text_form};
+use crate::{BatchId, Error, JobId, Priority, Progress, QueueName, Result, TraceParent, name::text_form};
 
 /// Defines an enum whose variants are words in JSON and on the command line.
 macro_rules! words {
@@ -65,6 +65,11 @@ impl State {
     /// Whether the job will stay as it is unless somebody retries it.
     pub fn has_ended(self) -> bool {
         !matches!(self, Self::Ready | Self::Delayed | Self::Waiting | Self::Claimed)
+    }
+
+    /// What scripts call the place where such jobs are. Several states share the last.
+    pub(crate) fn place(self) -> &'static str {
+        if self.has_ended() && self != Self::Abandoned { "ended" } else { self.as_str() }
     }
 }
 
@@ -155,6 +160,18 @@ pub struct Job {
     pub payload: Option<Bytes>,
     /// What its handler returned, once it is done.
     pub result: Option<Bytes>,
+    /// Its priority, until it is acknowledged.
+    pub priority: Priority,
+    /// After this it is not started.
+    pub deadline: Option<Timestamp>,
+    /// The batch that waits for it.
+    pub batch: Option<BatchId>,
+    /// The id that its follow-up has, or will have.
+    pub follow_up: Option<JobId>,
+    /// How far its running attempt has got.
+    pub progress: Option<Progress>,
+    /// The trace that it belongs to, until it is acknowledged.
+    pub traceparent: Option<TraceParent>,
     /// Its last ten failed attempts, oldest first.
     pub failures: Vec<Failure>,
 }

@@ -6,11 +6,11 @@ use bytes::Bytes;
 use bytesize::ByteSize;
 use jiff::Timestamp;
 
-use crate::{Error, JobId, Result, policy::check_duration};
+use crate::{BatchId, Error, FollowUp, JobId, Priority, Result, TraceParent, policy::check_duration};
 
 const MAX_KEY_BYTES: usize = 1024;
 /// Stored times have 13 digits.
-const LATEST_ROOT_MS: i64 = 9_999_999_999_999;
+const LATEST_MS: i64 = 9_999_999_999_999;
 
 /// A payload, and how to enqueue it.
 ///
@@ -37,6 +37,16 @@ pub struct NewJob {
     pub(crate) idempotency_key: Option<String>,
     pub(crate) root: Option<Root>,
     pub(crate) awaited: bool,
+    pub(crate) priority: Priority,
+    pub(crate) order_key: Option<String>,
+    /// Makes `dedup` a debounce.
+    pub(crate) max_wait: Option<Option<Duration>>,
+    pub(crate) deadline: Option<Timestamp>,
+    pub(crate) expires_in: Option<Duration>,
+    pub(crate) batch: Option<BatchId>,
+    pub(crate) joins_parent_batch: bool,
+    pub(crate) follow_up: Option<FollowUp>,
+    pub(crate) traceparent: Option<TraceParent>,
 }
 
 impl NewJob {
@@ -52,7 +62,53 @@ impl NewJob {
 
     /// Drops it if a job with the same key is waiting to be claimed for the first time.
     pub fn dedup(self, key: impl Into<String>) -> Self {
-        Self { dedup: Some(key.into()), ..self }
+        Self { dedup: Some(key.into()), max_wait: None, ..self }
+    }
+
+    /// Like [`dedup`](Self::dedup), but the twin takes this payload and begins this job's delay again. It is
+    /// delayed no longer than `max_wait` from its own enqueueing; the default is ten times the delay.
+    pub fn debounce(self, key: impl Into<String>, max_wait: Option<Duration>) -> Self {
+        Self { dedup: Some(key.into()), max_wait: Some(max_wait), ..self }
+    }
+
+    /// Has it claimed before or after the queue's other jobs, at every attempt.
+    pub fn priority(self, priority: Priority) -> Self {
+        Self { priority, ..self }
+    }
+
+    /// Has it wait until the queue's earlier jobs with this key have ended, with all their retries.
+    pub fn order_key(self, key: impl Into<String>) -> Self {
+        Self { order_key: Some(key.into()), ..self }
+    }
+
+    /// No attempt begins after this time, on Redis's clock: the job expires instead.
+    pub fn deadline(self, deadline: Timestamp) -> Self {
+        Self { deadline: Some(deadline), expires_in: None, ..self }
+    }
+
+    /// Gives it a [`deadline`](Self::deadline) this long after its enqueueing.
+    pub fn expires_in(self, duration: Duration) -> Self {
+        Self { expires_in: Some(duration), deadline: None, ..self }
+    }
+
+    /// Has it join a batch that is not sealed. A child job ignores this.
+    pub fn batch(self, batch: BatchId) -> Self {
+        Self { batch: Some(batch), ..self }
+    }
+
+    /// For a child job: has it join the batch that its parent is in, if there is one.
+    pub fn in_parent_batch(self) -> Self {
+        Self { joins_parent_batch: true, ..self }
+    }
+
+    /// Has another job enqueued when this one first ends, in whatever way.
+    pub fn follow_up(self, follow_up: FollowUp) -> Self {
+        Self { follow_up: Some(follow_up), ..self }
+    }
+
+    /// Makes it a part of a trace, which goes on to its children, its requests and its log lines.
+    pub fn traceparent(self, traceparent: TraceParent) -> Self {
+        Self { traceparent: Some(traceparent), ..self }
     }
 
     /// Drops it if a job with the same key was enqueued lately, even one that is done. See
@@ -72,6 +128,19 @@ impl NewJob {
         Self { awaited: true, ..self }
     }
 
+    /// The first thing that it asks for which only jobcell's own queues have.
+    pub(crate) fn native_feature(&self) -> Option<&'static str> {
+        let features = [
+            ("a priority", self.priority != Priority::Normal),
+            ("an order key", self.order_key.is_some()),
+            ("a debounce", self.max_wait.is_some()),
+            ("a deadline", self.deadline.is_some() || self.expires_in.is_some()),
+            ("a batch", self.batch.is_some()),
+            ("a follow-up", self.follow_up.is_some()),
+        ];
+        features.into_iter().find_map(|(feature, is_used)| is_used.then_some(feature))
+    }
+
     pub(crate) fn validate(&self, payload_limit: ByteSize) -> Result<()> {
         if self.payload.len() as u64 > payload_limit.as_u64() {
             return Err(Error::PayloadTooLarge { size: self.payload.len(), limit: payload_limit });
@@ -80,12 +149,19 @@ impl NewJob {
         check_key("de-duplication key", self.dedup.as_deref())?;
         check_key("idempotency key", self.idempotency_key.as_deref())?;
         check_key("root signature", self.root.as_ref().map(|root| root.signature.as_str()))?;
-        match self.root.as_ref().and_then(|root| root.time) {
-            Some(time) if !(0..=LATEST_ROOT_MS).contains(&time.as_millisecond()) => {
-                Err(Error::invalid("root time", &time.to_string(), "use a time from 1970 to 2285"))
-            }
-            _ => Ok(()),
-        }
+        check_key("order key", self.order_key.as_deref())?;
+        check_duration("longest wait", self.max_wait.flatten().unwrap_or(self.delay), self.delay)?;
+        check_duration("time to the deadline", self.expires_in.unwrap_or_default(), Duration::ZERO)?;
+        check_time("root time", self.root.as_ref().and_then(|root| root.time))?;
+        check_time("deadline", self.deadline)?;
+        self.follow_up.iter().try_for_each(FollowUp::validate)
+    }
+}
+
+fn check_time(what: &'static str, time: Option<Timestamp>) -> Result<()> {
+    match time.filter(|time| !(0..=LATEST_MS).contains(&time.as_millisecond())) {
+        Some(time) => Err(Error::invalid(what, &time.to_string(), "use a time from 1970 to 2285")),
+        None => Ok(()),
     }
 }
 

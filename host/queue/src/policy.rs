@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::{Error, Rate, Result};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -32,6 +32,13 @@ pub struct Policy {
     /// How long an abandoned job is kept. Default: 7 days.
     #[serde(with = "humantime_serde")]
     pub keep_abandoned_for: Duration,
+    /// How many of a queue's jobs are claimed at once, over all daemons. Default: no limit.
+    pub concurrency: Option<u32>,
+    /// How fast a queue's jobs are claimed, over all daemons. Default: no limit.
+    pub rate: Option<Rate>,
+    /// A job that snoozes when it is older than this is abandoned. Default: 30 days.
+    #[serde(with = "humantime_serde")]
+    pub max_snooze_age: Duration,
     /// Whether a claim from a PHP queue gives PHP's own serialization instead of JSON. Default: no.
     pub raw_php: bool,
 }
@@ -45,6 +52,9 @@ impl Default for Policy {
             keep_results: 1000,
             keep_results_for: 24 * HOUR,
             keep_abandoned_for: 7 * 24 * HOUR,
+            concurrency: None,
+            rate: None,
+            max_snooze_age: 30 * 24 * HOUR,
             raw_php: false,
         }
     }
@@ -73,6 +83,14 @@ impl Policy {
         if self.max_attempts == 0 {
             return Err(Error::invalid("number of attempts", "0", "allow at least 1"));
         }
+        if self.concurrency == Some(0) {
+            return Err(Error::invalid(
+                "concurrency",
+                "0",
+                "allow at least 1, give `none`, or pause the type",
+            ));
+        }
+        check_duration("age at which snoozing ends", self.max_snooze_age, Duration::ZERO)?;
         check_duration("backoff", self.backoff, Duration::ZERO)?;
         check_duration("longest backoff", self.max_backoff, Duration::ZERO)?;
         check_duration("time to keep results", self.keep_results_for, Duration::ZERO)?;

@@ -8,8 +8,9 @@ use tokio::time::{Instant, sleep};
 
 use crate::{
     Claim, ClaimRequest, Counts, EnqueueManyError, Enqueued, Error, Exchanged, Housekeeping, Job, JobId,
-    LeaseToken, NewJob, Page, Policy, QueueName, Result, Settled, State, backend::Backend,
-    keyspace::Keyspace,
+    LeaseToken, NewJob, Page, Policy, QueueName, Report, Result, Selection, Settled, State,
+    backend::Backend,
+    keyspace::{Keyspace, add_policy, sha1},
 };
 
 /// One script call takes at most this many jobs, so that it holds Redis up for a few milliseconds.
@@ -85,7 +86,25 @@ impl Queue {
     /// Whether this queue would take the job, short of asking Redis.
     pub fn validate(&self, job: &NewJob) -> Result<()> {
         job.validate(self.payload_limit)?;
+        if self.name().source.is_some() {
+            job.native_feature().map_or(Ok(()), |feature| self.require_native(feature))?;
+        }
         self.backend.validate(job)
+    }
+
+    pub(crate) fn require_native(&self, feature: &'static str) -> Result<()> {
+        match self.keyspace().layout {
+            "mediawiki" => Err(Error::Unsupported { feature, system: "MediaWiki" }),
+            "drupal" => Err(Error::Unsupported { feature, system: "Drupal" }),
+            _ => Ok(()),
+        }
+    }
+
+    /// The job that was enqueued with this idempotency key, for as long as the key holds.
+    pub async fn find(&self, idempotency_key: &str) -> Result<Option<JobId>> {
+        let keyspace = self.keyspace();
+        let local: Option<Vec<u8>> = keyspace.run(keyspace.call("lookup").arg(sha1(idempotency_key))).await?;
+        Ok(local.map(|local| keyspace.id(&local)))
     }
 
     /// A job, or `None` if it never existed or nothing of it is kept.
@@ -137,7 +156,17 @@ impl Queue {
 
     /// Retries every job that is abandoned now, and returns their number.
     pub async fn retry_all(&self) -> Result<u64> {
-        self.keyspace().retry_all().await
+        self.retry_selected(&Selection::default()).await
+    }
+
+    /// Cancels a job that is abandoned or has not ended, and returns whether there was one. If it is running,
+    /// nothing of that attempt is committed, and its daemon stops it.
+    pub async fn cancel(&self, id: &JobId) -> Result<bool> {
+        self.require_native("a cancellation")?;
+        let keyspace = self.keyspace();
+        keyspace
+            .run_once("cancel", &[], |call| add_policy(call.arg(&*keyspace.local(id)), &Policy::default()))
+            .await
     }
 
     /// Deletes all jobs, running ones too, and all results. Returns the number of jobs. The handler stays.
@@ -213,6 +242,12 @@ impl Queue {
             lost.extend(self.keyspace().renew(chunk, lease).await?);
         }
         Ok(lost)
+    }
+
+    /// Stores up to 500 reports of progress. Returns the claimed jobs that have been cancelled: stop them, and settle
+    /// them in any way.
+    pub async fn heartbeat(&self, reports: &[Report]) -> Result<Vec<JobId>> {
+        self.keyspace().heartbeat(&reports[..reports.len().min(CHUNK_JOBS)]).await
     }
 
     /// One bounded step of what time makes due: delays, expired leases, and pruning.

@@ -122,7 +122,7 @@ impl Tenant {
         self.client.sources().iter().filter(|source| *source.tenant() == self.name)
     }
 
-    fn native_queue(&self, job_type: &JobType) -> NativeQueue {
+    pub(crate) fn native_queue(&self, job_type: &JobType) -> NativeQueue {
         NativeQueue::new(self.client.store().clone(), QueueName::native(&self.name, job_type))
     }
 }

@@ -98,6 +98,9 @@ impl Tenant {
                 self.undeploy(&name.job_type).await?;
                 self.queue(name.job_type.as_str())?.keyspace().delete().await?;
             }
+            for scheduled in self.schedules().await? {
+                self.remove_schedule(&scheduled.name).await?;
+            }
             self.store().delete_matching(&self.store().tenant_key(self.name(), "*")).await?;
             return self.replace_record(&json, None).await.map(drop);
         }

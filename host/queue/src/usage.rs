@@ -52,8 +52,7 @@ impl Tenant {
     pub async fn charge(&self, usage: &[(JobType, Usage)]) -> Result<()> {
         let store = self.store();
         let receipt = store.connection.receipts.take();
-        let mut keys =
-            ["h-totals", "h-usage", "l-usage"].map(|name| store.tenant_key(self.name(), name)).to_vec();
+        let mut keys = ["h-usage", "l-usage"].map(|name| store.tenant_key(self.name(), name)).to_vec();
         keys.push(receipt.key(&store.partition_key(self.name(), "")));
         let mut call = store.tenant_call("charge", self.name(), &keys);
         call.arg(receipt.call);

@@ -32,11 +32,19 @@ pub enum Write {
 }
 
 /// A job to enqueue. Its texts are the guest's, and have not been checked.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the fields are those of wit/job.wit")]
 pub struct Child {
     pub job_type: String,
     pub payload: Vec<u8>,
     pub delay: Duration,
     pub dedup: Option<String>,
+    pub debounce: Option<(String, Option<Duration>)>,
+    pub idempotency_key: Option<String>,
+    /// `high`, `normal` or `low`.
+    pub priority: Option<&'static str>,
+    pub order_key: Option<String>,
+    pub expires_in: Option<Duration>,
+    pub follow_up: Option<(String, Option<String>)>,
+    pub joins_batch: bool,
 }

@@ -21,6 +21,9 @@ pub trait Services: Send + Sync {
     /// Hears `true` when the guest begins to wait in a host call, and `false` when it goes on.
     fn note_wait(&self, waits: bool);
 
+    /// Hears how far the guest says it has got.
+    fn note_progress(&self, percent: u8, message: &str);
+
     /// Hears of HTTP bodies as they pass, so that they count even if the attempt is stopped.
     fn note_traffic(&self, more: Traffic);
 }
@@ -41,6 +44,8 @@ impl Services for Standalone {
     }
 
     fn note_wait(&self, _: bool) {}
+
+    fn note_progress(&self, _: u8, _: &str) {}
 
     fn note_traffic(&self, _: Traffic) {}
 }

@@ -1,10 +1,13 @@
-//! What a lane's running jobs tell the dispatcher.
+//! What a lane and its running jobs tell each other.
 
-use std::sync::{Arc, atomic::AtomicUsize};
+use std::{
+    collections::HashMap,
+    sync::{Arc, atomic::AtomicUsize},
+};
 
-use jobcell_queue::{QueueName, Usage};
+use jobcell_queue::{JobId, QueueName, Report, Usage};
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 
 pub(crate) struct Activity {
     pub(crate) queue: QueueName,
@@ -14,6 +17,10 @@ pub(crate) struct Activity {
     pub(crate) left_core: AtomicUsize,
     /// Since this was last taken.
     pub(crate) usage: Mutex<Usage>,
+    /// Each job's latest, since this was last taken.
+    pub(crate) progress: Mutex<HashMap<JobId, Report>>,
+    /// The queue's claimed jobs that are to be stopped.
+    pub(crate) cancelled: watch::Sender<Vec<JobId>>,
     /// Wakes the dispatcher.
     pub(crate) news: Arc<Notify>,
 }
@@ -25,7 +32,14 @@ impl Activity {
             waiting: AtomicUsize::new(0),
             left_core: AtomicUsize::new(0),
             usage: Mutex::default(),
+            progress: Mutex::default(),
+            cancelled: watch::Sender::default(),
             news,
         }
+    }
+
+    pub(crate) async fn until_cancelled(&self, id: &JobId) {
+        // The sender lives as long as `self`.
+        let _ = self.cancelled.subscribe().wait_for(|ids| ids.contains(id)).await;
     }
 }

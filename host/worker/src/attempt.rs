@@ -18,7 +18,7 @@ use crate::{
     handler::LoadedHandler,
     printable,
     services::AttemptServices,
-    settle::{settlement, stored_cause},
+    settle::{settlement, stored_cause, within_snooze_age},
 };
 
 /// A claimed job that has not started.
@@ -51,7 +51,8 @@ impl Work {
     pub(crate) async fn run(mut self, budget: &Budget) -> Finished {
         let began = Instant::now();
         let account = self.reserved.take().unwrap_or_else(|| budget.open(&self.activity.queue.tenant));
-        let services = Arc::new(AttemptServices::new(account, self.activity.clone(), &self.handler));
+        let services =
+            Arc::new(AttemptServices::new(account, self.activity.clone(), &self.handler, &self.claim));
         let mut ended = if self.claim.superseded { None } else { self.attempt(&services).await };
         services.end();
 
@@ -95,7 +96,13 @@ impl Work {
             used,
         ));
         let running = services.account.evicted.run_until_cancelled(running.catch_unwind());
-        let Ok(outcome) = stop.run_until_cancelled(running).await?? else {
+        let ended = tokio::select! {
+            biased;
+            // First, so that a job that never waits pays nothing for the other.
+            ended = stop.run_until_cancelled(running) => ended??,
+            () = activity.until_cancelled(&claim.id) => return None,
+        };
+        let Ok(outcome) = ended else {
             // It uses an attempt, so that a job that always sets this off ends up abandoned.
             let message = "jobcell panicked while running this job; the daemon's log has the details";
             let verdict = failed(Cause::Trap, message.into());
@@ -116,11 +123,15 @@ impl Work {
 
     fn conclude(&self, Ended { verdict, effects, output, .. }: Ended) -> Settlement {
         let has_effects = matches!(verdict, Verdict::Done(_)) && !effects.is_empty();
-        let (verdict, effects) =
-            match has_effects.then(|| effects::checked(effects, &self.handler.native_queue)).transpose() {
-                Ok(effects) => (verdict, effects),
-                Err(error) => (failed(Cause::Limit, format!("a child job is not valid: {error}")), None),
-            };
+        let (verdict, effects) = match has_effects
+            .then(|| effects::checked(effects, &self.handler.native_queue, self.claim.traceparent.as_ref()))
+            .transpose()
+        {
+            Ok(effects) => (verdict, effects),
+            Err(error) => (failed(Cause::Limit, format!("a child job is not valid: {error}")), None),
+        };
+        let age = self.claim.enqueued_at.map(|at| self.claim.claimed_at.duration_since(at).unsigned_abs());
+        let verdict = within_snooze_age(verdict, age.unwrap_or_default(), &self.handler.policy);
         self.log(&verdict, &output);
         self.log_for_tenant(&verdict, &output);
         settlement((verdict, effects, output), self.claim.attempt, &self.handler.policy, rand::random())

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
-use jobcell_queue::{ClaimRequest, Exchanged, LeaseToken, Policy, Queue, Settled};
+use jobcell_queue::{ClaimRequest, Exchanged, JobId, LeaseToken, Policy, Queue, Report, Settled};
 
 use crate::handler::Load;
 
@@ -13,8 +13,18 @@ pub(crate) type Call = BoxFuture<'static, Reply>;
 
 pub(crate) enum Reply {
     Load(Load),
-    Exchange { settled: Vec<Settled>, exchanged: Exchanged, sent_at: Instant },
-    Renewal { tokens: Vec<LeaseToken>, lost: Option<Vec<LeaseToken>>, sent_at: Instant },
+    Exchange {
+        settled: Vec<Settled>,
+        exchanged: Exchanged,
+        sent_at: Instant,
+    },
+    /// The jobs that have been cancelled, if Redis answered.
+    Heartbeat(Option<Vec<JobId>>),
+    Renewal {
+        tokens: Vec<LeaseToken>,
+        lost: Option<Vec<LeaseToken>>,
+        sent_at: Instant,
+    },
 }
 
 /// Sends the same exchange until Redis answers. Giving up would lose results, and any jobs that a send
@@ -47,4 +57,9 @@ pub(crate) async fn renew(queue: Queue, tokens: Vec<LeaseToken>, lease: Duration
         tokio::time::sleep(PAUSE_AFTER_ERROR).await;
     }
     Reply::Renewal { tokens, lost: lost.ok(), sent_at }
+}
+
+/// A failure is not logged: the renewals that fail with it are.
+pub(crate) async fn heartbeat(queue: Queue, reports: Vec<Report>) -> Reply {
+    Reply::Heartbeat(queue.heartbeat(&reports).await.ok())
 }

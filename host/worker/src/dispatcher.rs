@@ -203,8 +203,12 @@ impl Dispatcher {
                 contenders -= usize::from(demand.lanes == 0);
             }
             let load = if self.is_claiming { lane.start_load(&self.loader) } else { None };
-            let calls: [Option<Call>; 3] =
-                [lane.start_renewal(now), lane.start_exchange(now, share, &mut budget), load];
+            let calls: [Option<Call>; 4] = [
+                lane.start_renewal(now),
+                lane.start_heartbeat(now),
+                lane.start_exchange(now, share, &mut budget),
+                load,
+            ];
             for call in calls.into_iter().flatten() {
                 let name = name.clone();
                 self.calls.push(call.map(|reply| (name, reply)).boxed());

@@ -14,7 +14,7 @@ use crate::{
     activity::Activity,
     attempt::{Finished, Work},
     budget::{Account, Budget},
-    calls::{Call, Reply, exchange, renew},
+    calls::{Call, Reply, exchange, heartbeat, renew},
     handler::{Load, LoadedHandler, Loader},
     leases::Leases,
     pace::{Holding, Pace},
@@ -27,6 +27,10 @@ const GATHER_FOR: Duration = Duration::from_millis(10);
 /// After an eviction, jobs are claimed only with their memory reserved, for this long after the last such claim
 /// that had to wait.
 const RESERVE_FOR: Duration = Duration::from_secs(10);
+/// How often a lane with a job that has run this long sends progress, and asks for cancellations.
+const HEARTBEAT: Duration = Duration::from_millis(250);
+/// For a longer wait on a rate, the watcher's next look comes soon enough.
+const MAX_RATE_WAIT: Duration = Duration::from_millis(1500);
 const RELOAD_BROKEN_AFTER: Duration = Duration::from_secs(30);
 
 pub(crate) struct Lane {
@@ -44,6 +48,10 @@ pub(crate) struct Lane {
     to_settle: Vec<Settled>,
     /// Cleared when a call goes out, so that a hint that comes during the call is not lost.
     may_have_ready_jobs: bool,
+    /// When the queue's rate will let it claim again.
+    held_back_until: Option<Instant>,
+    /// `None` while one is under way.
+    heartbeat_at: Option<Instant>,
     is_loading: bool,
     is_renewing: bool,
     /// How many jobs the exchange under way asks for.
@@ -70,6 +78,8 @@ impl Lane {
             held: 0,
             to_settle: Vec::new(),
             may_have_ready_jobs: false,
+            held_back_until: None,
+            heartbeat_at: Some(now),
             is_loading: false,
             is_renewing: false,
             exchanging: None,
@@ -109,6 +119,7 @@ impl Lane {
     pub(crate) fn advance(&mut self, now: Instant) {
         self.pace.advance(now, self.holding());
         self.pace.note_left_core(self.activity.left_core.swap(0, Relaxed));
+        self.may_have_ready_jobs |= self.held_back_until.take_if(|until| *until <= now).is_some();
         if self.leases.stop_expired(now) > 0 {
             tracing::warn!(queue = %self.queue.name(), "a lease could not be renewed in time; stopping its jobs");
         }
@@ -120,7 +131,8 @@ impl Lane {
     }
 
     pub(crate) fn is_idle(&self) -> bool {
-        !(self.has_jobs() || self.may_have_ready_jobs || self.is_loading || self.is_renewing)
+        let has_call = self.is_loading || self.is_renewing || self.heartbeat_at.is_none();
+        !(self.has_jobs() || self.may_have_ready_jobs || self.held_back_until.is_some() || has_call)
     }
 
     pub(crate) fn is_broken(&self) -> bool {
@@ -194,6 +206,20 @@ impl Lane {
         Some(renew(self.queue.clone(), tokens, self.leases.length()).boxed())
     }
 
+    pub(crate) fn start_heartbeat(&mut self, now: Instant) -> Option<Call> {
+        let before = now.checked_sub(HEARTBEAT)?;
+        self.heartbeat_at.take_if(|last| *last <= before && self.leases.has_one_from_before(before))?;
+        let reports = self
+            .activity
+            .progress
+            .lock()
+            .extract_if(|_, _| true)
+            .take(ClaimRequest::MAX_COUNT)
+            .map(|(_, it)| it)
+            .collect();
+        Some(heartbeat(self.queue.clone(), reports).boxed())
+    }
+
     /// Settles what has finished and claims what the pace asks for, if either is worth a round trip.
     pub(crate) fn start_exchange(
         &mut self,
@@ -249,6 +275,12 @@ impl Lane {
             Reply::Exchange { settled, exchanged, sent_at } => {
                 self.receive_jobs(&settled, exchanged, sent_at, runners)
             }
+            Reply::Heartbeat(cancelled) => {
+                self.heartbeat_at = Some(Instant::now());
+                if let Some(cancelled) = cancelled.filter(|ids| *ids != *self.activity.cancelled.borrow()) {
+                    self.activity.cancelled.send_replace(cancelled);
+                }
+            }
             Reply::Renewal { tokens, lost, sent_at } => {
                 self.is_renewing = false;
                 if let Some(lost) = lost {
@@ -281,6 +313,8 @@ impl Lane {
         let arrived_at = Instant::now();
         self.exchanging = None;
         self.may_have_ready_jobs |= exchanged.ready > 0;
+        self.held_back_until =
+            exchanged.held_back_for.filter(|&wait| wait < MAX_RATE_WAIT).map(|wait| arrived_at + wait);
         self.pace.note_round_trip(arrived_at - sent_at);
         for of_one_lease in settled.chunk_by(|one, next| one.claim().token == next.claim().token) {
             self.leases.note_settled(of_one_lease[0].claim().token, of_one_lease.len());

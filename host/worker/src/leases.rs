@@ -15,6 +15,7 @@ pub(crate) struct Leases {
 
 struct Lease {
     unsettled_jobs: usize,
+    claimed_at: Instant,
     /// When the call that last set the lease was sent. Redis cannot have begun to count any earlier.
     since: Instant,
     stop: CancellationToken,
@@ -32,7 +33,10 @@ impl Leases {
     /// Returns the signal that stops the lease's guests.
     pub(crate) fn add(&mut self, token: LeaseToken, jobs: usize, sent_at: Instant) -> CancellationToken {
         let stop = CancellationToken::new();
-        self.held.insert(token, Lease { unsettled_jobs: jobs, since: sent_at, stop: stop.clone() });
+        self.held.insert(
+            token,
+            Lease { unsettled_jobs: jobs, claimed_at: sent_at, since: sent_at, stop: stop.clone() },
+        );
         stop
     }
 
@@ -67,6 +71,10 @@ impl Leases {
         let expired =
             self.held.values().filter(|lease| now >= lease.since + self.length && !lease.stop.is_cancelled());
         expired.map(|lease| lease.stop.cancel()).count()
+    }
+
+    pub(crate) fn has_one_from_before(&self, time: Instant) -> bool {
+        self.held.values().any(|lease| lease.claimed_at <= time)
     }
 
     pub(crate) fn stop_all(&self) {

@@ -7,7 +7,7 @@ use std::sync::{
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use jobcell_queue::Tenant;
+use jobcell_queue::{Claim, Progress, Report, Tenant};
 use jobcell_sandbox::{Services, Traffic};
 use tokio::runtime::Handle;
 
@@ -16,6 +16,8 @@ use crate::{activity::Activity, budget::Account, handler::LoadedHandler};
 pub(crate) struct AttemptServices {
     pub(crate) account: Account,
     activity: Arc<Activity>,
+    report: Report,
+    has_reported: AtomicBool,
     tenant: Tenant,
     control: Handle,
     is_waiting: AtomicBool,
@@ -23,9 +25,23 @@ pub(crate) struct AttemptServices {
 }
 
 impl AttemptServices {
-    pub(crate) fn new(account: Account, activity: Arc<Activity>, handler: &LoadedHandler) -> Self {
+    pub(crate) fn new(
+        account: Account,
+        activity: Arc<Activity>,
+        handler: &LoadedHandler,
+        claim: &Claim,
+    ) -> Self {
         let (tenant, control) = (handler.tenant.clone(), handler.control.clone());
-        Self { account, activity, tenant, control, is_waiting: false.into(), has_left_core: false.into() }
+        Self {
+            account,
+            activity,
+            report: claim.report(Progress::default()),
+            has_reported: false.into(),
+            tenant,
+            control,
+            is_waiting: false.into(),
+            has_left_core: false.into(),
+        }
     }
 
     /// For when the attempt has ended, however that came about.
@@ -33,6 +49,9 @@ impl AttemptServices {
         self.note_wait(false);
         self.leave_core();
         self.account.close();
+        if self.has_reported.load(Relaxed) {
+            self.activity.progress.lock().remove(self.report.id());
+        }
         let mut usage = self.activity.usage.lock();
         usage.peak_memory_bytes = usage.peak_memory_bytes.max(self.account.peak());
     }
@@ -52,6 +71,14 @@ impl Services for AttemptServices {
 
     fn refund(&self, bytes: u64) {
         self.account.refund(bytes);
+    }
+
+    fn note_progress(&self, percent: u8, message: &str) {
+        self.has_reported.store(true, Relaxed);
+        self.activity
+            .progress
+            .lock()
+            .insert(self.report.id().clone(), self.report.with(Progress::new(percent, message)));
     }
 
     fn note_traffic(&self, more: Traffic) {

@@ -12,6 +12,23 @@ const MIN_SNOOZE: Duration = Duration::from_millis(10);
 /// Time for the host to get over whatever kept it from running the job.
 const NOT_RUN_PAUSE: Duration = Duration::from_millis(250);
 
+/// A snooze uses no attempt, so only the job's age can end them.
+pub(crate) fn within_snooze_age(verdict: Verdict, age: Duration, policy: &Policy) -> Verdict {
+    match verdict {
+        Verdict::Snoozed { message, .. } if age > policy.max_snooze_age => {
+            Verdict::Failed(sandbox::Failure {
+                cause: sandbox::Cause::Rejected,
+                message: format!(
+                    "the job still snoozed when it was older than its --max-snooze-age: {message}"
+                ),
+                backtrace: String::new(),
+                retry_after: None,
+            })
+        }
+        other => other,
+    }
+}
+
 /// `jitter` is a random number from 0 to 1.
 pub(crate) fn settlement(
     (verdict, effects, output): (Verdict, Option<Effects>, String),

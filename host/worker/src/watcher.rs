@@ -1,9 +1,11 @@
-//! Reads the partitions' indexes: tells the dispatcher of ready queues, and does the housekeeping.
+//! Reads the partitions' indexes: tells the dispatcher of ready queues, does the housekeeping, and acts on
+//! schedules' ticks.
 
 use std::{collections::HashMap, convert::Infallible, time::Duration};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use jobcell_queue::{Client, Error, Hint, Housekeeping, Partition, Queue, QueueName};
+use jiff::Timestamp;
+use jobcell_queue::{Client, Error, Hint, Housekeeping, Partition, Queue, QueueName, TenantName};
 use tokio::{
     sync::{mpsc, watch},
     time::{Instant, sleep, timeout_at},
@@ -80,7 +82,10 @@ impl Watcher {
         }
         let steps = stream::iter(attention.due).map(|queue| self.housekeep(queue));
         let outcomes: Vec<bool> = steps.buffer_unordered(HOUSEKEEPING_AT_ONCE).collect().await;
-        if outcomes.contains(&true) {
+        let ticks =
+            stream::iter(attention.ticks).map(|(tenant, name)| self.tick(tenant, name, attention.now));
+        let ticked: Vec<bool> = ticks.buffer_unordered(HOUSEKEEPING_AT_ONCE).collect().await;
+        if outcomes.contains(&true) || ticked.contains(&true) {
             self.read_within(partition, Duration::ZERO);
         }
         Ok(())
@@ -93,6 +98,12 @@ impl Watcher {
             |error| tracing::warn!(%queue, error = error.to_string(), "cannot do the housekeeping"),
         )
         .is_ok()
+    }
+
+    /// Returns whether it worked.
+    async fn tick(&self, tenant: TenantName, schedule: String, now: Timestamp) -> bool {
+        let ticked = self.client.tenant_named(tenant.clone()).tick(&schedule, now).await;
+        ticked.inspect_err(|error| tracing::warn!(%tenant, schedule, error = error.to_string(), "cannot enqueue a schedule's job")).is_ok()
     }
 
     async fn announce(&self, queue: QueueName) {

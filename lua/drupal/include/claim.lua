@@ -1,13 +1,11 @@
 -- Takes up to `count` items, and leases them in the same step. Returns their ids, blobs and attempts.
+local collections = require('include/collections')
 local items = require('drupal/include/items')
 local jobs = require('layout/jobs')
 local keys = require('layout/keys')
 local policy = require('include/policy')
 local records = require('include/records')
 local results = require('include/results')
-
--- A claim ends with the item that takes it past this.
-local MAX_BYTES = 8 * 1024 * 1024
 
 return function(count, token, lease_ms)
   local ids, blobs, bytes = {}, {}, 0
@@ -19,7 +17,7 @@ return function(count, token, lease_ms)
       jobs.extend({ id }, token, lease_ms)
       ids[#ids + 1], blobs[#ids + 1], bytes = id, blob, bytes + #blob
     end
-    if id == nil or bytes >= MAX_BYTES then
+    if id == nil or bytes >= collections.STEP_BYTES then
       break
     end
   end

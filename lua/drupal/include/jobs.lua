@@ -10,10 +10,6 @@ local records = require('include/records')
 -- The owner of the leases of delayed items.
 local jobs = { DELAY = 'jobcell-delay' }
 
-function jobs.score(ms)
-  return ms
-end
-
 function jobs.extend(ids, token, lease_ms)
   local marks = {}
   for i, id in ipairs(ids) do

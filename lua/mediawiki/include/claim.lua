@@ -8,7 +8,9 @@ local owners = require('include/owners')
 local policy = require('include/policy')
 
 return function(count, token)
-  local ids, data, attempts = eight.claim(eight.count_within_bytes(count), jobs.score(clock.now))
+  local ids, data = {}, {}
+  eight.pop(keys.unclaimed, eight.count_within_bytes(keys.unclaimed, count), ids, data)
+  local attempts = eight.mark_claimed(ids, jobs.score(clock.now))
   if #ids > 0 then
     redis.call('SETNX', keys.format, '1')
     owners.set(ids, token, attempts)

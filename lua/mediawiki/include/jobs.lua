@@ -8,6 +8,7 @@ local records = require('include/records')
 
 local jobs = {}
 
+-- A time as MediaWiki scores it.
 function jobs.score(ms)
   return math.floor(ms / 1000)
 end

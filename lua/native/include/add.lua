@@ -1,21 +1,27 @@
 -- Adds jobs to the queue that `keys` names.
 --
 -- ARGV, for each job: id, payload, options (JSON, or empty; see include/admit.lua):
---   delay_ms, dedup (SHA-1), root (SHA-1), root_ms (default: now), root_key (its position among the own KEYS)
+--   delay_ms, dedup (SHA-1), max_wait_ms (makes that a debounce), expires_in_ms, joins_parent_batch,
+--   root (SHA-1), root_ms (default: now), root_key (its position among the own KEYS),
+--   entry (what goes into h-meta as it is: priority, order, deadline_ms, batch, follow_up)
 local admit = require('include/admit')
 local args = require('include/args')
+local batches = require('layout/batches')
 local clock = require('include/clock')
 local eight = require('include/eight')
 local index = require('layout/index')
-local jobs = require('layout/jobs')
 local keys = require('layout/keys')
+local lines = require('layout/lines')
 local meta = require('include/meta')
+local order = require('layout/order')
+local tenant = require('layout/tenant')
+local ties = require('layout/ties')
 local totals = require('layout/totals')
+local twins = require('layout/twins')
 
 local add = {}
 
 local ROOT_KEEP_MS = 28 * 24 * 3600 * 1000
-local PLAIN = {}
 
 local function store_root_time(key, root_ms)
   if root_ms > (tonumber(redis.call('GET', key)) or -1) then
@@ -23,80 +29,107 @@ local function store_root_time(key, root_ms)
   end
 end
 
--- The twin now does the work of both, so only a root that supersedes both may supersede it.
-local function merge_roots(twin, options)
-  local entry = meta.load(twin)
-  if entry.root and entry.root == options.root then
-    entry.root_ms = math.max(entry.root_ms, options.root_ms)
-  else
-    entry.root, entry.root_ms = nil, nil
-  end
-  meta.store(twin, entry)
+local function entry_of(options, parent)
+  local entry = options.entry or {}
+  entry.root, entry.root_ms = options.root, options.root_ms
+  entry.deadline_ms = options.expires_in_ms and clock.now + options.expires_in_ms or entry.deadline_ms
+  entry.batch = options.joins_parent_batch and parent and parent.batch or entry.batch
+  return entry
 end
 
--- Records the job's root and SHA-1. Returns as `admit` expects.
-local function register(id, options)
+-- Returns as `admit` expects.
+local function store_with_options(id, payload, options, parent, tally)
   options.root_ms = options.root and (options.root_ms or clock.now)
   if options.root_key then
     store_root_time(keys.own(options.root_key), options.root_ms)
   end
   local twin = options.dedup and eight.twin_or_register(id, options.dedup)
   if twin then
-    merge_roots(twin, options)
+    twins(twin, payload, options)
     return twin, true
   end
-  if options.root then
-    meta.store(id, { root = options.root, root_ms = options.root_ms })
+
+  redis.call('HSET', keys.data, id, clock.stamp .. payload)
+  totals.add(#clock.stamp + #payload)
+  local entry, due_ms = entry_of(options, parent), options.delay_ms and clock.now + options.delay_ms
+  if entry.order then
+    order.join(id, entry, due_ms)
+  else
+    lines.admit(id, due_ms, entry)
+  end
+  if entry.batch then
+    tally.add(entry.batch, 'total')
+  end
+  ties.count(ties.is_awaited_by_others(entry) and 1 or 0)
+  if next(entry) then
+    meta.store(id, entry)
   end
   return id, false
 end
 
--- Passes over `count` jobs in ARGV. Returns where they are, and the most that they can add to the quotas.
-function add.read(count)
-  local first, bytes = args.skip(3 * count), count * #clock.stamp
-  for position = first + 1, first + 3 * count, 3 do
-    bytes = bytes + #ARGV[position]
+-- `fields` are ids and records in turn.
+local function store_plain(fields, ids)
+  if #ids > 0 then
+    redis.call('HSET', keys.data, unpack(fields))
+    redis.call('LPUSH', keys.unclaimed, unpack(ids))
+    index.mark_ready()
   end
-  return { first = first, count = count, bytes = bytes }
 end
 
--- Returns {position of a dropped job, id of the job that stands for it, ...}.
-function add.store(batch)
+-- Call it before the jobs are stored.
+local function note_size(size)
   local largest = redis.call('EXISTS', keys.data) == 1 and redis.call('HGET', keys.state, 'largest')
-  largest = tonumber(largest) or 0
+  redis.call('HSET', keys.state, 'largest', math.max(tonumber(largest) or 0, size))
+  redis.call('SADD', keys.queues, index.queue)
+end
 
-  local dropped, fields, ready = {}, {}, {}
-  for position = 0, batch.count - 1 do
-    local id, payload, json = unpack(ARGV, batch.first + 3 * position, batch.first + 3 * position + 2)
-    local options, other, is_duplicate = PLAIN
-    if json ~= '' then
-      options = cjson.decode(json)
-      other, is_duplicate = admit(options, function() return register(id, options) end)
-    end
-    if is_duplicate then
-      dropped[#dropped + 1] = position
-      dropped[#dropped + 1] = other
-    else
-      local last = #fields
-      fields[last + 1], fields[last + 2] = id, clock.stamp .. payload
-      largest = math.max(largest, #payload)
+-- Passes over `count` jobs in ARGV. Returns where they are, and the most that they can add to the quotas.
+function add.read(count)
+  local first, bytes, largest = args.skip(3 * count), count * #clock.stamp, 0
+  for position = first + 1, first + 3 * count, 3 do
+    local size = #ARGV[position]
+    bytes, largest = bytes + size, size > largest and size or largest
+  end
+  return { first = first, count = count, bytes = bytes, largest = largest }
+end
+
+function add.passed_quota(count, bytes)
+  return tenant.passed_quota('queued', count) or tenant.passed_quota('stored_bytes', bytes)
+end
+
+-- `parent` is the entry of the job whose children these are.
+-- Returns {position of a dropped job, id of the job that stands for it, ...}.
+function add.store(jobs, parent)
+  note_size(jobs.largest)
+  local dropped, fields, plain, tally = {}, {}, {}, batches.tally()
+  for position = 0, jobs.count - 1 do
+    local id, payload, json = unpack(ARGV, jobs.first + 3 * position, jobs.first + 3 * position + 2)
+    if json == '' then
+      local count = #plain + 1
+      plain[count], fields[2 * count - 1], fields[2 * count] = id, id, clock.stamp .. payload
       totals.add(#clock.stamp + #payload)
-      if options.delay_ms then
-        jobs.place({ id }, 'delayed', options.delay_ms)
-      else
-        ready[#ready + 1] = id
+    else
+      store_plain(fields, plain)
+      fields, plain = {}, {}
+      local options = cjson.decode(json)
+      local other, is_duplicate =
+        admit(options, function() return store_with_options(id, payload, options, parent, tally) end)
+      if is_duplicate then
+        dropped[#dropped + 1], dropped[#dropped + 2] = position, other
       end
     end
   end
-
-  if #fields > 0 then
-    redis.call('HSET', keys.data, unpack(fields))
-    redis.call('HSET', keys.state, 'largest', largest)
-    redis.call('SADD', keys.queues, index.queue)
-    jobs.place(ready, 'ready')
-  end
+  store_plain(fields, plain)
+  tally.store()
   totals.commit()
   return dropped
+end
+
+-- For a job that was accepted long ago, and that no quota may refuse.
+function add.follow_up(id, payload)
+  note_size(#payload)
+  store_plain({ id, clock.stamp .. payload }, { id })
+  totals.add(#clock.stamp + #payload)
 end
 
 return add

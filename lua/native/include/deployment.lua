@@ -5,10 +5,19 @@ local tenant = require('layout/tenant')
 
 local deployment = {}
 
--- It changes with the handler, its config and secrets, the tenant's settings, and whether the tenant may run.
+function deployment.is_paused()
+  local tenant_is, queue_is = unpack(redis.call('SMISMEMBER', keys.paused, '', index.queue))
+  return tenant_is + queue_is > 0
+end
+
+function deployment.may_run()
+  return tenant.may_run() and not deployment.is_paused()
+end
+
+-- It changes with the handler, its config and secrets, the tenant's settings, and whether its jobs may run.
 function deployment.revision()
   local variables = redis.call('HGET', keys.variables, '') or ''
-  return redis.sha1hex((index.handler() or '') .. (tenant.json or '') .. variables .. tostring(tenant.may_run()))
+  return redis.sha1hex((index.handler() or '') .. (tenant.json or '') .. variables .. tostring(deployment.may_run()))
 end
 
 return deployment

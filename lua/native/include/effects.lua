@@ -8,6 +8,7 @@ local add = require('layout/add')
 local args = require('include/args')
 local index = require('layout/index')
 local keys = require('layout/keys')
+local meta = require('include/meta')
 local tenant = require('layout/tenant')
 local totals = require('layout/totals')
 
@@ -66,13 +67,11 @@ local function passed_quota(families, growth)
   for _, family in ipairs(families) do
     count, bytes = count + family[3].count, bytes + family[3].bytes
   end
-  return tenant.passed_quota('state_bytes', growth)
-    or tenant.passed_quota('queued', count)
-    or tenant.passed_quota('stored_bytes', bytes)
+  return tenant.passed_quota('state_bytes', growth) or add.passed_quota(count, bytes)
 end
 
 -- Returns 'committed', 'conflict', or 'refused' and the reason. Only the first has written anything.
-function effects.commit(pending)
+function effects.commit(pending, parent_id)
   if is_stale(pending.reads) or not tenant.exists() then
     return 'conflict'
   end
@@ -96,9 +95,10 @@ function effects.commit(pending)
   if growth ~= 0 and redis.call('HINCRBY', keys.totals, 'state_bytes', growth) == 0 then
     redis.call('HDEL', keys.totals, 'state_bytes')
   end
+  local parent = meta.load(parent_id)
   for _, family in ipairs(pending.families) do
     index.turn_to(family[1], family[2])
-    add.store(family[3])
+    add.store(family[3], parent)
   end
   index.turn_to(args.settings.queue)
   return 'committed'

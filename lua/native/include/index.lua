@@ -33,12 +33,17 @@ function index.mark_ready()
   end
 end
 
--- Asks for housekeeping at `time`, unless it is due earlier anyway.
-function index.mark_due(time)
-  local moved = redis.call('ZADD', keys.due, 'LT', 'CH', time, queue) == 1
+-- Asks for housekeeping at `time`, unless it is due earlier anyway. The default is this queue's.
+function index.mark_due(time, of_queue)
+  local moved = redis.call('ZADD', keys.due, 'LT', 'CH', time, of_queue or queue) == 1
   if moved and time - clock.now < HINT_WITHIN_MS then
-    redis.call('PUBLISH', channel, queue .. ' ' .. math.max(time - clock.now, 0))
+    redis.call('PUBLISH', channel, (of_queue or queue) .. ' ' .. math.max(time - clock.now, 0))
   end
+end
+
+-- An id as users see it.
+function index.job_id(id)
+  return queue:match(':(.*)') .. '.' .. id
 end
 
 -- For a queue that holds nothing. It stays listed for as long as it has a handler.
@@ -47,7 +52,7 @@ function index.retire()
   redis.call('ZREM', keys.due, queue)
   if not index.handler() then
     redis.call('SREM', keys.queues, queue)
-    redis.call('UNLINK', keys.state, keys.components, keys.variables)
+    redis.call('UNLINK', keys.state, keys.components, keys.variables, keys.versions)
   end
 end
 

@@ -4,45 +4,57 @@ local clock = require('include/clock')
 local collections = require('include/collections')
 local index = require('layout/index')
 local keys = require('layout/keys')
+local lines = require('layout/lines')
+local meta = require('include/meta')
+local order = require('layout/order')
 local policy = require('include/policy')
 local records = require('include/records')
+local ties = require('layout/ties')
 local totals = require('layout/totals')
 
 local jobs = {}
-
--- A time as it is scored in z-abandoned.
-function jobs.score(ms)
-  return ms
-end
 
 -- `place` is 'ready' (last in line), 'next' (first in line), 'delayed' (by `delay_ms`) or 'abandoned'.
 -- The ids keep their order.
 function jobs.place(ids, place, delay_ms)
   if #ids == 0 then
     return
-  elseif place == 'ready' then
-    redis.call('LPUSH', keys.unclaimed, unpack(ids))
-    index.mark_ready()
-  elseif place == 'next' then
-    redis.call('RPUSH', keys.unclaimed, unpack(collections.reversed(ids)))
-    index.mark_ready()
+  elseif place == 'ready' or place == 'next' then
+    lines.add(ids, place == 'next')
   elseif place == 'delayed' then
-    collections.add_scored(keys.delayed, ids, clock.now + delay_ms)
-    index.mark_due(clock.now + delay_ms)
+    for _, id in ipairs(ids) do
+      lines.add_at(id, clock.now + delay_ms, meta.load(id))
+    end
   else
     collections.add_scored(keys.abandoned, ids, clock.stamp)
     index.mark_due(clock.now + policy.keep_abandoned_ms)
+    ties.release(ids, ties.all('abandoned'))
   end
 end
 
--- Makes jobs that were abandoned ready.
+-- Makes jobs that were abandoned ready or, with an order key, last in its line.
 function jobs.revive(ids)
-  jobs.place(ids, 'ready')
+  local entries = meta.entries(ids)
+  if not next(entries) then
+    return lines.add(ids)
+  end
+  for i, id in ipairs(ids) do
+    if entries[i] and entries[i].order then
+      order.join(id, entries[i])
+      meta.store(id, entries[i])
+    else
+      lines.admit(id, nil, entries[i])
+    end
+  end
 end
 
--- Deletes the jobs. Their failures stay if `keep_failures` is set.
-function jobs.finish(ids, keep_failures)
+-- Deletes the jobs. Their failures stay if `keep_failures` is set. `state_of` is as for `ties.release`; abandoned
+-- jobs, which hold nothing, need none.
+function jobs.finish(ids, keep_failures, state_of)
   if #ids > 0 then
+    if state_of then
+      ties.release(ids, state_of)
+    end
     totals.subtract(keys.data, ids)
     redis.call('HDEL', keys.data, unpack(ids))
     records.forget(ids, keep_failures)

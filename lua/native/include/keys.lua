@@ -1,20 +1,13 @@
--- Names for KEYS. A script for a partition or a tenant gets the first six. A script for a queue also gets
--- the tenant's two and the queue's, and then its own. docs/keys.md says what each holds.
+-- Names for KEYS. A script for a partition gets the partition's, one for a tenant also the tenant's, and one for a
+-- queue also the queue's. Its own come last. docs/keys.md says what each holds.
 local name_records = require('include/record_keys')
 
-local keys = {
-  format = KEYS[1],
-  tenants = KEYS[2],
-  handlers = KEYS[3],
-  queues = KEYS[4],
-  ready = KEYS[5],
-  due = KEYS[6],
+local keys = {}
+keys.format, keys.tenants, keys.handlers, keys.queues, keys.ready, keys.due, keys.ticks = unpack(KEYS, 1, 7)
+keys.totals, keys.values, keys.paused, keys.batches, keys.batch_ends = unpack(KEYS, 8, 12)
+keys.outbox, keys.outbox_data = unpack(KEYS, 13, 14)
 
-  totals = KEYS[7],
-  values = KEYS[8],
-}
-
-local FIRST_OF_QUEUE, FIRST_OWN = 9, 28
+local FIRST_OF_QUEUE, FIRST_OWN = 15, 40
 
 -- Names the keys of the queue that begin at that position among the script's own; with none, the keys of
 -- the queue that the script is for.
@@ -23,7 +16,8 @@ function keys.bind(own_position)
   keys.unclaimed, keys.delayed, keys.claimed, keys.abandoned = unpack(KEYS, first, first + 3)
   keys.id_by_sha1, keys.sha1_by_id, keys.attempts, keys.data = unpack(KEYS, first + 4, first + 7)
   name_records(keys, first + 8)
-  keys.components, keys.variables = unpack(KEYS, first + 17, first + 18)
+  keys.high, keys.low, keys.waiting, keys.order, keys.cancelled = unpack(KEYS, first + 17, first + 21)
+  keys.components, keys.variables, keys.versions = unpack(KEYS, first + 22, first + 24)
 end
 keys.bind()
 
@@ -33,7 +27,7 @@ end
 
 -- Everything that a queue holds apart from its handler. The eight structures come first.
 function keys.of_jobs()
-  return unpack(KEYS, FIRST_OF_QUEUE, FIRST_OF_QUEUE + 16)
+  return unpack(KEYS, FIRST_OF_QUEUE, FIRST_OF_QUEUE + 21)
 end
 
 return keys

@@ -1,2 +1,60 @@
--- Scores are milliseconds.
-return require('include/eight').places(1)
+-- Finds and lists jobs. include/eight.lua gives each function's contract; scores are milliseconds.
+local collections = require('include/collections')
+local eight = require('include/eight').places(1)
+local keys = require('layout/keys')
+local lines = require('layout/lines')
+local meta = require('include/meta')
+local order = require('layout/order')
+local outbox = require('layout/outbox')
+
+local places = {}
+
+local function ready_ids(first, last)
+  for _, list in ipairs(lines.all()) do
+    local length = redis.call('LLEN', list)
+    if first < length then
+      return collections.from_the_right(list, first, last), list, first
+    end
+    first, last = first - length, last - length
+  end
+  return {}
+end
+
+-- A page of ready jobs is from one list, which it also returns, with the page's position there.
+function places.list(place, first, last)
+  if place == 'ready' then
+    return ready_ids(first, last)
+  end
+  local ids = eight.list(place, first, last)
+  for i, member in ipairs(place == 'waiting' and ids or {}) do
+    ids[i] = order.id(member)
+  end
+  return ids
+end
+
+local function is_cancelled(id)
+  return redis.call('SISMEMBER', keys.cancelled, id) == 1
+end
+
+function places.locate(id)
+  local place, time, record = eight.locate(id)
+  if place == 'claimed' and is_cancelled(id) then
+    place = 'cancelled'
+  elseif place == 'ready' and meta.load(id).turn then
+    place = 'waiting'
+  end
+  return place, time, record
+end
+
+function places.is_pending(id)
+  return eight.is_pending(id) and not is_cancelled(id)
+end
+
+-- A follow-up that is still in the outbox counts as waiting.
+function places.count()
+  local ready, delayed, claimed, abandoned = eight.count()
+  ready = ready + redis.call('LLEN', keys.high) + redis.call('LLEN', keys.low)
+  return ready, delayed, claimed, abandoned, 0, redis.call('ZCARD', keys.waiting) + outbox.count()
+end
+
+return places

@@ -22,12 +22,21 @@ function totals.is_over_quota(more)
   return limit and (tonumber(redis.call('HGET', keys.totals, 'stored_bytes')) or 0) + bytes + (more or 0) > limit
 end
 
+local function change_tenant(total, amount)
+  if redis.call('HINCRBY', keys.totals, total, amount) == 0 then
+    redis.call('HDEL', keys.totals, total)
+  end
+end
+
+-- For bytes that are in no queue.
+function totals.add_to_tenant(count)
+  change_tenant('stored_bytes', count)
+end
+
 local function change(total, amount)
   if amount ~= 0 then
     redis.call('HINCRBY', keys.state, total, amount)
-    if redis.call('HINCRBY', keys.totals, total, amount) == 0 then
-      redis.call('HDEL', keys.totals, total)
-    end
+    change_tenant(total, amount)
   end
 end
 

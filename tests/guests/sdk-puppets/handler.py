@@ -60,6 +60,10 @@ def run(order: Order):
             jobcell.state.set("seen", [jobcell.state.get("seen", str), jobcell.config.get("colour")])
             jobcell.state.add("count", 2)
             jobcell.enqueue(jobcell.context.job_type(), {"do": "nothing"}, delay=3)
+        case "options":
+            jobcell.progress(50.5, "half")
+            keys = {"debounce": "d", "idempotency_key": "i", "order_key": "o", "priority": "high", "join_batch": True}
+            jobcell.enqueue("next", "", max_wait=1, expires_in=2, follow_up="last", follow_up_data=[7], **keys)
         case "http":
             response = jobcell.http.request("POST", order.url, json={"n": 1})
             return f"{response.status} {response.text()}"

@@ -1,6 +1,6 @@
 // Does what its payload says, with the SDK and with what the engine would otherwise lack.
 
-import { Abandon, config, context, enqueue, handler, Retry, Snooze, state, text } from "jobcell";
+import { Abandon, config, context, enqueue, handler, progress, Retry, Snooze, state, text } from "jobcell";
 import { z } from "zod";
 
 const Order = z.object({
@@ -44,6 +44,11 @@ export default handler(Order, async (order) => {
       state.set("seen", [state.get("seen", text), config.get("colour")]);
       state.add("count", 2);
       return enqueue(context.jobType(), { do: "nothing" }, { delayMs: 3000 });
+    case "options": {
+      progress(50.5, "half");
+      const keys = { debounce: "d", idempotencyKey: "i", orderKey: "o", priority: "high", joinBatch: true } as const;
+      return enqueue("next", "", { maxWaitMs: 1000, expiresInMs: 2000, followUp: "last", followUpData: [7], ...keys });
+    }
     case "http": {
       const response = await fetch(order.url, { method: "POST", body: '{"n":1}' });
       return `${response.status} ${await response.text()}`;

@@ -36,6 +36,15 @@ fn run(Json(order): Json<Order>) -> Result<Vec<u8>> {
             state::add("count", 2);
             Child::new(&context::job_type(), r#"{"do":"nothing"}"#)?.delay(Duration::from_secs(3)).enqueue();
         }
+        "options" => {
+            jobcell_sdk::progress(50, "half");
+            let child = Child::new("next", ())?
+                .debounce("d", Some(Duration::from_secs(1)))
+                .idempotency_key("i")
+                .order_key("o");
+            let child = child.priority(jobcell_sdk::Priority::High).expires_in(Duration::from_secs(2));
+            child.follow_up("last", [7])?.join_batch().enqueue();
+        }
         "http" => {
             let response = http::post(order.url).json(&object("n", 1)).send()?;
             return Ok(format!("{} {}", response.status, response.text()).into());

@@ -82,6 +82,14 @@ impl Redis {
         self.query::<()>(words);
     }
 
+    /// How often a command has been called, by scripts too.
+    pub fn calls(&self, command: &str) -> u64 {
+        let statistics: String = self.query(&["INFO", "commandstats"]);
+        let line =
+            statistics.lines().find_map(|line| line.strip_prefix(&format!("cmdstat_{command}:calls=")));
+        line.and_then(|line| line.split(',').next()?.parse().ok()).unwrap_or(0)
+    }
+
     /// The keys that match a pattern, sorted.
     pub fn keys(&self, pattern: &str) -> Vec<String> {
         let mut keys: Vec<String> = self.query(&["KEYS", pattern]);

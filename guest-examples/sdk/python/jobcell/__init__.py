@@ -9,5 +9,6 @@ from . import config, context, http, state
 from ._children import enqueue
 from ._errors import Abandon, Retry, Snooze
 from ._handler import handler
+from ._progress import progress
 
-__all__ = ["Abandon", "Retry", "Snooze", "config", "context", "enqueue", "handler", "http", "state"]
+__all__ = ["Abandon", "Retry", "Snooze", "config", "context", "enqueue", "handler", "http", "progress", "state"]

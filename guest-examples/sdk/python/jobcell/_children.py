@@ -1,14 +1,51 @@
 """Child jobs."""
 
+from typing import Literal
+
 from wit_world.imports import children as _host
 
-from ._convert import Delay, checked, milliseconds, to_bytes
+from ._convert import Delay, checked, milliseconds, to_bytes, to_json
+
+_PRIORITIES = {"high": _host.Priority.HIGH, "normal": _host.Priority.NORMAL, "low": _host.Priority.LOW}
 
 
-def enqueue(job_type: str, payload: object = None, *, delay: Delay = 0, dedup: str | None = None) -> None:
-    """Has a job of the same tenant enqueued when this one is done. It needs `allow_children`."""
+def enqueue(
+    job_type: str,
+    payload: object = None,
+    *,
+    delay: Delay = 0,
+    dedup: str | None = None,
+    debounce: str | None = None,
+    max_wait: Delay | None = None,
+    idempotency_key: str | None = None,
+    priority: Literal["high", "normal", "low"] = "normal",
+    order_key: str | None = None,
+    expires_in: Delay | None = None,
+    follow_up: str | None = None,
+    follow_up_data: object = None,
+    join_batch: bool = False,
+) -> None:
+    """Has a job of the same tenant enqueued when this one is done. It needs `allow_children`.
+
+    The options are those of `jobcell enqueue`. With `join_batch` it joins the batch that this job is in.
+    """
+    if priority not in _PRIORITIES:
+        raise ValueError(f"a priority is high, normal or low; got {priority!r}")
     child = _host.Child(checked(job_type, str, "a job type"), to_bytes(payload))
     child.set_delay_ms(milliseconds(delay))
+    child.set_priority(_PRIORITIES[priority])
     if dedup is not None:
         child.set_dedup(checked(dedup, str, "a key"))
+    if debounce is not None:
+        child.set_debounce(checked(debounce, str, "a key"), None if max_wait is None else milliseconds(max_wait))
+    if idempotency_key is not None:
+        child.set_idempotency_key(checked(idempotency_key, str, "a key"))
+    if order_key is not None:
+        child.set_order_key(checked(order_key, str, "a key"))
+    if expires_in is not None:
+        child.set_expires_in_ms(milliseconds(expires_in))
+    if follow_up is not None:
+        child.set_follow_up(checked(follow_up, str, "a job type"), to_json(follow_up_data).decode())
+    if join_batch:
+        child.join_batch()
     _host.enqueue(child)

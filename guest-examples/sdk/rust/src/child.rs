@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use crate::{Output, Result, bindings::jobcell::job::children as host, millis};
+use crate::{Json, Output, Result, bindings::jobcell::job::children as host, millis};
+
+pub use host::Priority;
 
 /// A job of the same tenant, with `allow_children`. It is enqueued when this job is done, or not at all.
 #[must_use = "call `enqueue`"]
@@ -23,6 +25,48 @@ impl Child {
     /// Drops it while a job with the same key waits.
     pub fn dedup(self, key: &str) -> Self {
         self.0.set_dedup(key);
+        self
+    }
+
+    /// Like `dedup`, but the waiting job takes this payload and begins this delay again, up to `max_wait` in all.
+    pub fn debounce(self, key: &str, max_wait: Option<Duration>) -> Self {
+        self.0.set_debounce(key, max_wait.map(millis));
+        self
+    }
+
+    /// Drops it if this key has been used lately, even by a job that is done.
+    pub fn idempotency_key(self, key: &str) -> Self {
+        self.0.set_idempotency_key(key);
+        self
+    }
+
+    /// Has it claimed before or after its queue's other jobs.
+    pub fn priority(self, priority: Priority) -> Self {
+        self.0.set_priority(priority);
+        self
+    }
+
+    /// Has it wait until the earlier jobs of its type with this key have ended.
+    pub fn order_key(self, key: &str) -> Self {
+        self.0.set_order_key(key);
+        self
+    }
+
+    /// It is not started later than this after it was enqueued.
+    pub fn expires_in(self, duration: Duration) -> Self {
+        self.0.set_expires_in_ms(millis(duration));
+        self
+    }
+
+    /// Has a job of that type enqueued when this child ends, with `data` in its payload.
+    pub fn follow_up(self, job_type: &str, data: impl serde::Serialize) -> Result<Self> {
+        self.0.set_follow_up(job_type, Some(&String::from_utf8(Json(data).into_bytes()?)?));
+        Ok(self)
+    }
+
+    /// Has it join the batch that this job is in, if there is one.
+    pub fn join_batch(self) -> Self {
+        self.0.join_batch();
         self
     }
 

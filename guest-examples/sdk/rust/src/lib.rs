@@ -16,7 +16,7 @@ pub mod http;
 pub mod state;
 
 pub use bindings::jobcell::job::config;
-pub use child::Child;
+pub use child::{Child, Priority};
 pub use convert::{Json, Output, Payload};
 pub use error::{Error, Result};
 
@@ -29,6 +29,11 @@ pub mod context {
     pub fn time_left() -> std::time::Duration {
         std::time::Duration::from_millis(host::time_left_ms())
     }
+}
+
+/// Says how far the job has got, for `jobcell job` and `enqueue --wait`.
+pub fn progress(percent: u8, message: &str) {
+    bindings::jobcell::job::progress::report(percent, message);
 }
 
 #[doc(hidden)]

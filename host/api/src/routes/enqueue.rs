@@ -9,7 +9,7 @@ use axum::{
 };
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytesize::ByteSize;
-use jobcell_queue::{Enqueued, JobType, NewJob, Queue, Root, Scope};
+use jobcell_queue::{Enqueued, FollowUp, JobType, NewJob, Queue, Root, Scope};
 use serde::de::{Deserialize, Deserializer, Error as _, SeqAccess, Visitor};
 
 use super::Reply;
@@ -115,12 +115,31 @@ fn listed_job(queue: &Queue, mut listed: wire::NewJob) -> Result<NewJob, Problem
 
 fn new_job(payload: Bytes, options: wire::NewJob) -> Result<NewJob, Problem> {
     let mut job = NewJob::new(payload).delay(options.delay.unwrap_or_default());
-    if let Some(key) = options.dedup {
-        job = job.dedup(key);
+    for (clashes, problem) in [
+        (options.dedup.is_some() && options.debounce.is_some(), "give `dedup` or `debounce`, not both"),
+        (
+            options.deadline.is_some() && options.expires_in.is_some(),
+            "give `deadline` or `expires_in`, not both",
+        ),
+        (
+            options.max_wait.is_some() && options.debounce.is_none(),
+            "`max_wait` means nothing alone\nhelp: give `debounce` too",
+        ),
+    ] {
+        if clashes {
+            return Err(Problem::bad_request(problem));
+        }
     }
-    if let Some(key) = options.idempotency_key {
-        job = job.idempotency_key(key);
-    }
+    job = options.dedup.into_iter().fold(job, NewJob::dedup);
+    job = options.debounce.into_iter().fold(job, |job, key| job.debounce(key, options.max_wait));
+    job = options.idempotency_key.into_iter().fold(job, NewJob::idempotency_key);
+    job = options.priority.into_iter().fold(job, NewJob::priority);
+    job = options.order_key.into_iter().fold(job, NewJob::order_key);
+    job = options.deadline.into_iter().fold(job, NewJob::deadline);
+    job = options.expires_in.into_iter().fold(job, NewJob::expires_in);
+    job = options.batch.into_iter().fold(job, NewJob::batch);
+    job = options.traceparent.into_iter().fold(job, NewJob::traceparent);
+    job = follow_up(options.follow_up, options.follow_up_data)?.into_iter().fold(job, NewJob::follow_up);
     if options.awaited {
         job = job.awaited();
     }
@@ -134,4 +153,14 @@ fn new_job(payload: Bytes, options: wire::NewJob) -> Result<NewJob, Problem> {
         }
         None => Ok(job),
     }
+}
+
+pub(super) fn follow_up(
+    job_type: Option<JobType>,
+    data: Option<String>,
+) -> Result<Option<FollowUp>, Problem> {
+    if job_type.is_none() && data.is_some() {
+        return Err(Problem::bad_request("`follow_up_data` means nothing alone\nhelp: give `follow_up` too"));
+    }
+    Ok(job_type.map(|job_type| data.into_iter().fold(FollowUp::new(job_type), FollowUp::data)))
 }

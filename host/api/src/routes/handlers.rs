@@ -143,6 +143,9 @@ fn apply(
     set(&mut policy.keep_results, options.keep_results);
     set(&mut policy.keep_results_for, options.keep_results_for);
     set(&mut policy.keep_abandoned_for, options.keep_abandoned_for);
+    set(&mut policy.concurrency, options.concurrency.map(|limit| limit.0));
+    set(&mut policy.rate, options.rate.map(|limit| limit.0));
+    set(&mut policy.max_snooze_age, options.max_snooze_age);
     set(&mut policy.raw_php, options.raw_php);
     policy.validate()?;
     set(&mut handler.reuse, options.reuse);

@@ -1,4 +1,4 @@
-//! Reading jobs, and retrying one.
+//! Reading jobs, and retrying or cancelling one.
 
 use axum::{Json, http::StatusCode};
 use jobcell_queue::{JobId, JobType, Scope};
@@ -57,6 +57,33 @@ pub(super) async fn retry(caller: Caller, Path(id): Path<JobId>) -> Reply<wire::
     let help = if state.has_ended() { "enqueue it again instead" } else { "it is still to run" };
     let detail = format!("job {id} is {state}, and only an abandoned job can be retried\nhelp: {help}");
     Err(Problem::new(StatusCode::CONFLICT, detail))
+}
+
+pub(super) async fn cancel(caller: Caller, Path(id): Path<JobId>) -> Reply<wire::Cancelled> {
+    let queue = caller.tenant(Scope::Enqueue).await?.queue_of(&id)?;
+    if queue.cancel(&id).await? {
+        caller.audit(&caller.owner_of(&queue), "cancel", id.as_str()).await;
+        return Ok(Json(wire::Cancelled { cancelled: 1 }));
+    }
+    let state = queue.job(&id).await?.ok_or_else(|| not_found(&id))?.state;
+    Err(Problem::new(
+        StatusCode::CONFLICT,
+        format!("job {id} is {state} already\nhelp: `jobcell purge` deletes what is kept of ended jobs"),
+    ))
+}
+
+pub(super) async fn find(
+    caller: Caller,
+    Path((job_type, key)): Path<(JobType, String)>,
+    Query(query): Query<wire::SourceQuery>,
+) -> Reply<wire::Found> {
+    let id = caller.queue(Scope::Read, &job_type, query.source.as_deref()).await?.find(&key).await?;
+    let detail = || {
+        format!(
+            "no `{job_type}` job has the idempotency key {key:.200?}\nhelp: a key is remembered for `idempotency_window`, a day by default"
+        )
+    };
+    Ok(Json(wire::Found { id: id.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, detail()))?.to_string() }))
 }
 
 pub(super) fn not_found(id: &JobId) -> Problem {

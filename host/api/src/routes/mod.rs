@@ -1,6 +1,8 @@
 //! The table of routes.
 
+mod batches;
 mod cases;
+mod control;
 mod drupal;
 mod enqueue;
 mod handlers;
@@ -8,6 +10,7 @@ mod jobs;
 mod logs;
 mod queues;
 mod records;
+mod schedules;
 mod tenants;
 mod tokens;
 mod variables;
@@ -33,7 +36,23 @@ pub(crate) fn v1(api: Api) -> Router {
         .route("/v1/queues/{type}", delete(queues::delete))
         .route("/v1/queues/{type}/jobs", get(jobs::list).post(enqueue::one))
         .route("/v1/queues/{type}/jobs/bulk", post(enqueue::many))
-        .route("/v1/queues/{type}/retry", post(queues::retry))
+        .route("/v1/queues/{type}/retry", post(control::retry))
+        .route("/v1/queues/{type}/cancel", post(control::cancel))
+        .route("/v1/queues/{type}/purge", post(control::purge))
+        .route("/v1/queues/{type}/pause", post(control::pause))
+        .route("/v1/queues/{type}/resume", post(control::resume))
+        .route("/v1/pause", post(control::pause_tenant))
+        .route("/v1/resume", post(control::resume_tenant))
+        .route("/v1/jobs/{id}/cancel", post(jobs::cancel))
+        .route("/v1/queues/{type}/idempotency-keys/{key}", get(jobs::find))
+        .route("/v1/batches", post(batches::create))
+        .route("/v1/batches", get(batches::list))
+        .route("/v1/batches/{id}", get(batches::show))
+        .route("/v1/batches/{id}/seal", post(batches::seal))
+        .route("/v1/schedules", get(schedules::list))
+        .route("/v1/schedules/{name}", get(schedules::show))
+        .route("/v1/schedules/{name}", put(schedules::set))
+        .route("/v1/schedules/{name}", delete(schedules::remove))
         .route("/v1/jobs/{id}", get(jobs::show))
         .route("/v1/jobs/{id}/case", get(cases::export))
         .route("/v1/handlers/{type}/components/{digest}", get(cases::component))

@@ -1,4 +1,4 @@
-//! Whole queues: counting, checking, retrying and deleting.
+//! Whole queues: counting, checking and deleting.
 
 use axum::Json;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -23,7 +23,8 @@ pub(super) async fn status(caller: Caller) -> Reply<wire::Items<wire::QueueStatu
 /// `None` for a queue of ours that has neither jobs nor a handler.
 async fn queue_status(tenant: Tenant, queue: Queue) -> jobcell_queue::Result<Option<wire::QueueStatus>> {
     let name = queue.name();
-    let (counts, handler) = tokio::try_join!(queue.counts(), tenant.handler(&name.job_type))?;
+    let (counts, handler, pauses) =
+        tokio::try_join!(queue.counts(), tenant.handler(&name.job_type), tenant.pauses(&name.job_type))?;
     let is_listed = handler.is_some() || name.source.is_some() || counts.pending() + counts.abandoned > 0;
     Ok(is_listed.then(|| wire::QueueStatus {
         queue: name.into(),
@@ -33,6 +34,7 @@ async fn queue_status(tenant: Tenant, queue: Queue) -> jobcell_queue::Result<Opt
         claimed: counts.claimed,
         abandoned: counts.abandoned,
         done: counts.done,
+        paused: pauses.0 || pauses.1,
         handler: handler.map(|handler| handler.digest.to_string()),
     }))
 }
@@ -43,22 +45,6 @@ pub(super) async fn check(caller: Caller) -> Reply<wire::Items<wire::QueueCheck>
         checks.push(wire::QueueCheck { queue: queue.name().into(), findings: queue.check().await? });
     }
     Ok(Json(checks.into()))
-}
-
-pub(super) async fn retry(
-    caller: Caller,
-    Path(job_type): Path<JobType>,
-    Query(query): Query<wire::SourceQuery>,
-) -> Reply<wire::Retried> {
-    let mut retried = 0;
-    for queue in caller.queues_of_type(Scope::Admin, &job_type, query.source.as_deref()).await? {
-        let count = queue.retry_all().await?;
-        if count > 0 {
-            caller.audit(&caller.owner_of(&queue), "retry", &format!("{count} in {}", queue.name())).await;
-        }
-        retried += count;
-    }
-    Ok(Json(wire::Retried { retried }))
 }
 
 pub(super) async fn delete(

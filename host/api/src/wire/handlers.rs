@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use jobcell_queue as queue;
 use serde::{Deserialize, Serialize};
 
-use super::time;
+use super::{Limit, time};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -26,6 +26,10 @@ pub struct HandlerOptions {
     pub keep_results_for: Option<Duration>,
     #[serde(with = "humantime_serde")]
     pub keep_abandoned_for: Option<Duration>,
+    pub concurrency: Option<Limit<u32>>,
+    pub rate: Option<Limit<queue::Rate>>,
+    #[serde(with = "humantime_serde")]
+    pub max_snooze_age: Option<Duration>,
     pub raw_php: Option<bool>,
     pub reuse: Option<bool>,
     pub record: Option<bool>,

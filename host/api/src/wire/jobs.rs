@@ -32,6 +32,26 @@ pub struct NewJob {
     pub leaf: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub awaited: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub priority: Option<queue::Priority>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub order_key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub debounce: Option<String>,
+    #[serde(with = "humantime_serde", skip_serializing_if = "Option::is_none")]
+    pub max_wait: Option<Duration>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<Timestamp>,
+    #[serde(with = "humantime_serde", skip_serializing_if = "Option::is_none")]
+    pub expires_in: Option<Duration>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub batch: Option<queue::BatchId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub follow_up: Option<queue::JobType>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub follow_up_data: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traceparent: Option<queue::TraceParent>,
 }
 
 /// Bytes under one of two names: as text where they are UTF-8, otherwise in base64.
@@ -77,7 +97,20 @@ pub struct Job {
     pub payload_base64: Option<String>,
     #[serde(flatten)]
     pub result: JobResult,
+    pub priority: String,
+    pub deadline: Option<String>,
+    pub batch: Option<String>,
+    /// The id that its follow-up has, or will have.
+    pub follow_up: Option<String>,
+    pub progress: Option<Progress>,
+    pub traceparent: Option<String>,
     pub failures: Vec<Failure>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub percent: u8,
+    pub message: String,
 }
 
 impl Job {
@@ -96,6 +129,12 @@ impl Job {
             payload,
             payload_base64,
             result: JobResult::new(job.result.as_deref()),
+            priority: job.priority.to_string(),
+            deadline: job.deadline.map(time),
+            batch: job.batch.map(|id| id.to_string()),
+            follow_up: job.follow_up.map(|id| id.to_string()),
+            progress: job.progress.map(|it| Progress { percent: it.percent, message: it.message }),
+            traceparent: job.traceparent.map(|it| it.to_string()),
             failures: job.failures.into_iter().map(Failure::from).collect(),
         }
     }
@@ -142,4 +181,9 @@ pub struct JobsQuery {
     pub limit: Option<usize>,
     #[serde(default)]
     pub payload: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Found {
+    pub id: String,
 }

@@ -2,9 +2,12 @@
 #![allow(missing_docs, reason = "docs/api.md describes every field")]
 
 mod drupal;
+mod flow;
 mod handlers;
 mod jobs;
+mod limit;
 mod logs;
+mod page;
 mod tenants;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -12,7 +15,7 @@ use jiff::Timestamp;
 use jobcell_queue as queue;
 use serde::{Deserialize, Serialize};
 
-pub use self::{drupal::*, handlers::*, jobs::*, logs::*, tenants::*};
+pub use self::{drupal::*, flow::*, handlers::*, jobs::*, limit::*, logs::*, page::*, tenants::*};
 
 /// Names the tenant to act on, where that is not the token's own.
 pub const TENANT_HEADER: &str = "jobcell-tenant";
@@ -22,19 +25,6 @@ pub struct Problem {
     pub title: String,
     pub status: u16,
     pub detail: String,
-}
-
-/// A listing. `next` is the cursor of the following page.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Items<T> {
-    pub items: Vec<T>,
-    pub next: Option<String>,
-}
-
-impl<T> From<Vec<T>> for Items<T> {
-    fn from(items: Vec<T>) -> Self {
-        Self { items, next: None }
-    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -85,6 +75,8 @@ pub struct QueueStatus {
     pub claimed: u64,
     pub abandoned: u64,
     pub done: u64,
+    /// Whether its type or its tenant is.
+    pub paused: bool,
     /// The digest of its handler's component.
     pub handler: Option<String>,
 }

@@ -6,9 +6,11 @@ use anyhow::{Context, Result, bail};
 use axum::http::{Method, StatusCode};
 use bytesize::ByteSize;
 use clap::Args;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use jiff::Timestamp;
 use jobcell_api::wire;
-use jobcell_queue::{Enqueued, JobId, JobType, State};
+use jobcell_queue::{BatchId, Enqueued, JobId, JobType, Priority, State, TraceParent};
+use jobcell_worker::printable;
 
 use super::enqueue_lines;
 use crate::{
@@ -18,9 +20,8 @@ use crate::{
     report,
 };
 
-/// After this long, `--wait` looks whether anything could ever run the job.
-const FIRST_WAIT: Duration = Duration::from_secs(1);
-const LATER_WAITS: Duration = Duration::from_secs(30);
+/// How often `--wait` looks at the job's progress. The first time, it also looks whether anything could run the job.
+const WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  \
@@ -37,7 +38,7 @@ pub(crate) struct Enqueue {
     payload: Option<OsString>,
 
     /// A job for each line of this JSON Lines file, or of stdin for -
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["payload", "wait", "dedup"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["payload", "wait", "dedup", "debounce"])]
     jsonl: Option<PathBuf>,
 
     /// Put it in the queue of this wiki or Drupal site of the config file. The payload is then JSON
@@ -51,6 +52,46 @@ pub(crate) struct Enqueue {
     /// Drop it while a job with the same key waits
     #[arg(long, value_name = "KEY")]
     dedup: Option<String>,
+
+    /// As --dedup, but the waiting job takes this payload, and its delay begins again
+    #[arg(long, value_name = "KEY", requires = "delay", conflicts_with = "dedup")]
+    debounce: Option<String>,
+
+    /// How long debouncing may put a job off in all [default: ten times the delay]
+    #[arg(long, value_name = "DUR", value_parser = humantime::parse_duration, requires = "debounce")]
+    max_wait: Option<Duration>,
+
+    /// high, normal or low [default: normal]
+    #[arg(long)]
+    priority: Option<Priority>,
+
+    /// Run it only after this type's earlier jobs with the same key have ended
+    #[arg(long, value_name = "KEY")]
+    order_key: Option<String>,
+
+    /// Start no attempt after this time, such as 2026-12-25T09:30:00Z
+    #[arg(long, value_name = "TIME")]
+    deadline: Option<Timestamp>,
+
+    /// Start no attempt later than this from now
+    #[arg(long, value_name = "DUR", value_parser = humantime::parse_duration, conflicts_with = "deadline")]
+    expires_in: Option<Duration>,
+
+    /// Add it to a batch from `batch create`
+    #[arg(long, value_name = "ID")]
+    batch: Option<BatchId>,
+
+    /// When it ends, enqueue a job of this type with its outcome and result
+    #[arg(long, value_name = "TYPE")]
+    follow_up: Option<JobType>,
+
+    /// Put this into the follow-up's payload too
+    #[arg(long, value_name = "JSON", requires = "follow_up")]
+    follow_up_data: Option<String>,
+
+    /// The W3C trace that it belongs to
+    #[arg(long, value_name = "HEADER")]
+    traceparent: Option<TraceParent>,
 
     /// Drop it if this key was used within a day, even by a job that is done. With --jsonl, each line's
     /// key is KEY:LINE, so the same command can be run again
@@ -86,6 +127,16 @@ impl Enqueue {
             root_time: self.root_time,
             leaf: self.leaf,
             awaited: self.wait,
+            debounce: self.debounce,
+            max_wait: self.max_wait,
+            priority: self.priority,
+            order_key: self.order_key,
+            deadline: self.deadline,
+            expires_in: self.expires_in,
+            batch: self.batch,
+            follow_up: self.follow_up,
+            follow_up_data: self.follow_up_data,
+            traceparent: self.traceparent,
             ..wire::NewJob::default()
         };
         if let Some(file) = &self.jsonl {
@@ -111,14 +162,28 @@ impl Enqueue {
 }
 
 async fn wait(api: &ApiClient, job_type: &JobType, id: &JobId) -> Result<Raw> {
-    let mut patience = FIRST_WAIT;
+    let (mut is_first, mut shown) = (true, None);
+    let bar = ProgressBar::new(100)
+        .with_style(ProgressStyle::with_template("{bar:30} {pos}% {wide_msg}")?)
+        .with_finish(ProgressFinish::AndClear);
     loop {
-        let query = wire::JobQuery { wait: Some(patience), payload: false };
+        let query = wire::JobQuery { wait: Some(WAIT), payload: false };
         let reply: Raw = api.get(&route(&["jobs", id.as_str()], query)?).await?;
-        if output::parse::<wire::Job>(&reply)?.state.parse().is_ok_and(State::has_ended) {
+        let job: wire::Job = output::parse(&reply)?;
+        if job.state.parse().is_ok_and(State::has_ended) {
             return Ok(reply);
         }
-        if std::mem::replace(&mut patience, LATER_WAITS) == FIRST_WAIT {
+        if let Some(progress) =
+            job.progress.filter(|progress| shown.replace(progress.clone()).as_ref() != Some(progress))
+        {
+            let message = printable(&progress.message).replace('\n', " ");
+            if bar.is_hidden() {
+                output::note(format!("{}% {message}", progress.percent));
+            }
+            bar.set_position(progress.percent.into());
+            bar.set_message(message);
+        }
+        if std::mem::take(&mut is_first) {
             let handler = api.get::<Raw>(&route(&["handlers", job_type.as_str()], ())?).await;
             if handler.is_err_and(|error| Refusal::is(&error, StatusCode::NOT_FOUND)) {
                 output::note(format!("job {id} is waiting for a handler: none is deployed for `{job_type}`"));

@@ -171,6 +171,8 @@ fn describe(handler: wire::Handler) -> String {
         ("component", Some(handler.digest.clone())),
         ("deployed", Some(handler.deployed_at.clone())),
         ("limits", Some(limits(&handler))),
+        ("at once", policy.concurrency.map(|jobs| jobs.to_string())),
+        ("rate", policy.rate.map(|rate| rate.to_string())),
         ("backoff", Some(format!("{backoff} to {max_backoff}"))),
         (
             "keeps",

@@ -1,8 +1,7 @@
-//! `job`, `jobs` and `retry`.
+//! `job` and `jobs`.
 
 use anyhow::{Context, Result};
-use axum::http::Method;
-use clap::{ArgGroup, Args};
+use clap::Args;
 use jobcell_api::wire;
 use jobcell_queue::{JobId, JobType, State};
 
@@ -18,7 +17,16 @@ const TABLE_ROWS: usize = 100;
 #[derive(Args)]
 pub(crate) struct Show {
     /// The job's id
-    id: JobId,
+    #[arg(required_unless_present = "idempotency_key", conflicts_with_all = ["idempotency_key", "job_type"])]
+    id: Option<JobId>,
+
+    /// Find it by the key that it was enqueued with
+    #[arg(long, value_name = "KEY", requires = "job_type")]
+    idempotency_key: Option<String>,
+
+    /// Its type, with --idempotency-key
+    #[arg(long = "type", value_name = "TYPE")]
+    job_type: Option<JobType>,
 
     /// Show its payload too
     #[arg(long)]
@@ -31,8 +39,16 @@ pub(crate) struct Show {
 
 impl Show {
     pub(super) async fn run(self, api: &ApiClient, json: bool) -> Result<()> {
+        let id = match self.job_type.zip(self.idempotency_key) {
+            Some((job_type, key)) => {
+                api.get::<wire::Found>(&route(&["queues", job_type.as_str(), "idempotency-keys", &key], ())?)
+                    .await?
+                    .id
+            }
+            None => self.id.context("name a job")?.to_string(),
+        };
         let query = wire::JobQuery { wait: None, payload: self.payload };
-        let reply: Raw = api.get(&route(&["jobs", self.id.as_str()], query)?).await?;
+        let reply: Raw = api.get(&route(&["jobs", &id], query)?).await?;
         if !self.result {
             return output::reply(json, &reply, |job| report::job(&job));
         }
@@ -51,7 +67,7 @@ pub(crate) struct List {
     #[arg(long = "type", value_name = "TYPE")]
     job_type: JobType,
 
-    /// ready, delayed, claimed, done, abandoned or superseded
+    /// ready, delayed, waiting, claimed, done, abandoned, cancelled, superseded or expired
     #[arg(long)]
     state: State,
 
@@ -111,37 +127,4 @@ fn row(job: &wire::Job) -> Vec<String> {
         job.enqueued_at.clone().unwrap_or_default(),
         report::last_failure(job),
     ]
-}
-
-#[derive(Args)]
-#[command(group(ArgGroup::new("which").required(true)))]
-pub(crate) struct Retry {
-    /// The id of one abandoned job
-    #[arg(group = "which")]
-    id: Option<JobId>,
-
-    /// Every abandoned job of this type
-    #[arg(long = "type", value_name = "TYPE", group = "which")]
-    job_type: Option<JobType>,
-
-    /// Only in this wiki or Drupal site [default: in every queue of the type]
-    #[arg(long, value_name = "NAME", conflicts_with = "id")]
-    source: Option<String>,
-}
-
-impl Retry {
-    pub(super) async fn run(self, api: &ApiClient, json: bool) -> Result<()> {
-        let segments = match (&self.id, &self.job_type) {
-            (Some(id), _) => ["jobs", id.as_str(), "retry"],
-            (None, job_type) => {
-                ["queues", job_type.as_ref().context("name a job or a type")?.as_str(), "retry"]
-            }
-        };
-        let reply: Raw = api
-            .call(Method::POST, &route(&segments, wire::SourceQuery { source: self.source.clone() })?)
-            .await?;
-        output::reply(json, &reply, |it: wire::Retried| {
-            format!("retried {}", output::count(it.retried, "job"))
-        })
-    }
 }

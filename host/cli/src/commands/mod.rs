@@ -1,5 +1,7 @@
 //! The commands.
 
+mod batches;
+mod control;
 mod dev;
 mod drupal;
 mod enqueue;
@@ -12,6 +14,7 @@ mod queues;
 mod records;
 mod replay;
 mod run;
+mod schedules;
 pub(crate) mod serve;
 mod tenants;
 mod test;
@@ -68,7 +71,21 @@ pub(crate) enum Call {
     /// Count the jobs of every queue
     Status,
     /// Make abandoned jobs ready again
-    Retry(jobs::Retry),
+    Retry(control::OneOrMany),
+    /// Cancel jobs in any state, and stop those that are running
+    Cancel(control::OneOrMany),
+    /// Delete jobs in one state, and all that is kept of them
+    Purge(control::Purge),
+    /// Claim no more jobs of a type, or of the tenant
+    Pause(control::Pausable),
+    /// Undo a pause
+    Resume(control::Pausable),
+    /// Count jobs together, and follow them up
+    #[command(subcommand)]
+    Batch(batches::BatchCommand),
+    /// Enqueue jobs at set times
+    #[command(subcommand)]
+    Schedule(schedules::ScheduleCommand),
     /// Verify the queues' invariants
     Check,
     /// Show what each job type has used, by day
@@ -133,7 +150,13 @@ impl Call {
             Self::Export(export) => export.run(api, json).await,
             Self::Logs(logs) => logs.run(api, json).await,
             Self::Status => queues::status(api, json).await,
-            Self::Retry(retry) => retry.run(api, json).await,
+            Self::Retry(jobs) => jobs.run(("retry", "retried"), api, json).await,
+            Self::Cancel(jobs) => jobs.run(("cancel", "cancelled"), api, json).await,
+            Self::Purge(purge) => purge.run(api, json).await,
+            Self::Pause(what) => what.run(("pause", "paused"), api, json).await,
+            Self::Resume(what) => what.run(("resume", "resumed"), api, json).await,
+            Self::Batch(command) => command.run(api, json).await,
+            Self::Schedule(command) => command.run(api, json).await,
             Self::Check => queues::check(api, json).await,
             Self::Usage(usage) => usage.run(api, json).await,
             Self::Audit => records::audit(api, json).await,

@@ -20,7 +20,8 @@ pub(super) async fn status(api: &ApiClient, json: bool) -> Result<()> {
     let row = |status: wire::QueueStatus| {
         let counts =
             [status.ready, status.delayed, status.waiting, status.claimed, status.abandoned, status.done];
-        let handler = format!("{:.12}", status.handler.as_deref().unwrap_or("none"));
+        let handler = format!("{:.12}", status.handler.as_deref().unwrap_or("none"))
+            + if status.paused { " (paused)" } else { "" };
         [status.queue.tenant.clone(), status.queue.qualified_type()]
             .into_iter()
             .chain(counts.map(|count| count.to_string()))

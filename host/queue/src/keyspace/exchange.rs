@@ -1,10 +1,13 @@
 //! The caller's side of `exchange.lua`.
 
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 
 use super::{
     Keyspace,
-    records::{Meta, encode_failure, encode_result, timestamp},
+    records::{Meta, encode_failure, encode_result, timestamp, to_json},
 };
 use crate::{
     Cause, Claim, ClaimRequest, Effects, Error, Exchanged, Failure, Policy, Result, Settled, Settlement,
@@ -15,6 +18,9 @@ type AddEffects<'a> = &'a (dyn Fn(&mut Call, &Effects) + Sync);
 
 /// Ids, records, attempts and metas.
 type Claimed = (Vec<Bytes>, Vec<Bytes>, Vec<u32>, Vec<Option<String>>);
+
+/// Now, lost, uncommitted, claimed, ready, whether the handler changed, and the wait for the rate.
+type Reply = (i64, Vec<Bytes>, Vec<Bytes>, Claimed, u64, bool, Option<u64>);
 
 impl Keyspace {
     /// Each claim's payload is still the whole stored record. The metas are in the order of the claims,
@@ -40,10 +46,11 @@ impl Keyspace {
         own_keys: &[String],
         add_effects: AddEffects<'_>,
     ) -> Result<(Exchanged, Vec<Meta>)> {
-        let mut call = Call::new(self.layout, "exchange", [&self.keys, own_keys], &self.settings);
+        let mut call = self.call_with("exchange", own_keys);
         call.arg(request.token.encode()).arg(request.count).arg(millis(request.lease));
         call.arg(request.handler.as_ref().map_or("", |revision| &revision.0));
         add_policy(&mut call, policy);
+        add_limits(&mut call, policy);
         for of_one_lease in settled.chunk_by(|one, next| one.claim.token == next.claim.token) {
             call.arg(of_one_lease[0].claim.token.encode()).arg(of_one_lease.len());
             for job in of_one_lease {
@@ -51,19 +58,10 @@ impl Keyspace {
             }
         }
 
-        let (now, lost, uncommitted, claimed, ready, handler_changed): (
-            i64,
-            Vec<Bytes>,
-            Vec<Bytes>,
-            Claimed,
-            _,
-            _,
-        ) = self.run(&call).await?;
+        let (now, lost, uncommitted, claimed, ready, handler_changed, wait_ms): Reply =
+            self.run(&call).await?;
         let (ids, records, attempts, metas) = claimed;
-        // A job with a damaged entry runs as a plain one, which loses no work.
-        let read_meta =
-            |json: Option<String>| json.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
-        let metas: Vec<Meta> = metas.into_iter().map(read_meta).collect();
+        let metas: Vec<_> = metas.into_iter().map(Meta::read).collect();
         let claimed_at = timestamp(now).unwrap_or_default();
         let claims = std::iter::zip(ids, records).zip(attempts).enumerate().map(
             |(index, ((local, payload), attempt))| Claim {
@@ -74,18 +72,38 @@ impl Keyspace {
                 superseded: false,
                 enqueued_at: None,
                 claimed_at,
+                traceparent: metas.get(index).and_then(|meta| meta.trace.clone()),
+                follow_up: metas.get(index).and_then(|meta| meta.follow_up.as_ref()?.id(&local)),
                 awaited: metas.get(index).is_some_and(|meta| meta.awaited),
             },
         );
         let [lost, uncommitted] =
             [lost, uncommitted].map(|ids| ids.iter().map(|local| self.id(local)).collect());
-        Ok((Exchanged { lost, uncommitted, claims: claims.collect(), ready, handler_changed }, metas))
+        let held_back_for = wait_ms.map(Duration::from_millis);
+        Ok((
+            Exchanged { lost, uncommitted, claims: claims.collect(), ready, held_back_for, handler_changed },
+            metas,
+        ))
     }
 }
 
 pub(crate) fn add_policy(call: &mut Call, policy: &Policy) {
     call.arg(policy.max_attempts).arg(policy.keep_results);
     call.arg(millis(policy.keep_results_for)).arg(millis(policy.keep_abandoned_for));
+}
+
+pub(crate) fn add_limits(call: &mut Call, policy: &Policy) {
+    let text = |limit: Option<u32>| limit.map(|limit| limit.to_string()).unwrap_or_default();
+    call.arg(text(policy.concurrency)).arg(text(policy.rate.map(|rate| rate.attempts)));
+    call.arg(policy.rate.map_or(0, |rate| millis(rate.period)));
+}
+
+/// For a follow-up's payload, which a script puts together without reading the result.
+fn result_field(result: &[u8]) -> String {
+    match str::from_utf8(result) {
+        Ok(text) => format!("\"result\":{}", to_json(&text)),
+        Err(_) => format!("\"result_base64\":\"{}\"", BASE64_STANDARD.encode(result)),
+    }
 }
 
 fn add_settlement(
@@ -96,8 +114,16 @@ fn add_settlement(
 ) {
     let record =
         |state, result| if claim.keeps_result(policy) { encode_result(claim, state, result) } else { vec![] };
-    if let Some(recording) = recording {
-        call.arg("recorded").arg(&recording[..]);
+    match (settlement, recording) {
+        (Settlement::Acknowledge(result) | Settlement::Commit { result, .. }, _)
+            if claim.follow_up.is_some() =>
+        {
+            call.arg("followed").arg(result_field(result));
+        }
+        (Settlement::Release(..) | Settlement::Abandon(_), Some(recording)) => {
+            _ = call.arg("recorded").arg(&recording[..])
+        }
+        _ => {}
     }
     match settlement {
         Settlement::Acknowledge(result) => call.arg("done").arg(record(State::Done, result)),

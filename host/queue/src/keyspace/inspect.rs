@@ -2,11 +2,11 @@
 
 use bytes::Bytes;
 
-use super::records::{decode_failures, decode_result, timestamp, unstamp};
+use super::records::{Meta, decode_failures, decode_result, timestamp, unstamp};
 use crate::{Error, Job, JobId, Result, State, backend::Backend, redis_io::Call};
 
-/// Id, place, time there, record, attempts and failures.
-type Found = (Bytes, String, Option<i64>, Bytes, u32, Bytes);
+/// Id, place, time there, record, attempts, failures and meta.
+type Found = (Bytes, String, Option<i64>, Bytes, u32, Bytes, Option<String>);
 
 impl dyn Backend {
     pub(crate) async fn job(&self, id: &JobId) -> Result<Option<Job>> {
@@ -17,12 +17,10 @@ impl dyn Backend {
     /// Reads from position `offset` of the place where jobs in `state` are, which other states may share.
     /// Returns how many positions it read, which is none at the end.
     pub(crate) async fn jobs(&self, state: State, offset: u64, count: usize) -> Result<(u64, Vec<Job>)> {
-        let place = match state {
-            State::Ready | State::Delayed | State::Claimed | State::Abandoned => state.as_str(),
-            State::Done | State::Superseded | State::Cancelled | State::Expired => "ended",
-            State::Waiting => return Ok((0, Vec::new())),
-        };
-        self.read(self.keyspace().call("inspect").arg(place).arg(offset).arg(count)).await
+        if state == State::Waiting && self.keyspace().name.source.is_some() {
+            return Ok((0, Vec::new()));
+        }
+        self.read(self.keyspace().call("inspect").arg(state.place()).arg(offset).arg(count)).await
     }
 
     async fn read(&self, call: &Call) -> Result<(u64, Vec<Job>)> {
@@ -31,11 +29,15 @@ impl dyn Backend {
     }
 }
 
-fn decode(backend: &dyn Backend, (local, place, score, record, attempts, failures): Found) -> Result<Job> {
+fn decode(
+    backend: &dyn Backend,
+    (local, place, score, record, attempts, failures, meta): Found,
+) -> Result<Job> {
     let id = backend.keyspace().id(&local);
     let damaged = |error| Error::damaged(format!("job {id}"), error);
     let failures = decode_failures(&failures).map_err(damaged)?;
     let (stamp, body) = if place == "ended" { unstamp(record) } else { backend.open(record) };
+    let meta = Meta::read(meta);
     let mut job = Job {
         id: id.clone(),
         queue: backend.keyspace().name.clone(),
@@ -47,6 +49,15 @@ fn decode(backend: &dyn Backend, (local, place, score, record, attempts, failure
         finished_at: None,
         payload: None,
         result: None,
+        priority: meta.priority,
+        deadline: meta.deadline_ms.and_then(timestamp),
+        batch: meta.batch,
+        follow_up: meta.follow_up.and_then(|follow_up| follow_up.id(&local)),
+        progress: meta
+            .progress
+            .filter(|it| place == "claimed" && it.attempt == attempts)
+            .map(|it| it.progress),
+        traceparent: meta.trace,
         failures,
     };
 
@@ -56,7 +67,8 @@ fn decode(backend: &dyn Backend, (local, place, score, record, attempts, failure
             state: ending.state,
             attempts: ending.attempts,
             enqueued_at: ending.enqueued_ms.and_then(timestamp),
-            started_at: timestamp(ending.started_ms),
+            started_at: ending.started_ms.and_then(timestamp).or(job.started_at),
+            follow_up: ending.follow_up,
             finished_at: stamp,
             result: (ending.state == State::Done).then_some(result),
             ..job
@@ -67,7 +79,7 @@ fn decode(backend: &dyn Backend, (local, place, score, record, attempts, failure
     let time = score.and_then(timestamp);
     match job.state {
         State::Delayed => job.due_at = time,
-        State::Claimed => job.started_at = time,
+        State::Claimed | State::Cancelled => job.started_at = time,
         State::Abandoned => job.finished_at = time,
         _ => {}
     }

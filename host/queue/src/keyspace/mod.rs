@@ -13,7 +13,7 @@ pub(crate) use options::{SharedOptions, sha1};
 use redis::FromRedisValue;
 
 use crate::{
-    Counts, Enqueued, Housekeeping, JobId, LeaseToken, Policy, QueueName, Result,
+    Counts, Enqueued, Housekeeping, JobId, LeaseToken, Policy, QueueName, Report, Result,
     policy::millis,
     redis_io::{Call, Connection},
 };
@@ -58,7 +58,11 @@ pub(crate) struct Keyspace {
 
 impl Keyspace {
     pub(crate) fn call(&self, script: &'static str) -> Call {
-        Call::new(self.layout, script, [&self.keys, &[]], &self.settings)
+        self.call_with(script, &[])
+    }
+
+    pub(crate) fn call_with(&self, script: &'static str, own_keys: &[String]) -> Call {
+        Call::new(self.layout, script, [&self.keys, own_keys], &self.settings)
     }
 
     pub(crate) async fn run<T: FromRedisValue>(&self, call: &Call) -> Result<T> {
@@ -74,7 +78,7 @@ impl Keyspace {
     ) -> Result<T> {
         let receipt = self.connection.receipts.take();
         let own_keys = [&[receipt.key(&self.receipt_prefix)], more_keys].concat();
-        let mut call = Call::new(self.layout, script, [&self.keys, &own_keys], &self.settings);
+        let mut call = self.call_with(script, &own_keys);
         add_arguments(call.arg(receipt.call));
         self.run(&call).await
     }
@@ -119,33 +123,31 @@ impl Keyspace {
     }
 
     pub(crate) async fn counts(&self) -> Result<Counts> {
-        let (ready, delayed, claimed, abandoned, stranded, done) = self.run(&self.call("count")).await?;
-        Ok(Counts { ready, delayed, waiting: 0, claimed, abandoned, done, stranded })
+        let (ready, delayed, claimed, abandoned, stranded, waiting, done) =
+            self.run(&self.call("count")).await?;
+        Ok(Counts { ready, delayed, waiting, claimed, abandoned, done, stranded })
     }
 
     pub(crate) async fn retry(&self, id: &JobId) -> Result<bool> {
-        let arguments = |call: &mut Call| _ = call.arg("one").arg(&*self.local(id));
-        let (retried, _now): (bool, u64) = self.run_once("retry", &[], arguments).await?;
-        Ok(retried)
+        self.run_once("retry", &[], |call| _ = call.arg(&*self.local(id))).await
     }
 
-    pub(crate) async fn retry_all(&self) -> Result<u64> {
-        // Jobs that are abandoned again meanwhile are left, or this might never end.
-        let (mut total, mut cutoff) = (0, String::new());
-        loop {
-            let arguments = |call: &mut Call| _ = call.arg("all").arg(&cutoff);
-            let (retried, now): (u64, u64) = self.run_once("retry", &[], arguments).await?;
-            if retried == 0 {
-                return Ok(total);
-            }
-            total += retried;
-            if cutoff.is_empty() {
-                cutoff = now.to_string();
-            }
+    pub(crate) async fn heartbeat(&self, reports: &[Report]) -> Result<Vec<JobId>> {
+        let mut call = self.call("heartbeat");
+        for Report { id, token, attempt, progress } in reports {
+            let stored = records::StoredProgress { attempt: *attempt, progress: progress.clone() };
+            call.arg(token.encode()).arg(&*self.local(id)).arg(records::to_json(&stored));
         }
+        let cancelled: Vec<Vec<u8>> = self.run(&call).await?;
+        Ok(cancelled.iter().map(|local| self.id(local)).collect())
     }
 
     pub(crate) async fn delete(&self) -> Result<u64> {
-        self.run_once("delete", &[], |_| {}).await
+        loop {
+            let deleted: i64 = self.run_once("delete", &[], |_| {}).await?;
+            if let Ok(deleted) = deleted.try_into() {
+                return Ok(deleted);
+            }
+        }
     }
 }

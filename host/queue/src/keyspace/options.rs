@@ -5,7 +5,7 @@ use std::{ops::Not, time::Duration};
 use serde::Serialize;
 use sha1::{Digest, Sha1};
 
-use crate::{NewJob, policy::millis};
+use crate::{NewJob, TraceParent, policy::millis};
 
 /// The options that an enqueue has in every layout. Absent ones are left out, because Lua reads a JSON
 /// null as true.
@@ -17,6 +17,8 @@ pub(crate) struct SharedOptions {
     idempotency_ms: Option<u64>,
     #[serde(skip_serializing_if = "Not::not")]
     awaited: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trace: Option<TraceParent>,
 }
 
 impl SharedOptions {
@@ -26,6 +28,7 @@ impl SharedOptions {
             idempotency_ms: idempotency.as_ref().map(|_| millis(idempotency_window)),
             idempotency,
             awaited: job.awaited,
+            trace: job.traceparent.clone(),
         }
     }
 }

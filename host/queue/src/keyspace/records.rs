@@ -4,11 +4,13 @@ use bytes::Bytes;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, Claim, Failure, State};
+use crate::{
+    BatchId, Cause, Claim, Failure, JobId, Priority, Progress, State, TraceParent, flow::StoredFollowUp,
+};
 
 const STAMP_DIGITS: usize = 13;
 
-pub(super) fn timestamp(unix_ms: i64) -> Option<Timestamp> {
+pub(crate) fn timestamp(unix_ms: i64) -> Option<Timestamp> {
     Timestamp::from_millisecond(unix_ms).ok()
 }
 
@@ -25,7 +27,9 @@ pub(super) struct Ending {
     pub(super) state: State,
     pub(super) attempts: u32,
     pub(super) enqueued_ms: Option<i64>,
-    pub(super) started_ms: i64,
+    pub(super) started_ms: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) follow_up: Option<JobId>,
 }
 
 pub(super) fn encode_result(claim: &Claim, state: State, result: &[u8]) -> Vec<u8> {
@@ -33,7 +37,8 @@ pub(super) fn encode_result(claim: &Claim, state: State, result: &[u8]) -> Vec<u
         state,
         attempts: claim.attempt,
         enqueued_ms: claim.enqueued_at.map(Timestamp::as_millisecond),
-        started_ms: claim.claimed_at.as_millisecond(),
+        started_ms: Some(claim.claimed_at.as_millisecond()),
+        follow_up: claim.follow_up.clone(),
     };
     let mut record = to_json(&ending).into_bytes();
     record.push(b'\n');
@@ -97,6 +102,26 @@ pub(crate) struct Meta {
     pub(crate) root: Option<String>,
     pub(crate) root_ms: i64,
     pub(super) awaited: bool,
+    pub(super) priority: Priority,
+    pub(super) deadline_ms: Option<i64>,
+    pub(super) batch: Option<BatchId>,
+    pub(super) follow_up: Option<StoredFollowUp>,
+    pub(super) progress: Option<StoredProgress>,
+    pub(super) trace: Option<TraceParent>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct StoredProgress {
+    pub(super) attempt: u32,
+    #[serde(flatten)]
+    pub(super) progress: Progress,
+}
+
+impl Meta {
+    /// A job with a damaged entry counts as a plain one, which loses no work.
+    pub(super) fn read(json: Option<String>) -> Self {
+        json.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default()
+    }
 }
 
 pub(crate) fn to_json(record: &impl Serialize) -> String {

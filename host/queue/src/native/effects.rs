@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use sha1::{Digest, Sha1};
 
-use super::{NativeQueue, enqueue::encode_options, keys::QueueKeys};
-use crate::{Effects, JobType, QueueName, Settled, Settlement, Write, id::new_local_id, redis_io::Call};
+use super::{NativeQueue, keys::QueueKeys};
+use crate::{Effects, JobType, QueueName, Settled, Settlement, Write, redis_io::Call};
 
 /// The queues that one call adds children to, with their keys.
 pub(super) struct ChildQueues<'a> {
@@ -56,11 +56,8 @@ impl<'a> ChildQueues<'a> {
         }
         call.arg(families.len());
         for (job_type, jobs) in families {
-            call.arg(self.name(job_type).encode()).arg(self.positions[job_type]).arg(jobs.len());
-            for job in jobs {
-                // A child may belong to a root, but has no key with which to store a root's time.
-                call.arg(new_local_id()).arg(&job.payload[..]).arg(encode_options(self.parent, job, None));
-            }
+            call.arg(self.name(job_type).encode()).arg(self.positions[job_type]);
+            self.parent.add_jobs(call, jobs.into_iter());
         }
     }
 }

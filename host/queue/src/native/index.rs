@@ -3,11 +3,12 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use futures_util::StreamExt;
+use jiff::Timestamp;
 use redis::aio::{PubSubSink, PubSubStream};
 use tokio::time::timeout;
 
 use super::{Partition, Store};
-use crate::{QueueName, Result};
+use crate::{QueueName, Result, TenantName};
 
 /// Which of a partition's queues need a worker.
 #[derive(Debug, Clone, Default)]
@@ -17,7 +18,11 @@ pub struct Attention {
     pub ready: Vec<QueueName>,
     /// Those whose housekeeping is due.
     pub due: Vec<QueueName>,
-    /// How long until one that is not in `due` falls due.
+    /// The schedules whose tick is due, by tenant and name.
+    pub ticks: Vec<(TenantName, String)>,
+    /// Redis's time.
+    pub now: Timestamp,
+    /// How long until something else falls due.
     pub next_due: Option<Duration>,
 }
 
@@ -30,11 +35,15 @@ impl Store {
         let (mut attention, mut cursor) = (Attention::default(), 0);
         loop {
             let mut call = self.partition_call("attention", partition);
-            let (next, ready, due, next_due_ms): (u64, _, _, Option<u64>) =
+            let (next, ready, due, ticks, next_due_ms, now): (u64, _, _, Vec<String>, Option<u64>, i64) =
                 self.connection.call(call.arg(cursor)).await?;
             attention.ready.extend(decode(ready));
             if next == 0 {
                 attention.due = decode(due).collect();
+                let ticks = ticks.iter().filter_map(|tick| tick.split_once(':'));
+                attention.ticks =
+                    ticks.filter_map(|(tenant, name)| Some((tenant.parse().ok()?, name.into()))).collect();
+                attention.now = Timestamp::from_millisecond(now).unwrap_or_default();
                 attention.next_due = next_due_ms.map(Duration::from_millis);
                 return Ok(attention);
             }

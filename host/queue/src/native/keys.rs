@@ -10,7 +10,10 @@ pub(crate) const TENANTS: &str = "h-tenants";
 pub(super) const HANDLERS: &str = "h-handlers";
 pub(super) const COMPONENTS: &str = "h-components";
 
-const OF_PARTITION: [&str; 6] = ["format", TENANTS, HANDLERS, "s-queues", "s-ready", "z-due"];
+const OF_PARTITION: [&str; 7] = ["format", TENANTS, HANDLERS, "s-queues", "s-ready", "z-due", "z-ticks"];
+pub(super) const OF_TENANT: [&str; 7] =
+    ["h-totals", "h-values", "s-paused", "h-batches", "z-batches", "z-outbox", "h-outbox"];
+const OF_FLOW: [&str; 5] = ["l-high", "l-low", "z-waiting", "h-order", "s-cancelled"];
 
 pub(super) fn partition_prefix(prefix: &str, partition: Partition) -> String {
     format!("{prefix}:{{{}}}:", partition.tag())
@@ -39,7 +42,7 @@ impl QueueKeys {
     }
 
     pub(super) fn all(&self) -> Vec<String> {
-        let of_tenant = ["h-totals", "h-values"].map(|name| [&self.tenant_prefix, name].concat());
+        let of_tenant = OF_TENANT.map(|name| [&self.tenant_prefix, name].concat());
         OF_PARTITION
             .iter()
             .map(|name| self.in_partition(name))
@@ -52,7 +55,8 @@ impl QueueKeys {
         EIGHT_KEYS
             .iter()
             .chain(&RECORD_KEYS)
-            .chain(&[COMPONENTS, "h-variables"])
+            .chain(&OF_FLOW)
+            .chain(&[COMPONENTS, "h-variables", "h-versions"])
             .map(|name| self.in_queue(name))
     }
 

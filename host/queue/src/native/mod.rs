@@ -32,7 +32,7 @@ const LAYOUT: &str = "native";
 pub(crate) struct NativeQueue {
     store: Arc<Store>,
     keys: keys::QueueKeys,
-    keyspace: Keyspace,
+    pub(crate) keyspace: Keyspace,
 }
 
 impl NativeQueue {
@@ -80,7 +80,12 @@ impl Backend for NativeQueue {
     }
 
     async fn check(&self) -> Result<Vec<String>> {
-        self.keyspace.check(&[&Keyspace::CHECKS_OF_EIGHT[..], &["meta", "failures"]].concat()).await
+        self.keyspace
+            .check(
+                &[&Keyspace::CHECKS_OF_EIGHT[..], &["high", "low", "waiting", "order", "meta", "failures"]]
+                    .concat(),
+            )
+            .await
     }
 
     async fn delete(&self) -> Result<u64> {

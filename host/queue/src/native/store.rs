@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 
 use super::{LAYOUT, Partition, keys};
@@ -46,8 +47,16 @@ impl Store {
     }
 
     pub(crate) fn tenant_call(&self, script: &'static str, tenant: &TenantName, own_keys: &[String]) -> Call {
-        let keys = keys::of_partition(&self.options.prefix, Partition::of(tenant));
-        Call::new(LAYOUT, script, [&keys, own_keys], &serde_json::json!({ "tenant": tenant }).to_string())
+        let mut keys = keys::of_partition(&self.options.prefix, Partition::of(tenant));
+        keys.extend(keys::OF_TENANT.map(|name| self.tenant_key(tenant, name)));
+        let settings = serde_json::json!({ "tenant": tenant, "channel": self.channel });
+        Call::new(LAYOUT, script, [&keys, own_keys], &settings.to_string())
+    }
+
+    /// Redis's time, which is the only one that counts.
+    pub(crate) async fn now(&self) -> Result<Timestamp> {
+        let (seconds, micros): (i64, i64) = self.connection.query(&redis::cmd("TIME")).await?;
+        Ok(Timestamp::from_microsecond(seconds * 1_000_000 + micros).unwrap_or_default())
     }
 
     pub(crate) async fn field(&self, key: &str, name: &str) -> Result<Option<String>> {

@@ -59,7 +59,17 @@ pub(crate) async fn exchange(
         ready = keyspace.exchange(&set_aside, &ClaimRequest::new(0, Duration::ZERO), policy).await?.0.ready;
     }
     let (claims, roots) = opened;
-    Ok((Exchanged { lost: exchanged.lost, uncommitted: Vec::new(), claims, ready, handler_changed }, roots))
+    Ok((
+        Exchanged {
+            lost: exchanged.lost,
+            uncommitted: Vec::new(),
+            claims,
+            ready,
+            held_back_for: exchanged.held_back_for,
+            handler_changed,
+        },
+        roots,
+    ))
 }
 
 fn open_all(

@@ -200,6 +200,8 @@ impl Connection {
                     limit: limit.parse().unwrap_or_default(),
                 };
             }
+            Some("BATCH") => return Error::UnknownBatch(detail.into()),
+            Some("SEALED") => return Error::BatchSealed(detail.into()),
             Some("TENANT") => return detail.parse().map_or_else(|invalid| invalid, Error::UnknownTenant),
             _ if is_passing(error) => return Error::Unreachable { address, reason },
             _ if error.kind() == ErrorKind::AuthenticationFailed || has_code(error, "NOAUTH") => {

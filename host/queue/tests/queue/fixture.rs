@@ -1,7 +1,8 @@
 use std::time::Duration;
 
 use jobcell_queue::{
-    Cause, Claim, ClaimRequest, Client, ClientOptions, Failure, Job, JobId, NewJob, Policy, Queue, Settlement,
+    Cause, Claim, ClaimRequest, Client, ClientOptions, Failure, Job, JobId, NewJob, Policy, Queue,
+    Settlement, State,
 };
 use jobcell_test_support::Redis;
 
@@ -60,6 +61,24 @@ impl Fixture {
         self.queue.job(id).await.unwrap().expect("the job exists")
     }
 
+    pub(crate) async fn all(&self, state: State) -> Vec<Job> {
+        let (mut jobs, mut cursor) = (Vec::new(), Some("0".to_owned()));
+        while cursor.is_some() {
+            let page = self.queue.jobs(state, cursor.as_deref(), 500).await.unwrap();
+            jobs.extend(page.jobs);
+            cursor = page.next;
+        }
+        jobs
+    }
+
+    /// The payloads of the follow-ups of the type `next` that have been posted since this was last asked.
+    pub(crate) async fn follow_ups(&self) -> Vec<serde_json::Value> {
+        let next = self.client.queue("next").unwrap();
+        while next.housekeep().await.unwrap().more {}
+        let claims = next.claim(&ClaimRequest::new(500, MINUTE), &Policy::default()).await.unwrap();
+        claims.iter().map(|claim| serde_json::from_slice(&claim.payload).unwrap()).collect()
+    }
+
     pub(crate) async fn assert_sound(&self) {
         assert_eq!(self.queue.check().await.unwrap(), [""; 0]);
     }
@@ -69,7 +88,15 @@ impl Fixture {
         let script = include_str!("let_time_pass.lua");
         let zsets = ["z-delayed", "z-leases", "z-abandoned", "z-memos"].map(key);
         redis::cmd("EVAL")
-            .arg((script, 6, key("l-results"), format!("{PARTITION}z-due"), &zsets, time.as_millis() as u64))
+            .arg((
+                script,
+                7,
+                key("l-results"),
+                key("h-meta"),
+                format!("{PARTITION}z-due"),
+                &zsets,
+                time.as_millis() as u64,
+            ))
             .exec(&mut self.redis.connection())
             .unwrap();
     }

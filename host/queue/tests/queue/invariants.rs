@@ -1,6 +1,6 @@
 //! The check must notice each kind of damage, or a clean result would mean nothing.
 
-use jobcell_queue::{NewJob, Settlement};
+use jobcell_queue::{NewJob, Priority, Settlement};
 
 use crate::fixture::{Fixture, MINUTE, PARTITION, key, local, trap};
 
@@ -10,7 +10,7 @@ async fn each_kind_of_damage_is_found() {
     let cases = [
         ("HDEL h-data READY", "is ready but has no h-data entry"),
         ("HDEL h-data DELAYED", "is delayed but has no h-data entry"),
-        ("HSET h-data stray x", "h-data holds 5 jobs but 4 have a place"),
+        ("HSET h-data stray x", "h-data holds 7 jobs but 6 have a place"),
         ("LPUSH l-unclaimed READY", "is in l-unclaimed twice"),
         ("LPUSH l-unclaimed CLAIMED", "is both ready and claimed"),
         ("ZADD z-delayed 9999999999999 ABANDONED", "is both delayed and abandoned"),
@@ -28,6 +28,14 @@ async fn each_kind_of_damage_is_found() {
         ("ZREM z-claimed CLAIMED", "has a lease but is not claimed"),
         ("DEL l-results", "differ in size"),
         ("EXPIRE h-data 1000", "h-data is set to expire"),
+        ("DEL z-waiting", "neither holds its key nor waits"),
+        ("DEL h-order", "waits for a key that no job holds"),
+        ("HSET h-order abc ABANDONED", "wrongly holds an order key"),
+        ("LPUSH l-high READY", "is in the wrong line"),
+        ("LPUSH l-low READY", "is in l-unclaimed twice"),
+        ("SADD s-cancelled READY", "marked as cancelled but is not claimed"),
+        ("HDEL h-state tied", "as waited for"),
+        ("DEL default:h-batches", "does not count it"),
         ("DEL s-ready", "s-ready disagrees"),
         ("DEL s-queues", "s-queues lacks the queue"),
         ("DEL z-due", "z-due is later than"),
@@ -42,10 +50,13 @@ async fn each_kind_of_damage_is_found() {
         fixture.work(Settlement::Acknowledge("".into())).await;
         let abandoned = fixture.work(Settlement::Abandon(trap())).await.id;
         let claimed = fixture.claim(1).await.remove(0).id;
+        let batch = fixture.client.tenant("default").unwrap().create_batch(None).await.unwrap().id;
+        let ordered = NewJob::new("").order_key("k").priority(Priority::Low).batch(batch);
+        fixture.queue.enqueue_many([ordered.clone(), ordered]).await.unwrap();
         fixture.assert_sound().await;
 
         let mut words: Vec<_> = command.split(' ').collect();
-        let is_of_partition = ["s-ready", "s-queues", "z-due"].contains(&words[1]);
+        let is_of_partition = ["s-ready", "s-queues", "z-due", "default:h-batches"].contains(&words[1]);
         let key = if is_of_partition { format!("{PARTITION}{}", words[1]) } else { key(words[1]) };
         words[1] = &key;
         for (name, id) in

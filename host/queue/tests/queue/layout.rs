@@ -1,6 +1,6 @@
 //! Pins the stored format, which later versions must read.
 
-use jobcell_queue::{Error, NewJob, Root, Settlement};
+use jobcell_queue::{Error, FollowUp, NewJob, Priority, Root, Schedule, Settlement};
 
 use crate::fixture::{DAY, Fixture, MINUTE, PARTITION, key, local, trap};
 
@@ -12,7 +12,16 @@ async fn keys_have_the_documented_names_and_types() {
     let ready = fixture.queue.enqueue_many(jobs).await.unwrap().pop().unwrap().id;
     fixture.work(Settlement::Acknowledge("".into())).await;
     fixture.work(Settlement::Abandon(trap())).await;
-    fixture.claim(1).await;
+    let claimed = fixture.claim(1).await.remove(0).id;
+    let tenant = fixture.client.tenant("default").unwrap();
+    let next = FollowUp::new("next".parse().unwrap());
+    tenant.seal_batch(&tenant.create_batch(Some(next)).await.unwrap().id).await.unwrap();
+    tenant.set_schedule("nightly", &Schedule::new("work".parse().unwrap(), "@daily")).await.unwrap();
+    tenant.pause(None).await.unwrap();
+    fixture.queue.cancel(&claimed).await.unwrap();
+    for priority in [Priority::High, Priority::High, Priority::Low] {
+        fixture.enqueue(NewJob::new("").priority(priority).order_key(priority.as_str())).await;
+    }
 
     let mut names = Vec::new();
     for key in fixture.redis.keys("*") {
@@ -30,9 +39,10 @@ async fn keys_have_the_documented_names_and_types() {
     }
     assert_eq!(
         names.join(" "),
-        "h-totals h-attempts h-data h-failures h-idBySha1 h-leases h-memos h-meta h-results h-sha1ById h-state \
-         l-results l-unclaimed rootjob z-abandoned z-claimed z-delayed z-leases z-memos \
-         format receipt s-queues s-ready z-due"
+        "h-batches h-outbox h-schedules h-ticks h-totals s-paused \
+         h-attempts h-data h-failures h-idBySha1 h-leases h-memos h-meta h-order h-results h-sha1ById h-state \
+         l-high l-low l-results l-unclaimed rootjob s-cancelled z-abandoned z-claimed z-delayed z-leases z-memos z-waiting \
+         z-batches z-outbox format receipt s-queues s-ready z-due z-ticks"
     );
     let documentation =
         std::fs::read_to_string(jobcell_test_support::repository().join("docs/keys.md")).unwrap();

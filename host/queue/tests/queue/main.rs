@@ -1,7 +1,9 @@
 //! The queue against a real Redis. One test binary, because each takes a while to link.
 
+mod endings;
 mod faults;
 mod fixture;
+mod flow;
 mod invariants;
 mod layout;
 mod model;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use jobcell_queue::{JobId, LeaseToken, Policy, Settlement, State};
+use jobcell_queue::{JobId, LeaseToken, Policy, Priority, Settlement, State};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Request {
@@ -17,6 +17,14 @@ pub(crate) struct Request {
     /// Signature and time.
     pub(crate) root: Option<(u8, i64)>,
     pub(crate) is_leaf: bool,
+    pub(crate) priority: Priority,
+    pub(crate) order_key: Option<u8>,
+    /// Makes `dedup` a debounce.
+    pub(crate) debounces: bool,
+    /// Its deadline has passed.
+    pub(crate) is_late: bool,
+    /// It is in the batch, and has a follow-up.
+    pub(crate) is_tied: bool,
 }
 
 #[derive(Debug)]
@@ -30,6 +38,12 @@ pub(crate) struct ModelJob {
     pub(crate) bytes: Bytes,
     dedup: Option<u8>,
     root: Option<(u8, i64)>,
+    priority: Priority,
+    order_key: Option<u8>,
+    is_late: bool,
+    is_tied: bool,
+    /// It is claimed, and has been cancelled.
+    pub(crate) is_marked: bool,
 }
 
 #[derive(Debug, Default)]
@@ -38,7 +52,12 @@ pub(crate) struct Model {
     pub(crate) idempotency_window: Duration,
     pub(crate) now: Duration,
     pub(crate) jobs: BTreeMap<JobId, ModelJob>,
-    pub(crate) ready: VecDeque<JobId>,
+    /// Of every priority.
+    ready: VecDeque<JobId>,
+    /// For each order key, its holder and then those that wait.
+    lines: HashMap<u8, VecDeque<JobId>>,
+    /// The batch's total, and those of its jobs that have succeeded and failed.
+    pub(crate) batch: [u64; 3],
     pub(crate) done: u64,
     leases: HashMap<LeaseToken, (Duration, Vec<JobId>)>,
     results: VecDeque<JobId>,
@@ -65,10 +84,14 @@ impl Model {
         let twin = twin.map(|(twin_id, twin)| {
             twin.root =
                 twin.root.zip(request.root).filter(|(one, other)| one.0 == other.0).map(|(a, b)| a.max(b));
+            if request.debounces {
+                twin.bytes = request.payload.clone();
+                twin.time = self.now + request.delay;
+            }
             twin_id.clone()
         });
         if twin.is_none() {
-            let Request { dedup, root, .. } = *request;
+            let Request { dedup, root, priority, order_key, is_late, is_tied, .. } = *request;
             let bytes = request.payload.clone();
             let job = ModelJob {
                 state: State::Ready,
@@ -78,9 +101,15 @@ impl Model {
                 bytes,
                 dedup,
                 root,
+                priority,
+                order_key,
+                is_late,
+                is_tied,
+                is_marked: false,
             };
             assert!(self.jobs.insert(id.clone(), job).is_none(), "an id was used twice");
-            self.schedule(id, request.delay);
+            self.batch[0] += u64::from(is_tied);
+            self.join(id, request.delay);
         }
         if let Some(key) = request.idempotency_key {
             self.idempotency
@@ -92,7 +121,14 @@ impl Model {
     /// Returns each job's id, and whether it is superseded.
     pub(crate) fn claim(&mut self, token: LeaseToken, count: usize, lease: Duration) -> Vec<(JobId, bool)> {
         let ids = self.leases.remove(&token).map(|(_, ids)| ids).unwrap_or_else(|| {
-            let ids: Vec<_> = self.ready.drain(..count.min(self.ready.len())).collect();
+            let room = self
+                .policy
+                .concurrency
+                .map_or(count, |limit| (u64::from(limit) - self.count(State::Claimed)) as usize);
+            let next = self.in_line().into_iter().take(count.min(room));
+            let (late, ids): (Vec<_>, Vec<_>) = next.partition(|id| self.jobs[id].is_late);
+            self.ready.retain(|id| !ids.contains(id) && !late.contains(id));
+            late.iter().for_each(|id| self.end(id, State::Expired, Bytes::new()));
             for id in &ids {
                 let job = self.job(id);
                 (job.state, job.dedup) = (State::Claimed, None);
@@ -114,7 +150,8 @@ impl Model {
 
     /// Returns the jobs that were not settled.
     pub(crate) fn settle(&mut self, settlements: &[(JobId, LeaseToken, Settlement)]) -> Vec<JobId> {
-        let (mut lost, mut given_back) = (Vec::new(), Vec::new());
+        let (mut lost, mut given_back, mut ended, mut cancelled) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (id, token, settlement) in settlements {
             let Some((_, held)) = self.leases.get_mut(token).filter(|(_, held)| held.contains(id)) else {
                 lost.push(id.clone());
@@ -122,15 +159,16 @@ impl Model {
             };
             held.retain(|other| other != id);
             match settlement {
-                Settlement::Acknowledge(result) => self.end(id, State::Done, result.clone()),
-                Settlement::Supersede => self.end(id, State::Superseded, Bytes::new()),
+                _ if self.jobs[id].is_marked => cancelled.push((id, State::Cancelled, Bytes::new())),
+                Settlement::Acknowledge(result) => ended.push((id, State::Done, result.clone())),
+                Settlement::Supersede => ended.push((id, State::Superseded, Bytes::new())),
                 Settlement::Release(_, delay) => {
                     self.job(id).failures += 1;
                     self.schedule(id, *delay);
                 }
                 Settlement::Abandon(_) => {
                     self.job(id).failures += 1;
-                    self.set(id, State::Abandoned, self.now);
+                    self.abandon(id);
                 }
                 Settlement::Snooze(delay) => {
                     self.job(id).attempts -= 1;
@@ -144,6 +182,7 @@ impl Model {
         }
         self.leases.retain(|_, (_, held)| !held.is_empty());
         self.put_first(given_back);
+        ended.into_iter().chain(cancelled).for_each(|(id, state, result)| self.end(id, state, result));
         lost
     }
 
@@ -154,18 +193,20 @@ impl Model {
         let mut expired: Vec<_> =
             self.leases.extract_if(|_, (until, _)| *until <= self.now).map(|(_, it)| it).collect();
         expired.sort();
-        let mut recovered = Vec::new();
+        let (mut recovered, mut worn_out, mut cancelled) = (Vec::new(), Vec::new(), Vec::new());
         for id in expired.into_iter().flat_map(|(_, ids)| ids) {
             self.job(&id).failures += 1;
-            if self.jobs[&id].attempts >= self.policy.max_attempts.max(3) {
-                self.set(&id, State::Abandoned, self.now);
-            } else {
-                recovered.push(id);
+            match &self.jobs[&id] {
+                job if job.is_marked => cancelled.push(id),
+                job if job.attempts >= self.policy.max_attempts.max(3) => worn_out.push(id),
+                _ => recovered.push(id),
             }
         }
         self.put_first(recovered);
+        worn_out.iter().for_each(|id| self.abandon(id));
+        cancelled.iter().for_each(|id| self.end(id, State::Cancelled, Bytes::new()));
 
-        let results = [State::Done, State::Superseded]
+        let results = [State::Done, State::Superseded, State::Cancelled, State::Expired]
             .map(|state| self.older_than(state, self.policy.keep_results_for));
         for id in
             self.older_than(State::Abandoned, self.policy.keep_abandoned_for).iter().chain(&results.concat())
@@ -183,14 +224,34 @@ impl Model {
         let is_abandoned = self.jobs.get(id).is_some_and(|job| job.state == State::Abandoned);
         if is_abandoned {
             self.job(id).attempts = 0;
-            self.schedule(id, Duration::ZERO);
+            self.join(id, Duration::ZERO);
         }
         is_abandoned
     }
 
+    pub(crate) fn cancel(&mut self, id: &JobId) -> bool {
+        match self.jobs.get(id).map(|job| (job.state, job.is_marked)) {
+            Some((State::Claimed, false)) => self.job(id).is_marked = true,
+            Some((State::Ready | State::Delayed | State::Waiting | State::Abandoned, _)) => {
+                self.ready.retain(|other| other != id);
+                self.end(id, State::Cancelled, Bytes::new());
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    /// The ready jobs, in the order that they will be claimed.
+    pub(crate) fn in_line(&self) -> Vec<JobId> {
+        let mut ids = Vec::from(self.ready.clone());
+        ids.sort_by_key(|id| self.jobs[id].priority);
+        ids
+    }
+
     pub(crate) fn delete(&mut self) -> u64 {
         let deleted = self.jobs.len() - self.results.len();
-        *self = Self { now: self.now, ..Self::new(self.policy.clone(), self.idempotency_window) };
+        let batch = [self.batch[0], self.batch[1], self.batch[0] - self.batch[1]];
+        *self = Self { now: self.now, batch, ..Self::new(self.policy.clone(), self.idempotency_window) };
         deleted as u64
     }
 
@@ -214,6 +275,32 @@ impl Model {
         }
     }
 
+    fn join(&mut self, id: &JobId, delay: Duration) {
+        let line = self.jobs[id].order_key.map(|key| self.lines.entry(key).or_default());
+        if line.is_some_and(|line| (line.push_back(id.clone()), line.len() > 1).1) {
+            self.set(id, State::Waiting, self.now + delay);
+        } else {
+            self.schedule(id, delay);
+        }
+    }
+
+    fn abandon(&mut self, id: &JobId) {
+        self.set(id, State::Abandoned, self.now);
+        self.let_go(id);
+    }
+
+    fn let_go(&mut self, id: &JobId) {
+        if std::mem::take(&mut self.job(id).is_tied) {
+            self.batch[if self.jobs[id].state == State::Done { 1 } else { 2 }] += 1;
+        }
+        let Some(line) = self.jobs[id].order_key.and_then(|key| self.lines.get_mut(&key)) else { return };
+        let held = line.front() == Some(id);
+        line.retain(|other| other != id);
+        if let Some(next) = line.front().cloned().filter(|_| held) {
+            self.schedule(&next, self.jobs[&next].time.saturating_sub(self.now));
+        }
+    }
+
     fn put_first(&mut self, ids: Vec<JobId>) {
         for id in ids.into_iter().rev() {
             self.set(&id, State::Ready, self.now);
@@ -223,7 +310,9 @@ impl Model {
 
     fn end(&mut self, id: &JobId, state: State, result: Bytes) {
         self.set(id, state, self.now);
-        self.job(id).bytes = result;
+        self.let_go(id);
+        let job = self.job(id);
+        (job.bytes, job.dedup, job.is_marked) = (result, None, false);
         self.done += u64::from(state == State::Done);
         self.results.push_back(id.clone());
         if self.results.len() > self.policy.keep_results as usize {

@@ -7,13 +7,14 @@ use std::{collections::BTreeSet, time::Duration};
 
 use bytes::Bytes;
 use jobcell_queue::{
-    Claim, ClaimRequest, Client, ClientOptions, JobId, NewJob, Queue, Root, Settlement, State,
+    BatchId, Claim, ClaimRequest, Client, ClientOptions, FollowUp, JobId, NewJob, Priority, Queue, Root,
+    Settlement, State,
 };
 use jobcell_test_support::Redis;
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 
 use crate::{
-    fixture::{DAY, Fixture, key, trap},
+    fixture::{DAY, Fixture, PARTITION, key, trap},
     model::{Model, Request},
 };
 
@@ -34,12 +35,15 @@ struct Run {
     random: StdRng,
     durations_made: u32,
     ids: Vec<JobId>,
+    batch: BatchId,
+    /// A third of the runs keep to the plain path.
+    uses_flow: bool,
     seen: BTreeSet<String>,
 }
 
 #[tokio::test]
 async fn the_queue_agrees_with_its_model() {
-    let seeds = std::env::var("JOBCELL_TEST_SEEDS").map_or(8, |seeds| seeds.parse().unwrap());
+    let seeds = std::env::var("JOBCELL_TEST_SEEDS").map_or(12, |seeds| seeds.parse().unwrap());
     let mut seen = BTreeSet::new();
     for seed in 0..seeds {
         let mut run = Run::new(seed).await;
@@ -51,8 +55,7 @@ async fn the_queue_agrees_with_its_model() {
         seen.append(&mut run.seen);
     }
     // A run that never got anywhere interesting would agree with anything.
-    let expected =
-        "abandoned claimed delayed done duplicate lost old-root pruned ready recovered superseded worn-out";
+    let expected = "abandoned cancelled claimed delayed done duplicate expired lost marked old-root pruned ready recovered superseded waiting worn-out";
     assert_eq!(Vec::from_iter(seen).join(" "), expected);
 }
 
@@ -65,6 +68,8 @@ impl Run {
         fixture.policy.keep_results = [0, 3, 1000][seed as usize % 3];
         (fixture.policy.keep_results_for, fixture.policy.keep_abandoned_for) = (DAY * 5 / 2, DAY * 7 / 2);
 
+        fixture.policy.concurrency = (seed % 5 == 4).then_some(5);
+        let batch = fixture.client.tenant("default").unwrap().create_batch(None).await.unwrap().id;
         let mut workers = Vec::new();
         for _ in 0..WORKERS {
             let queue = Client::connect(&fixture.redis.url()).await.unwrap().queue("work").unwrap();
@@ -72,12 +77,22 @@ impl Run {
         }
         let model = Model::new(fixture.policy.clone(), options.idempotency_window);
         let random = StdRng::seed_from_u64(seed);
-        Self { fixture, model, workers, random, durations_made: 0, ids: Vec::new(), seen: BTreeSet::new() }
+        Self {
+            fixture,
+            model,
+            workers,
+            random,
+            durations_made: 0,
+            ids: Vec::new(),
+            batch,
+            uses_flow: seed % 12 >= 4,
+            seen: BTreeSet::new(),
+        }
     }
 
     async fn step(&mut self) {
         let worker = self.random.random_range(0..WORKERS);
-        match self.random.random_range(0..200) {
+        match self.random.random_range(0..if self.uses_flow { 220 } else { 200 }) {
             0..35 => self.enqueue().await,
             35..125 => self.exchange(worker).await,
             125..135 => self.renew(worker).await,
@@ -87,7 +102,8 @@ impl Run {
             }
             160..188 => self.housekeep().await,
             188..199 => self.retry().await,
-            _ => assert_eq!(self.fixture.queue.delete().await.unwrap(), self.model.delete()),
+            199 => assert_eq!(self.fixture.queue.delete().await.unwrap(), self.model.delete()),
+            _ => self.cancel().await,
         }
     }
 
@@ -113,19 +129,60 @@ impl Run {
         self.seen.extend(happened.then(|| event.to_owned()));
     }
 
+    fn request(&mut self) -> Request {
+        let plain = Request {
+            payload: self.bytes(),
+            delay: self.delay(),
+            dedup: self.maybe_key(),
+            idempotency_key: self.maybe_key(),
+            root: self.maybe_key().map(|signature| (signature, self.random.random_range(0..5))),
+            is_leaf: self.random.random(),
+            ..Request::default()
+        };
+        if !self.uses_flow {
+            return plain;
+        }
+        let (is_late, debounces) = (self.random.random_bool(0.1), self.random.random_bool(0.3));
+        Request {
+            priority: *[Priority::High, Priority::Normal, Priority::Low].choose(&mut self.random).unwrap(),
+            order_key: self.maybe_key(),
+            is_tied: self.random.random_bool(0.3),
+            is_late,
+            debounces,
+            // A deadline cuts a delay short, and such jobs would fall due in an order of real milliseconds.
+            delay: if is_late {
+                Duration::ZERO
+            } else if debounces {
+                self.duration()
+            } else {
+                plain.delay
+            },
+            dedup: plain.dedup.filter(|_| !is_late),
+            ..plain
+        }
+    }
+
+    async fn cancel(&mut self) {
+        let stored: Vec<_> = self
+            .model
+            .jobs
+            .iter()
+            .filter(|(_, job)| job.state != State::Done)
+            .map(|(id, _)| id.clone())
+            .collect();
+        // Until a claim has told the queue its policy, it keeps results by the default one.
+        let has_policy: bool = self.fixture.redis.query(&["HEXISTS", &key("h-state"), "keep_results"]);
+        if let Some(id) = stored.choose(&mut self.random).filter(|_| has_policy) {
+            assert_eq!(self.fixture.queue.cancel(id).await.unwrap(), self.model.cancel(id));
+            self.note("marked", self.model.jobs.get(id).is_some_and(|job| job.is_marked));
+        }
+    }
+
     async fn enqueue(&mut self) {
         let most = if self.random.random_bool(0.05) { 40 } else { 4 };
-        let requests: Vec<_> = (0..self.random.random_range(1..=most))
-            .map(|_| Request {
-                payload: self.bytes(),
-                delay: self.delay(),
-                dedup: self.maybe_key(),
-                idempotency_key: self.maybe_key(),
-                root: self.maybe_key().map(|signature| (signature, self.random.random_range(0..5))),
-                is_leaf: self.random.random(),
-            })
-            .collect();
-        let enqueued = self.fixture.queue.enqueue_many(requests.iter().map(new_job)).await.unwrap();
+        let requests: Vec<_> = (0..self.random.random_range(1..=most)).map(|_| self.request()).collect();
+        let jobs = requests.iter().map(|request| new_job(request, &self.batch));
+        let enqueued = self.fixture.queue.enqueue_many(jobs).await.unwrap();
         for (request, enqueued) in requests.iter().zip(enqueued) {
             assert_eq!(
                 enqueued.duplicate.then_some(&enqueued.id),
@@ -172,7 +229,12 @@ impl Run {
         let claimed: Vec<_> =
             exchanged.claims.iter().map(|claim| (claim.id.clone(), claim.superseded)).collect();
         assert_eq!(claimed, self.model.claim(request.token(), count, lease));
-        assert_eq!(exchanged.ready, self.model.count(State::Ready));
+        let room = self
+            .model
+            .policy
+            .concurrency
+            .map_or(u64::MAX, |limit| u64::from(limit) - self.model.count(State::Claimed));
+        assert_eq!(exchanged.ready, self.model.count(State::Ready).min(room));
         for claim in &exchanged.claims {
             let job = &self.model.jobs[&claim.id];
             assert_eq!((claim.attempt, &claim.payload), (job.attempts, &job.bytes));
@@ -224,14 +286,24 @@ impl Run {
         self.fixture.assert_sound().await;
         let (queue, model) = (&self.fixture.queue, &self.model);
         let counts = queue.counts().await.unwrap();
-        let states =
-            [State::Ready, State::Delayed, State::Claimed, State::Abandoned, State::Done, State::Superseded];
-        let stored = [counts.ready, counts.delayed, counts.claimed, counts.abandoned];
-        assert_eq!((&stored[..], counts.done), (&states.map(|state| model.count(state))[..4], model.done));
+        use State::*;
+        let states = [Ready, Delayed, Waiting, Claimed, Abandoned, Done, Superseded, Cancelled, Expired];
+        let stored = [counts.ready, counts.delayed, counts.waiting, counts.claimed, counts.abandoned];
+        assert_eq!((&stored[..], counts.done), (&states.map(|state| model.count(state))[..5], model.done));
+        let batch = self.fixture.client.tenant("default").unwrap().batch(&self.batch).await.unwrap();
+        let follow_ups = self.fixture.client.queue("next").unwrap().counts().await.unwrap().waiting;
+        assert_eq!(
+            ([batch.total, batch.succeeded, batch.failed], follow_ups),
+            (model.batch, batch.succeeded + batch.failed)
+        );
 
         for state in states {
-            let jobs = queue.jobs(state, None, 500).await.unwrap().jobs;
-            assert_eq!(jobs.len() as u64, model.count(state), "{state}");
+            let jobs = self.fixture.all(state).await;
+            assert_eq!(
+                jobs.len(),
+                model.jobs.values().filter(|job| job.state == state && !job.is_marked).count(),
+                "{state}"
+            );
             for job in &jobs {
                 let expected = &model.jobs[&job.id];
                 let bytes = job.payload.clone().or(job.result.clone()).unwrap_or_default();
@@ -242,26 +314,39 @@ impl Run {
                 self.seen.insert(state.to_string());
             }
             if state == State::Ready {
-                assert_eq!(Vec::from_iter(jobs.iter().map(|job| &job.id)), Vec::from_iter(&model.ready));
+                assert_eq!(Vec::from_iter(jobs.iter().map(|job| &job.id)), Vec::from_iter(&model.in_line()));
             }
         }
         let bytes_in =
-            |name| self.fixture.redis.query::<Vec<Bytes>>(&["HVALS", &key(name)]).concat().len() as u64;
+            |key: String| self.fixture.redis.query::<Vec<Bytes>>(&["HVALS", &key]).concat().len() as u64;
         let totals = self.fixture.client.tenant("default").unwrap().totals().await.unwrap();
-        let stored_bytes = ["h-data", "h-results", "h-failures", "h-memos"].map(bytes_in).iter().sum();
+        let of_queue: u64 =
+            ["h-data", "h-results", "h-failures", "h-memos"].map(key).map(bytes_in).iter().sum();
+        let stored_bytes = of_queue + bytes_in(format!("{PARTITION}default:h-outbox"));
         assert_eq!((totals.queued, totals.stored_bytes), (counts.pending(), stored_bytes));
-        if stored == [0; 4] {
-            let eight = "l-unclaimed z-delayed z-claimed z-abandoned h-idBySha1 h-sha1ById h-attempts h-data";
+        if stored == [0; 5] {
+            let of_jobs = "l-unclaimed z-delayed z-claimed z-abandoned h-idBySha1 h-sha1ById h-attempts h-data h-meta h-order s-cancelled";
             let keys = self.fixture.redis.keys("*");
-            assert!(eight.split(' ').all(|name| !keys.contains(&key(name))), "{keys:?}");
+            assert!(of_jobs.split(' ').all(|name| !keys.contains(&key(name))), "{keys:?}");
         }
     }
 }
 
-fn new_job(request: &Request) -> NewJob {
-    let mut job = NewJob::new(request.payload.clone()).delay(request.delay);
+fn new_job(request: &Request, batch: &BatchId) -> NewJob {
+    let mut job = NewJob::new(request.payload.clone()).delay(request.delay).priority(request.priority);
+    job = request.order_key.into_iter().fold(job, |job, key| job.order_key(key.to_string()));
+    if request.is_late {
+        job = job.deadline(jiff::Timestamp::UNIX_EPOCH);
+    }
+    if request.is_tied {
+        job = job.batch(batch.clone()).follow_up(FollowUp::new("next".parse().unwrap()));
+    }
     if let Some(key) = request.dedup {
-        job = job.dedup(key.to_string());
+        job = if request.debounces {
+            job.debounce(key.to_string(), Some(1000 * DAY))
+        } else {
+            job.dedup(key.to_string())
+        };
     }
     if let Some(key) = request.idempotency_key {
         job = job.idempotency_key(key.to_string());

@@ -201,3 +201,16 @@ async fn a_token_is_stored_only_as_its_hash() {
     let stored: Vec<String> = fixture.redis.query(&["HGETALL", &fixture.redis.keys("*h-tokens")[0]]);
     assert!(!stored.concat().contains(&token[token.len() - 20..]), "{stored:?}");
 }
+
+#[tokio::test]
+async fn a_deleted_queue_still_keeps_abandoned_jobs_as_its_handler_says() {
+    let fixture = Fixture::new().await;
+    let handler =
+        jobcell_queue::Handler::new(jobcell_queue::Digest::of(b""), MINUTE, bytesize::ByteSize::mib(1));
+    fixture.client.tenant("default").unwrap().deploy(&"work".parse().unwrap(), &handler, b"").await.unwrap();
+    fixture.queue.delete().await.unwrap();
+    let id = fixture.enqueue(NewJob::new("")).await;
+    fixture.work(Settlement::Abandon(trap())).await;
+    fixture.housekeep_after(DAY).await;
+    assert_eq!(fixture.job(&id).await.state, State::Abandoned);
+}

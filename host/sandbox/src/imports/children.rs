@@ -16,18 +16,56 @@ impl children::HostChild for Host {
         require(self.job.grants.children, "child jobs", "--allow-children")?;
         self.job.keep(job_type.len() + payload.len())?;
         self.loose_children += 1;
-        Ok(self.resources.push(Child { job_type, payload, delay: Duration::ZERO, dedup: None })?)
+        Ok(self.resources.push(Child { job_type, payload, ..Child::default() })?)
     }
 
     fn set_delay_ms(&mut self, child: Resource<Child>, delay_ms: u64) -> Result<()> {
-        self.resources.get_mut(&child)?.delay = Duration::from_millis(delay_ms);
-        Ok(())
+        self.change(&child, 0, |child| child.delay = Duration::from_millis(delay_ms))
     }
 
     fn set_dedup(&mut self, child: Resource<Child>, key: String) -> Result<()> {
-        self.job.keep(key.len())?;
-        self.resources.get_mut(&child)?.dedup = Some(key);
-        Ok(())
+        self.change(&child, key.len(), |child| child.dedup = Some(key))
+    }
+
+    fn set_debounce(&mut self, child: Resource<Child>, key: String, max_wait_ms: Option<u64>) -> Result<()> {
+        self.change(&child, key.len(), |child| {
+            child.debounce = Some((key, max_wait_ms.map(Duration::from_millis)))
+        })
+    }
+
+    fn set_idempotency_key(&mut self, child: Resource<Child>, key: String) -> Result<()> {
+        self.change(&child, key.len(), |child| child.idempotency_key = Some(key))
+    }
+
+    fn set_priority(&mut self, child: Resource<Child>, priority: children::Priority) -> Result<()> {
+        let word = match priority {
+            children::Priority::High => "high",
+            children::Priority::Normal => "normal",
+            children::Priority::Low => "low",
+        };
+        self.change(&child, 0, |child| child.priority = Some(word))
+    }
+
+    fn set_order_key(&mut self, child: Resource<Child>, key: String) -> Result<()> {
+        self.change(&child, key.len(), |child| child.order_key = Some(key))
+    }
+
+    fn set_expires_in_ms(&mut self, child: Resource<Child>, expires_in_ms: u64) -> Result<()> {
+        self.change(&child, 0, |child| child.expires_in = Some(Duration::from_millis(expires_in_ms)))
+    }
+
+    fn set_follow_up(
+        &mut self,
+        child: Resource<Child>,
+        job_type: String,
+        data: Option<String>,
+    ) -> Result<()> {
+        let size = job_type.len() + data.as_ref().map_or(0, String::len);
+        self.change(&child, size, |child| child.follow_up = Some((job_type, data)))
+    }
+
+    fn join_batch(&mut self, child: Resource<Child>) -> Result<()> {
+        self.change(&child, 0, |child| child.joins_batch = true)
     }
 
     fn drop(&mut self, child: Resource<Child>) -> Result<()> {
@@ -36,6 +74,17 @@ impl children::HostChild for Host {
 }
 
 impl Host {
+    /// `bytes` are what the host has to keep for it.
+    fn change(
+        &mut self,
+        child: &Resource<Child>,
+        bytes: usize,
+        change: impl FnOnce(&mut Child),
+    ) -> Result<()> {
+        self.job.keep(bytes)?;
+        Ok(self.resources.get_mut(child).map(change)?)
+    }
+
     fn take_child(&mut self, child: Resource<Child>) -> Result<Child> {
         let child = self.resources.delete(child)?;
         self.loose_children -= 1;

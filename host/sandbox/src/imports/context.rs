@@ -1,8 +1,8 @@
-//! `context` and `config`: what a guest is told.
+//! `context`, `config` and `progress`: what a guest is told, and what it tells.
 
 use crate::host::{
     Host,
-    bindings::jobcell::job::{config, context},
+    bindings::jobcell::job::{config, context, progress},
 };
 
 impl context::Host for Host {
@@ -38,5 +38,13 @@ impl config::Host for Host {
 
     fn secret(&mut self, name: String) -> Option<String> {
         self.job.grants.secrets.get(&name).cloned()
+    }
+}
+
+impl progress::Host for Host {
+    fn report(&mut self, percent: u8, mut message: String) {
+        // Far more than is kept, so that no secret is cut in two before it is hidden.
+        message.truncate(message.floor_char_boundary(1024 + self.job.grants.longest_secret()));
+        self.job.meter.services.note_progress(percent, &self.job.grants.redact(message));
     }
 }

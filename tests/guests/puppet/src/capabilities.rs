@@ -4,7 +4,7 @@ use wstd::http::{Client, Request};
 
 use crate::{
     Failure,
-    jobcell::job::{children, config, context, state},
+    jobcell::job::{children, config, context, progress, state},
 };
 
 pub(crate) fn run_steps(steps: &str) -> Result<String, Failure> {
@@ -28,6 +28,24 @@ pub(crate) fn run_steps(steps: &str) -> Result<String, Failure> {
                 state::set(first, (old + 1).to_string().as_bytes());
             }
             "children" => (0..number).for_each(|_| children::enqueue(children::Child::new(first, b"child"))),
+            "progress" => progress::report(number as u8, first),
+            "batch-children" | "ordered-children" => (0..number).for_each(|index| {
+                let child = children::Child::new(first, index.to_string().as_bytes());
+                if verb == "batch-children" {
+                    child.join_batch()
+                } else {
+                    child.set_order_key("family")
+                }
+                children::enqueue(child);
+            }),
+            "urgent-child" => {
+                let child = children::Child::new(first, b"urgent");
+                child.set_priority(children::Priority::High);
+                child.set_expires_in_ms(3_600_000);
+                child.set_follow_up(second, Some("7"));
+                children::enqueue(child);
+            }
+            "panic-once" if context::attempt() == 1 => panic!("once"),
             "forget-child" => std::mem::forget(children::Child::new(first, b"child")),
             "late-twin" => {
                 let child = children::Child::new(first, b"twin");

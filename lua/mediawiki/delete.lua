@@ -1,4 +1,4 @@
--- Deletes a queue's jobs, results and counts. Its handler stays. Running jobs lose their leases.
+-- Deletes a queue's jobs, and our records of them. Running jobs lose their leases.
 --
 -- Own KEYS: receipt
 -- ARGV: call
@@ -8,12 +8,10 @@ local index = require('layout/index')
 local keys = require('layout/keys')
 local maxmemory = require('include/maxmemory')
 local receipt = require('include/receipt')
-local totals = require('layout/totals')
 
 return receipt.once(keys.own(1), args.number(), function()
   local count = redis.call('HLEN', keys.data)
   maxmemory.ignore(keys.state)
-  totals.clear()
   redis.call('UNLINK', keys.of_jobs())
   index.retire()
   return count

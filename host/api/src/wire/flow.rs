@@ -1,0 +1,130 @@
+//! Batches, schedules, pauses, and acting on many jobs.
+
+use std::time::Duration;
+
+use jobcell_queue as queue;
+use serde::{Deserialize, Serialize};
+
+use super::time;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Selection {
+    pub source: Option<String>,
+    pub state: Option<queue::State>,
+    pub cause: Option<queue::Cause>,
+    #[serde(with = "humantime_serde")]
+    pub older_than: Option<Duration>,
+    #[serde(with = "humantime_serde")]
+    pub newer_than: Option<Duration>,
+    pub dry_run: bool,
+}
+
+impl From<&Selection> for queue::Selection {
+    fn from(asked: &Selection) -> Self {
+        let mut selection = Self::default();
+        (selection.state, selection.cause, selection.dry_run) = (asked.state, asked.cause, asked.dry_run);
+        (selection.older_than, selection.newer_than) = (asked.older_than, asked.newer_than);
+        selection
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Cancelled {
+    pub cancelled: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Purged {
+    pub purged: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Paused {
+    pub paused: bool,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct NewBatch {
+    pub follow_up: Option<queue::JobType>,
+    /// JSON, as text.
+    pub follow_up_data: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Batch {
+    pub id: String,
+    pub total: u64,
+    pub pending: u64,
+    pub succeeded: u64,
+    pub failed: u64,
+    pub sealed: bool,
+    pub created_at: Option<String>,
+    pub finished_at: Option<String>,
+    /// The id that its follow-up has, or will have.
+    pub follow_up: Option<String>,
+}
+
+impl From<queue::Batch> for Batch {
+    fn from(batch: queue::Batch) -> Self {
+        Self {
+            id: batch.id.to_string(),
+            total: batch.total,
+            pending: batch.pending(),
+            succeeded: batch.succeeded,
+            failed: batch.failed,
+            sealed: batch.sealed,
+            created_at: batch.created_at.map(time),
+            finished_at: batch.finished_at.map(time),
+            follow_up: batch.follow_up.map(|id| id.to_string()),
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NewSchedule {
+    #[serde(rename = "type")]
+    pub job_type: queue::JobType,
+    pub cron: String,
+    pub time_zone: Option<String>,
+    pub payload: Option<String>,
+    pub priority: Option<queue::Priority>,
+    pub missed: Option<queue::Missed>,
+    pub overlap: Option<queue::Overlap>,
+}
+
+impl From<NewSchedule> for queue::Schedule {
+    fn from(asked: NewSchedule) -> Self {
+        let mut schedule = Self::new(asked.job_type, asked.cron);
+        schedule.time_zone = asked.time_zone.unwrap_or(schedule.time_zone);
+        schedule.payload = asked.payload.unwrap_or_default();
+        schedule.priority = asked.priority.unwrap_or_default();
+        schedule.missed = asked.missed.unwrap_or_default();
+        schedule.overlap = asked.overlap.unwrap_or_default();
+        schedule
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DryRun {
+    pub dry_run: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Schedule {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub job_type: String,
+    pub cron: String,
+    pub time_zone: String,
+    pub payload: String,
+    pub priority: String,
+    pub missed: String,
+    pub overlap: String,
+    /// Its next five ticks.
+    pub next: Vec<String>,
+    pub last_job: Option<String>,
+}

@@ -1,0 +1,146 @@
+//! `schedule`.
+
+use anyhow::Result;
+use axum::http::Method;
+use clap::{Args, Subcommand};
+use jiff::Timestamp;
+use jobcell_api::wire;
+use jobcell_queue::{JobType, Missed, Overlap, Priority};
+
+use crate::{
+    api_client::{ApiClient, route},
+    output::{self, Raw},
+    report,
+};
+
+#[derive(Subcommand)]
+pub(crate) enum ScheduleCommand {
+    /// Enqueue a job at each tick of a cron pattern, and show the next ticks
+    Set(Set),
+    /// Show a schedule, with its next ticks
+    Show {
+        /// The schedule's name
+        name: String,
+    },
+    /// List the schedules
+    List,
+    /// Remove a schedule. Jobs that it has enqueued stay
+    Remove {
+        /// The schedule's name
+        name: String,
+    },
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  jobcell schedule set nightly --type report --cron '30 2 * * *' --time-zone Europe/Berlin"
+)]
+pub(crate) struct Set {
+    /// The schedule's name
+    name: String,
+
+    /// The job's type
+    #[arg(long = "type", value_name = "TYPE")]
+    job_type: JobType,
+
+    /// Minute, hour, day, month and weekday; or six fields from the second; or a name such as @daily
+    #[arg(long, value_name = "PATTERN")]
+    cron: String,
+
+    /// An IANA name [default: UTC]
+    #[arg(long, value_name = "ZONE")]
+    time_zone: Option<String>,
+
+    /// The job's payload [default: empty]
+    #[arg(long, value_name = "TEXT")]
+    payload: Option<String>,
+
+    /// high, normal or low [default: normal]
+    #[arg(long)]
+    priority: Option<Priority>,
+
+    /// For ticks that no daemon saw within a minute: `once` for one job in all, or `skip` [default: once]
+    #[arg(long, value_name = "CHOICE")]
+    missed: Option<Missed>,
+
+    /// While an earlier tick's job has not ended: `allow` another, `skip` it, or have it `wait` [default: allow]
+    #[arg(long, value_name = "CHOICE")]
+    overlap: Option<Overlap>,
+
+    /// Only show the ticks
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl ScheduleCommand {
+    pub(super) async fn run(self, api: &ApiClient, json: bool) -> Result<()> {
+        match self {
+            Self::Set(Set {
+                name,
+                job_type,
+                cron,
+                time_zone,
+                payload,
+                priority,
+                missed,
+                overlap,
+                dry_run,
+            }) => {
+                let schedule = serde_json::to_vec(&wire::NewSchedule {
+                    job_type,
+                    cron,
+                    time_zone,
+                    payload,
+                    priority,
+                    missed,
+                    overlap,
+                })?;
+                let path = route(&["schedules", &name], wire::DryRun { dry_run })?;
+                output::reply(json, &api.send::<Raw>(Method::PUT, &path, schedule.into()).await?, describe)
+            }
+            Self::Show { name } => {
+                output::reply(json, &api.get::<Raw>(&route(&["schedules", &name], ())?).await?, describe)
+            }
+            Self::List => {
+                let row = |it: wire::Schedule| {
+                    let next = ticks(&it).next().unwrap_or_default();
+                    vec![it.name, it.job_type, it.cron, it.time_zone, next]
+                };
+                output::listing(
+                    json,
+                    api.all(&["schedules"]).await?,
+                    &["NAME", "TYPE", "CRON", "ZONE", "NEXT"],
+                    row,
+                )
+            }
+            Self::Remove { name } => {
+                let reply = api.call(Method::DELETE, &route(&["schedules", &name], ())?).await?;
+                output::reply(json, &reply, |_: wire::Deleted| format!("removed the schedule {name}"))
+            }
+        }
+    }
+}
+
+/// In the schedule's own zone.
+fn ticks(schedule: &wire::Schedule) -> impl Iterator<Item = String> {
+    let local = |tick: &str| tick.parse::<Timestamp>()?.in_tz(&schedule.time_zone);
+    schedule
+        .next
+        .iter()
+        .map(move |tick| local(tick).map_or(tick.clone(), |it| it.strftime("%a %F %T %Z").to_string()))
+}
+
+fn describe(schedule: wire::Schedule) -> String {
+    let next = ticks(&schedule).reduce(|lines, tick| lines + "\n" + &tick);
+    report::fields(&[
+        ("name", Some(schedule.name)),
+        ("type", Some(schedule.job_type)),
+        ("cron", Some(format!("{} in {}", schedule.cron, schedule.time_zone))),
+        ("payload", Some(schedule.payload).filter(|payload| !payload.is_empty())),
+        ("priority", Some(schedule.priority)),
+        ("missed", Some(schedule.missed)),
+        ("overlap", Some(schedule.overlap)),
+        ("last job", schedule.last_job),
+        ("next", next.or(Some("never".into()))),
+    ])
+}

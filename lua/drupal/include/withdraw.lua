@@ -1,0 +1,2 @@
+-- PHP's jobs have no deadline, and cannot be cancelled.
+return nil

@@ -1,0 +1,34 @@
+-- For jobs that run for long: stores how far they have got, and says which are to be stopped.
+--
+-- ARGV: for each job that has reported: its lease's token, its id, its progress (JSON)
+-- Reply: the claimed ids that have been cancelled
+local args = require('include/args')
+local jobs = require('layout/jobs')
+local keys = require('layout/keys')
+local leases = require('include/leases')
+local maxmemory = require('include/maxmemory')
+local meta = require('include/meta')
+local withdraw = require('layout/withdraw')
+
+local held = {}
+
+local function holds(token, id)
+  if not held[token] then
+    held[token] = {}
+    for _, own in ipairs(jobs.held(token, leases.ids(token))) do
+      held[token][own] = true
+    end
+  end
+  return held[token][id]
+end
+
+while args.remain() do
+  local token, id, progress = args.text(), args.text(), args.text()
+  if holds(token, id) then
+    maxmemory.ignore(keys.state)
+    local entry = meta.load(id)
+    entry.progress = cjson.decode(progress)
+    meta.store(id, entry)
+  end
+end
+return withdraw and redis.call('SMEMBERS', keys.cancelled) or {}

@@ -1,0 +1,31 @@
+-- Cancels one job, wherever it is. Taking it out of a list costs time in proportion to its position there.
+--
+-- Own KEYS: receipt
+-- ARGV: call, id, the policy of a queue that has none
+-- Reply: 1, or 0 if there is no such job or it has ended in another way than by being abandoned
+local args = require('include/args')
+local keys = require('layout/keys')
+local lines = require('layout/lines')
+local maxmemory = require('include/maxmemory')
+local meta = require('include/meta')
+local places = require('layout/places')
+local policy = require('include/policy')
+local receipt = require('include/receipt')
+local totals = require('layout/totals')
+local withdraw = require('layout/withdraw')
+
+return receipt.once(keys.own(1), args.number(), function()
+  local id = args.text()
+  local place, _, record = places.locate(id)
+  maxmemory.ignore(keys.state)
+  if not record or place == 'cancelled' then
+    return 0
+  end
+  policy.load_or_read()
+  if place == 'ready' then
+    redis.call('LREM', lines.of(meta.load(id)), -1, id)
+  end
+  withdraw.finish(place == 'ready' and { id } or withdraw.take({ id }, place), 'cancelled')
+  totals.commit()
+  return 1
+end)

@@ -1,0 +1,56 @@
+-- Deletes a queue's jobs, results and counts. Its handler and policy stay. Running jobs lose their leases.
+-- First, a step at a time, the batches and follow-ups that wait for its jobs are told that those are cancelled.
+--
+-- Own KEYS: receipt
+-- ARGV: call
+-- Reply: the number of jobs deleted, or -1 if it is to be called again
+local args = require('include/args')
+local clock = require('include/clock')
+local collections = require('include/collections')
+local index = require('layout/index')
+local keys = require('layout/keys')
+local maxmemory = require('include/maxmemory')
+local outbox = require('layout/outbox')
+local policy = require('include/policy')
+local receipt = require('include/receipt')
+local tenant = require('layout/tenant')
+local ties = require('layout/ties')
+local totals = require('layout/totals')
+
+-- Returns whether any job is still waited for.
+local function untie_some()
+  local tied, cursor, at_start = unpack(redis.call('HMGET', keys.state, 'tied', 'untie_cursor', 'untie_tied'))
+  -- A whole pass that changed nothing has met a count that is damaged.
+  if not tied or (cursor == '0' and tied == at_start) then
+    return false
+  elseif (cursor or '0') == '0' then
+    redis.call('HSET', keys.state, 'untie_tied', tied)
+  end
+  local ids, next_cursor, fields = {}, unpack(redis.call('HSCAN', keys.meta, cursor or 0, 'COUNT', collections.STEP))
+  for i = 1, #fields, 2 do
+    ids[#ids + 1] = fields[i]
+  end
+  ties.release(ids, ties.all('cancelled'), true)
+  redis.call('HSET', keys.state, 'untie_cursor', next_cursor)
+  return redis.call('HEXISTS', keys.state, 'tied') == 1
+end
+
+return receipt.once(keys.own(1), args.number(), function()
+  maxmemory.ignore(keys.state)
+  if untie_some() then
+    return -1
+  end
+  local count = redis.call('HLEN', keys.data)
+  totals.clear()
+  policy.load()
+  redis.call('UNLINK', keys.of_jobs())
+  if policy.is_stored then
+    policy.store()
+  end
+  index.retire()
+  if outbox.count() > 0 and tenant.exists() then
+    redis.call('SADD', keys.queues, index.queue)
+    index.mark_due(clock.now)
+  end
+  return count
+end)

@@ -1,0 +1,48 @@
+-- A tenant's batches. Each is JSON: total, succeeded, failed, sealed, created_ms, finished_ms, follow_up.
+local clock = require('include/clock')
+local keys = require('layout/keys')
+local outbox = require('layout/outbox')
+
+local batches = {}
+
+function batches.load(id)
+  local json = redis.call('HGET', keys.batches, id)
+  return json and cjson.decode(json)
+end
+
+-- It finishes here if it is sealed and all its jobs have ended. Nothing can join it after that.
+function batches.store(id, batch)
+  if batch.sealed and not batch.finished_ms and batch.succeeded + batch.failed == batch.total then
+    batch.finished_ms = clock.now
+    redis.call('ZADD', keys.batch_ends, clock.now, id)
+    if batch.follow_up then
+      local fields = '"batch":"%s","total":%d,"succeeded":%d,"failed":%d'
+      outbox.post(batch.follow_up, id, fields:format(id, batch.total, batch.succeeded, batch.failed))
+    end
+  end
+  redis.call('HSET', keys.batches, id, cjson.encode(batch))
+end
+
+-- Gathers changes to counts, so that each batch is written once.
+function batches.tally()
+  local changed, tally = {}, {}
+
+  function tally.add(id, count)
+    changed[id] = changed[id] or batches.load(id)
+    if changed[id] then
+      changed[id][count] = changed[id][count] + 1
+    end
+  end
+
+  function tally.store()
+    for id, batch in pairs(changed) do
+      if batch then
+        batches.store(id, batch)
+      end
+    end
+  end
+
+  return tally
+end
+
+return batches

@@ -1,0 +1,60 @@
+-- The three lists of ready jobs, one for each priority, and the delayed jobs that will join them.
+local clock = require('include/clock')
+local collections = require('include/collections')
+local index = require('layout/index')
+local keys = require('layout/keys')
+local meta = require('include/meta')
+
+local lines = {}
+
+-- In the order that they are claimed from.
+function lines.all()
+  return { keys.high, keys.unclaimed, keys.low }
+end
+
+function lines.of(entry)
+  return entry and entry.priority and keys[entry.priority] or keys.unclaimed
+end
+
+local function push(list, ids, goes_first)
+  redis.call(goes_first and 'RPUSH' or 'LPUSH', list, unpack(goes_first and collections.reversed(ids) or ids))
+end
+
+-- The ids keep their order.
+function lines.add(ids, goes_first)
+  local entries = meta.entries(ids)
+  if not next(entries) then
+    push(keys.unclaimed, ids, goes_first)
+  else
+    for list, group in pairs(collections.grouped(ids, function(i) return lines.of(entries[i]) end)) do
+      push(list, group, goes_first)
+    end
+  end
+  index.mark_ready()
+end
+
+-- A delay ends at the job's deadline, so that it is found to have expired.
+function lines.add_at(id, time, entry)
+  time = math.min(time, entry.deadline_ms or time)
+  redis.call('ZADD', keys.delayed, time, id)
+  index.mark_due(time)
+end
+
+-- For a job that has not been claimed yet, and may have a time to wait for.
+function lines.admit(id, time, entry)
+  if time and time > clock.now then
+    lines.add_at(id, time, entry)
+  else
+    redis.call('LPUSH', lines.of(entry), id)
+    index.mark_ready()
+  end
+end
+
+-- Call it after jobs have been taken out.
+function lines.unmark_if_empty()
+  if redis.call('EXISTS', keys.high, keys.unclaimed, keys.low) == 0 then
+    redis.call('SREM', keys.ready, index.queue)
+  end
+end
+
+return lines

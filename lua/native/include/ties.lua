@@ -1,0 +1,63 @@
+-- What a job holds beyond its own queue's lists: its order key, its place in a batch, and its follow-up.
+-- Every ending comes through `release`, which strikes the last two from the job's entry, so none counts twice.
+local batches = require('layout/batches')
+local failures = require('include/failures')
+local index = require('layout/index')
+local keys = require('layout/keys')
+local meta = require('include/meta')
+local order = require('layout/order')
+local outbox = require('layout/outbox')
+
+local ties = {}
+
+-- The queue counts its jobs that others wait for, so that it is not deleted over their heads.
+function ties.count(change)
+  if change ~= 0 and redis.call('HINCRBY', keys.state, 'tied', change) == 0 then
+    redis.call('HDEL', keys.state, 'tied')
+  end
+end
+
+function ties.is_awaited_by_others(entry)
+  return entry.batch or entry.follow_up
+end
+
+local function follow_up(id, entry, state, result)
+  local fields = ('"job":"%s","state":"%s"'):format(index.job_id(id), state)
+  local failure = state == 'abandoned' and failures.last(id)
+  if failure then
+    fields = fields .. ',"failure":' .. cjson.encode({ cause = failure.cause, message = failure.message })
+  end
+  outbox.post(entry.follow_up, id, result and state == 'done' and fields .. ',' .. result or fields)
+end
+
+-- `state_of` gives the state that the job at a position ends in, and its result as a field of JSON.
+-- With `keeps_key`, the jobs still hold their order keys afterwards.
+function ties.release(ids, state_of, keeps_key)
+  local tally, untied = batches.tally(), 0
+  local entries = meta.entries(ids)
+  for i = 1, next(entries) and #ids or 0 do
+    local id, entry = ids[i], entries[i] or {}
+    if entry.order and not keeps_key then
+      order.leave(id, entry.order)
+    end
+    if ties.is_awaited_by_others(entry) then
+      local state, result = state_of(i)
+      if entry.batch then
+        tally.add(entry.batch, state == 'done' and 'succeeded' or 'failed')
+      end
+      if entry.follow_up then
+        follow_up(id, entry, state, result)
+      end
+      entry.batch, entry.follow_up, untied = nil, nil, untied + 1
+      meta.store(id, entry)
+    end
+  end
+  tally.store()
+  ties.count(-untied)
+end
+
+function ties.all(state)
+  return function() return state end
+end
+
+return ties

@@ -1,0 +1,39 @@
+-- What a job that is dropped as a duplicate passes on to the twin that stands for it.
+local clock = require('include/clock')
+local keys = require('layout/keys')
+local lines = require('layout/lines')
+local meta = require('include/meta')
+local totals = require('layout/totals')
+
+-- The twin now does the work of both, so only a root that supersedes both may supersede it.
+local function merge_roots(entry, options)
+  if entry.root and entry.root == options.root then
+    entry.root_ms = math.max(entry.root_ms, options.root_ms)
+  else
+    entry.root, entry.root_ms = nil, nil
+  end
+end
+
+-- A twin whose wait is over stays ready.
+local function debounce(twin, entry, payload, options)
+  local record = redis.call('HGET', keys.data, twin) or clock.stamp
+  local stamp = record:sub(1, #clock.stamp)
+  totals.add(#stamp + #payload - #record)
+  redis.call('HSET', keys.data, twin, stamp .. payload)
+
+  local due_ms = math.min(clock.now + (options.delay_ms or 0), stamp + options.max_wait_ms)
+  if entry.turn then
+    entry.due_ms = due_ms
+  elseif redis.call('ZSCORE', keys.delayed, twin) then
+    lines.add_at(twin, due_ms, entry)
+  end
+end
+
+return function(twin, payload, options)
+  local entry = meta.load(twin)
+  merge_roots(entry, options)
+  if options.max_wait_ms then
+    debounce(twin, entry, payload, options)
+  end
+  meta.store(twin, entry)
+end
