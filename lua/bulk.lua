@@ -4,7 +4,7 @@
 -- Own KEYS: receipt
 -- ARGV: call, 'retry' | 'cancel' | 'purge' | 'count', place (or 'ended'), the position to begin at,
 --       the filter (JSON), the policy of a queue that has none
--- The filter: began_ms (default: now), older_ms, newer_ms, cause, state (of ended jobs)
+-- The filter: began_ms (default: now), older_ms, newer_ms, cause, state (if the caller named one)
 -- Reply: {jobs that matched, the next position (-1 at the end), now}
 local args = require('include/args')
 local clock = require('include/clock')
@@ -12,6 +12,8 @@ local collections = require('include/collections')
 local failures = require('include/failures')
 local keys = require('layout/keys')
 local maxmemory = require('include/maxmemory')
+local memos = require('include/memos')
+local meta = require('include/meta')
 local places = require('layout/places')
 local policy = require('include/policy')
 local receipt = require('include/receipt')
@@ -32,6 +34,11 @@ local function time_of(id, place, filter)
   end
   local found, time, record = places.locate(id)
   record = record or ''
+  -- One that has got its order key from a job that was chosen was not in this state when that was asked for.
+  local entry = filter.state and place ~= 'waiting' and meta.load(id) or {}
+  if entry.order and (entry.ready_ms or 0) >= (filter.began_ms or math.huge) then
+    return nil, #record
+  end
   return found == place and (place == 'abandoned' and time or tonumber(record:sub(1, #clock.stamp))), #record
 end
 
@@ -76,6 +83,12 @@ return receipt.once(keys.own(1), args.number(), function()
     end
     withdraw.finish(list and ids or withdraw.take(ids, place), action == 'cancel' and 'cancelled' or nil)
     stay = place == 'claimed' and read or stay
+  end
+  if action == 'purge' and redis.call('EXISTS', keys.memos) == 1 then
+    for _, id in ipairs(ids) do
+      memos.delete('result:' .. id)
+      memos.delete('recording:' .. id)
+    end
   end
   totals.commit()
   return { #ids, read > 0 and first + stay or -1, clock.now }

@@ -42,7 +42,7 @@ if #ids > 0 then
     data[i], attempts[i] = select(3, places.locate(id)) or '', redis.call('HGET', keys.attempts, id) or 1
   end
   jobs.extend(ids, token, lease_ms)
-elseif count > 0 and not changed then
+elseif count > 0 and not changed and (revision or not deployment or not deployment.is_paused()) then
   ids, data, attempts = claim(count, token, lease_ms)
   leases.set_ids(token, ids)
   limits.note_claims(#ids)

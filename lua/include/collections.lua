@@ -45,12 +45,13 @@ function collections.grouped(ids, group_of)
   return groups
 end
 
--- Costs as much as going once from the right to the last of the positions.
+-- Costs as much as going once to the positions from the nearer end.
 function collections.remove_from_the_right(key, positions)
   for _, position in ipairs(positions) do
     redis.call('LSET', key, -position - 1, '')
   end
-  redis.call('LREM', key, -#positions, '')
+  local is_left_nearer = positions[1] > redis.call('LLEN', key) / 2
+  redis.call('LREM', key, is_left_nearer and #positions or -#positions, '')
 end
 
 -- Positions `first` to `last` of a list that is taken from at the right, counted from there.

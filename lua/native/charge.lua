@@ -1,7 +1,9 @@
--- Adds to a tenant's usage of the day, and to its CPU time of the period.
+-- Adds to a tenant's usage of the day, to its CPU time of the period, and to the recent activity.
 --
--- KEYS: the partition's and the tenant's, then its usage, the order of that, and a receipt
+-- KEYS: the partition's and the tenant's, then its usage, the order of that, its activity, the partition's,
+--       the partition's two rankings by CPU, and a receipt
 -- ARGV: call, and for each job type: the type, its usage (JSON)
+local activity = require('layout/activity')
 local args = require('include/args')
 local clock = require('include/clock')
 local keys = require('layout/keys')
@@ -9,7 +11,8 @@ local maxmemory = require('include/maxmemory')
 local receipt = require('include/receipt')
 local tenant = require('layout/tenant')
 
-local totals, usage, order, receipt_key = keys.totals, unpack(KEYS, #KEYS - 2)
+local totals, usage, order, own_activity, all_activity = keys.totals, unpack(KEYS, #KEYS - 6)
+local rankings, receipt_key = { unpack(KEYS, #KEYS - 2, #KEYS - 1) }, KEYS[#KEYS]
 local KEEP_DAYS = 400
 local today = math.floor(clock.now / 86400000)
 
@@ -44,6 +47,9 @@ return tenant.exists() and receipt.once(receipt_key, args.number(), function()
     local job_type, used = args.text(), cjson.decode(args.text())
     add(today .. ' ' .. job_type, used)
     redis.call('HINCRBY', totals, 'cpu_us', used.cpu_us)
+    activity.add(own_activity, used)
+    activity.add(all_activity, used)
+    activity.rank(rankings, tenant.name, used.cpu_us)
   end
   return 1
 end)

@@ -19,19 +19,18 @@ local totals = require('layout/totals')
 
 -- Returns whether any job is still waited for.
 local function untie_some()
-  local tied, cursor, at_start = unpack(redis.call('HMGET', keys.state, 'tied', 'untie_cursor', 'untie_tied'))
-  -- A whole pass that changed nothing has met a count that is damaged.
-  if not tied or (cursor == '0' and tied == at_start) then
+  local tied, cursor, untied = unpack(redis.call('HMGET', keys.state, 'tied', 'untie_cursor', 'untied'))
+  -- A whole pass that untied none has met a count that is damaged.
+  if not tied or (cursor == '0' and untied == '0') then
     return false
-  elseif (cursor or '0') == '0' then
-    redis.call('HSET', keys.state, 'untie_tied', tied)
   end
+  untied = cursor ~= '0' and tonumber(untied) or 0
   local ids, next_cursor, fields = {}, unpack(redis.call('HSCAN', keys.meta, cursor or 0, 'COUNT', collections.STEP))
   for i = 1, #fields, 2 do
     ids[#ids + 1] = fields[i]
   end
-  ties.release(ids, ties.all('cancelled'), true)
-  redis.call('HSET', keys.state, 'untie_cursor', next_cursor)
+  untied = untied + ties.release(ids, ties.all('cancelled'), true)
+  redis.call('HSET', keys.state, 'untie_cursor', next_cursor, 'untied', untied)
   return redis.call('HEXISTS', keys.state, 'tied') == 1
 end
 

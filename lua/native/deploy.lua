@@ -1,8 +1,8 @@
--- Makes a handler the queue's current one, and deletes every other component. The caller stores the
--- component itself, because 64 MiB would hold Redis up for long on its way through Lua.
+-- Adds a version, as the queue's handler or as its canary. The caller stores the component itself, because
+-- 64 MiB would hold Redis up for long on its way through Lua.
 --
--- ARGV: digest, handler (JSON), policy
--- Reply: 1, or 0 if the component has yet to be stored
+-- ARGV: digest, handler (JSON), canary (JSON of percent and time_ms; empty: none), policy
+-- Reply: 'deployed', 'no-component' if that has yet to be stored, or 'no-stable' for a canary with no handler
 -- Errors: TENANT, QUOTA
 local args = require('include/args')
 local clock = require('include/clock')
@@ -10,32 +10,41 @@ local index = require('layout/index')
 local keys = require('layout/keys')
 local policy = require('include/policy')
 local tenant = require('layout/tenant')
+local versions = require('layout/versions')
 
-local digest, handler = args.text(), args.text()
+local digest, handler, canary = args.text(), args.text(), args.optional()
 policy.read()
 
 local is_new = redis.call('HEXISTS', keys.handlers, index.queue) == 0
 local quota = is_new and tenant.passed_quota('handlers', 1)
+local state = versions.load()
+local last = state.kept[#state.kept]
+local in_use = canary and (state.canary or {}).version or not canary and state.current
 if quota or not tenant.exists() then
   redis.call('UNLINK', keys.components)
   return quota and redis.error_reply('QUOTA ' .. quota) or tenant.unknown()
+elseif canary and not state.current then
+  return 'no-stable'
+elseif last and last.number == in_use and redis.call('HGET', keys.versions, last.number) == handler then
+  return 'deployed'
 elseif redis.call('HEXISTS', keys.components, digest) == 0 then
-  return 0
+  return 'no-component'
 end
 
 tenant.begin_adding()
-redis.call('HSET', keys.handlers, index.queue, handler)
-for _, other in ipairs(redis.call('HKEYS', keys.components)) do
-  if other ~= digest then
-    redis.call('HDEL', keys.components, other)
-  end
+local number = last and last.number + 1 or 1
+redis.call('HSET', keys.versions, number, handler)
+table.insert(state.kept, { number = number, digest = digest })
+versions.end_canary(state, 'a later deploy ended it as a canary')
+if canary then
+  state.canary = cjson.decode(canary)
+  state.canary.version, state.canary.began_ms, state.canary.passed, state.canary.failed = number, clock.now, 0, 0
+else
+  versions.make_current(state, number)
 end
-if tenant.name ~= tenant.ALL then
-  redis.call('HINCRBY', keys.totals, 'handlers', is_new and 1 or 0)
-  redis.call('SADD', keys.queues, index.queue)
-  policy.store()
-  -- The new policy may keep less than the old one, and jobs may have been waiting for a handler.
-  index.mark_due(clock.now)
-  index.hint_ready()
+if is_new and tenant.name ~= tenant.ALL then
+  redis.call('HINCRBY', keys.totals, 'handlers', 1)
 end
-return 1
+versions.collect(state)
+versions.store(state)
+return 'deployed'

@@ -1,5 +1,5 @@
 -- Reply: {handler, it is every tenant's (0 or 1), tenant's settings, its jobs may run (0 or 1), revision,
---         config and secrets}, or nil if there is no handler
+--         config and secrets, its canary (or nil)}, or nil if there is no handler
 local deployment = require('layout/deployment')
 local index = require('layout/index')
 local keys = require('layout/keys')
@@ -13,4 +13,5 @@ return handler and {
   deployment.may_run() and 1 or 0,
   deployment.revision(),
   redis.call('HGETALL', keys.variables),
+  deployment.canary(),
 }

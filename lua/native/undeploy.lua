@@ -1,4 +1,4 @@
--- Removes a queue's own handler, with its component, config and secrets. Its jobs stay.
+-- Removes a queue's own handler, with its versions, config and secrets. Its jobs stay.
 --
 -- Own KEYS: receipt
 -- ARGV: call
@@ -13,7 +13,7 @@ local tenant = require('layout/tenant')
 return receipt.once(keys.own(1), args.number(), function()
   local removed = redis.call('HDEL', keys.handlers, index.queue)
   if removed == 1 then
-    redis.call('UNLINK', keys.components, keys.variables)
+    redis.call('UNLINK', keys.components, keys.variables, keys.versions)
     if tenant.name ~= tenant.ALL then
       redis.call('HINCRBY', keys.totals, 'handlers', -1)
       index.mark_due(clock.now)

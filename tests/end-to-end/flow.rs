@@ -398,3 +398,13 @@ fn bulk_commands_choose_by_state_and_cause_and_can_be_tried_first() {
     assert_eq!(HashSet::<_>::from_iter(cancelled.iter().map(|job| job["id"].to_string())).len(), 900);
     site.ok(&["check"]);
 }
+
+#[test]
+fn a_rate_is_not_used_up_by_jobs_that_never_started() {
+    let site = Site::new();
+    site.deploy_puppet("work", &["--rate", "240/1h"]);
+    site.flood("default", "work", "quick", 200);
+    site.flood("default", "work", "spin 40", 40);
+    let _daemons = two_daemons(&site, &[]);
+    site.wait_for_count("work", "done", 240);
+}

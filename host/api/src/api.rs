@@ -9,7 +9,7 @@ use jobcell_sandbox::{Limits, Sandbox, StartError, Turns};
 use jobcell_worker::Health;
 use tokio::sync::Semaphore;
 
-use crate::routes;
+use crate::{dashboard, routes, telemetry};
 
 /// Each holds a component in memory. One fewer than the sandbox compiles at once, which leaves room for
 /// the handlers that jobs are waiting for.
@@ -50,9 +50,9 @@ impl Api {
         }
     }
 
-    /// For a daemon to serve. Everything but `/healthz` and `/readyz` needs a token.
+    /// For a daemon to serve. All data needs a token.
     pub fn daemon_router(self, health: Health) -> Router {
-        routes::v1(self).merge(routes::probes(health))
+        routes::v1(self.clone()).merge(telemetry::router(self, health)).merge(dashboard::router())
     }
 
     /// For a process that has Redis access anyway. It acts as the operator, so never serve it.

@@ -72,14 +72,28 @@ impl Caller {
 
     /// The tenant or, for an operator who names none, every one.
     pub(crate) async fn tenants(&self, scope: Scope) -> Result<Vec<Tenant>, Problem> {
-        if self.sees_everybody() {
-            return Ok(self.client.tenants().await?.into_iter().map(|(tenant, _)| tenant).collect());
+        if let Some(client) = self.everybody() {
+            return Ok(client.tenants().await?.into_iter().map(|(tenant, _)| tenant).collect());
         }
         Ok(vec![self.tenant(scope).await?])
     }
 
-    fn sees_everybody(&self) -> bool {
-        self.grant.is_operator() && self.named_tenant.is_none()
+    /// Access to every tenant, for an operator who names none.
+    pub(crate) fn everybody(&self) -> Option<&Client> {
+        (self.grant.is_operator() && self.named_tenant.is_none()).then_some(&self.client)
+    }
+
+    /// Access to every tenant's figures.
+    pub(crate) fn scraper(&self) -> Result<&Client, Problem> {
+        let help = "make one in the tenant `default` with `jobcell token create --scope metrics`";
+        let may_scrape = self.grant.tenant.is_default() && self.grant.allows(Scope::Metrics);
+        may_scrape
+            .then_some(&self.client)
+            .ok_or_else(|| forbidden(format!("the token may not read the metrics\nhelp: {help}")))
+    }
+
+    pub(crate) fn grant(&self) -> &Grant {
+        &self.grant
     }
 
     /// The tenant, or what stands for all of them.
@@ -127,8 +141,8 @@ impl Caller {
 
     /// The tenant's queues or, for an operator who names no tenant, everybody's.
     pub(crate) async fn queues(&self, scope: Scope) -> Result<Vec<Queue>, Problem> {
-        if self.sees_everybody() {
-            return Ok(self.client.queues().await?);
+        if let Some(client) = self.everybody() {
+            return Ok(client.queues().await?);
         }
         Ok(self.tenant(scope).await?.queues().await?)
     }

@@ -1,13 +1,16 @@
-//! jobcell's HTTP API. Every operation exists once, as a route under `/v1/`; `docs/api.md` lists them.
+//! jobcell's HTTP API. Every operation exists once, as a route under `/v1/`; `/openapi.json` lists them.
 //!
 //! This crate is a part of the `jobcell` binary, and its Rust API follows that binary's needs.
 
 mod api;
 mod caller;
+mod dashboard;
+mod openapi;
 mod problem;
 mod request;
 mod routes;
 mod server;
+mod telemetry;
 pub mod wire;
 
 pub use api::{Api, ApiLimits};

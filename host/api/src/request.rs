@@ -41,7 +41,7 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
             let reason =
                 refusal.body_text().replace("Failed to deserialize query string", "the query is not valid");
             Problem::bad_request(format!(
-                "{reason}\nhelp: docs/api.md lists the options; durations read 30s, and sizes 64MiB"
+                "{reason}\nhelp: /openapi.json lists the options; durations read 30s, and sizes 64MiB"
             ))
         })
     }
@@ -72,6 +72,6 @@ pub(crate) async fn bytes(body: Body, limit: ByteSize, what: &str, help: &str) -
 pub(crate) async fn json<T: DeserializeOwned>(body: Body, limit: ByteSize) -> Result<T, Problem> {
     let body = bytes(body, limit, "request", "send less at a time").await?;
     serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body)).map_err(|error| {
-        Problem::bad_request(format!("the request is not the JSON that this route takes: {error}\nhelp: see docs/api.md; a payload goes into JSON as a string"))
+        Problem::bad_request(format!("the request is not the JSON that this route takes: {error}\nhelp: see /openapi.json; a payload goes into JSON as a string"))
     })
 }

@@ -76,10 +76,19 @@ impl ApiClient {
 
     /// Every page of a listing.
     pub(crate) async fn all(&self, segments: &[&str]) -> Result<wire::Items<Raw>> {
+        self.pages(&route(segments, ())?).await
+    }
+
+    /// The same, for a route with a query.
+    pub(crate) async fn pages(&self, route: &str) -> Result<wire::Items<Raw>> {
         let (mut items, mut cursor) = (Vec::new(), None);
         loop {
-            let page: wire::Items<Raw> =
-                self.get(&route(segments, wire::PageQuery { cursor, limit: None })?).await?;
+            let page: wire::Items<Raw> = self
+                .get(&format!(
+                    "{route}&{}",
+                    serde_urlencoded::to_string(wire::PageQuery { cursor, limit: None })?
+                ))
+                .await?;
             items.extend(page.items);
             cursor = page.next;
             if cursor.is_none() {

@@ -48,7 +48,7 @@ pub(crate) struct Shared {
     #[arg(long, global = true, env = "JOBCELL_TENANT", value_name = "NAME")]
     pub(crate) tenant: Option<TenantName>,
 
-    /// A TOML file of settings; flags and the environment take precedence
+    /// A TOML file of settings; flags and the environment take precedence [default: ~/.config/jobcell/config.toml]
     #[arg(long, global = true, env = "JOBCELL_CONFIG", value_name = "FILE")]
     pub(crate) config: Option<PathBuf>,
 
@@ -65,6 +65,16 @@ pub(crate) fn wrong_usage(message: &str) -> ! {
 #[cfg(test)]
 mod tests {
     use clap::{Command, CommandFactory};
+
+    #[test]
+    fn every_command_s_help_has_an_example() {
+        for command in super::Arguments::command().get_subcommands().filter(|it| !it.is_hide_set()) {
+            assert!(
+                command.get_after_help().is_some_and(|help| help.to_string().contains("Example")),
+                "{command}"
+            );
+        }
+    }
 
     /// clap would mix the two values up, and panic when the command is used.
     #[test]

@@ -4,6 +4,7 @@ mod api_client;
 mod arguments;
 mod commands;
 mod config;
+mod doctor;
 mod handler_flags;
 mod input;
 mod json_lines;

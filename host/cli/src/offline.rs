@@ -58,6 +58,7 @@ pub(crate) fn attempt(settings: &Settings, job_type: &str, flags: &HandlerFlags)
         tenant: settings.tenant.clone().unwrap_or_default().as_str().into(),
         job_type: job_type.into(),
         number: 1,
+        traceparent: None,
         max_attempts: flags.max_attempts.unwrap_or(Policy::default().max_attempts),
     }
 }

@@ -1,7 +1,9 @@
 //! Looks, before a daemon starts, whether jobs are safe in its Redis servers.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use jobcell_queue::{Client, Error, ServerInfo};
+
+use crate::doctor::{self, Finding, Level};
 
 pub(crate) async fn check(client: &Client, allow_eviction: bool) -> Result<()> {
     check_redis(&client.server_info().await?, allow_eviction)?;
@@ -22,30 +24,13 @@ pub(crate) async fn check(client: &Client, allow_eviction: bool) -> Result<()> {
 }
 
 fn check_redis(redis: &ServerInfo, allow_eviction: bool) -> Result<()> {
-    ensure!(
-        !redis.is_too_old(),
-        "Redis {} is too old\nhelp: use Redis 6.2 or later, or Valkey",
-        redis.version
-    );
-    if let Some(policy) = redis.eviction_policy.as_deref().filter(|_| redis.may_evict()) {
-        if !allow_eviction {
-            bail!(
-                "Redis has `maxmemory-policy {policy}`, so it may delete jobs to make room\n\
-                 help: set `maxmemory-policy noeviction`, or accept the risk with --allow-eviction"
-            );
+    for Finding { level, message, fix, .. } in doctor::redis::safety(redis, allow_eviction) {
+        let fix = fix.unwrap_or_default();
+        match level {
+            Level::Error => bail!("{message}\nhelp: {fix}"),
+            Level::Warning => tracing::warn!("{message}; {fix}"),
+            Level::Ok => {}
         }
-        tracing::warn!(policy, "Redis may delete jobs to make room");
-    }
-    if !redis.has_aof {
-        let loss = match redis.has_snapshots {
-            Some(false) => "every job and handler",
-            _ => {
-                "every job enqueued since its last snapshot, which can be an hour old, and runs finished ones again"
-            }
-        };
-        tracing::warn!(
-            "Redis has no append-only file (AOF), so a crash of it loses {loss}; set `appendonly yes`"
-        );
     }
     Ok(())
 }

@@ -34,7 +34,12 @@ pub(crate) struct Settings {
 
 impl Settings {
     pub(crate) fn resolve(shared: Shared, matches: &ArgMatches) -> Result<Self> {
-        let config = shared.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
+        let of_user = || {
+            Some(directories::ProjectDirs::from("", "", "jobcell")?.config_dir().join("config.toml"))
+                .filter(|path| path.exists())
+        };
+        let config =
+            shared.config.or_else(of_user).as_deref().map(Config::load).transpose()?.unwrap_or_default();
         // A variable that is set to nothing counts as unset.
         let given = |value: Option<String>| value.filter(|value| !value.is_empty());
         let (redis, url) = (given(shared.redis), given(shared.url));

@@ -67,11 +67,18 @@ pub struct Claim {
     pub claimed_at: Timestamp,
     /// The trace that it belongs to.
     pub traceparent: Option<TraceParent>,
+    pub(crate) ready_at: Option<Timestamp>,
     pub(crate) awaited: bool,
     pub(crate) follow_up: Option<JobId>,
 }
 
 impl Claim {
+    /// How long it had been ready when it was claimed. In a PHP queue, that is since it was enqueued.
+    pub fn waited(&self) -> Duration {
+        let since = self.ready_at.or(self.enqueued_at).unwrap_or(self.claimed_at);
+        self.claimed_at.duration_since(since).try_into().unwrap_or_default()
+    }
+
     /// Says how far this attempt has got.
     pub fn report(&self, progress: Progress) -> Report {
         Report { id: self.id.clone(), token: self.token, attempt: self.attempt, progress }

@@ -151,6 +151,11 @@ impl Client {
         Hints::subscribe(&self.store).await
     }
 
+    /// One round trip.
+    pub async fn ping(&self) -> Result<()> {
+        self.store.now().await.map(drop)
+    }
+
     /// What the server says of its version, eviction and persistence.
     pub async fn server_info(&self) -> Result<ServerInfo> {
         ServerInfo::read(&self.store.connection).await

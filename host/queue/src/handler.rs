@@ -112,10 +112,22 @@ pub struct Deployment {
     pub is_shared: bool,
     /// Its tenant's ceilings, which hold whatever the handler asks for.
     pub tenant: TenantSettings,
-    /// False while the tenant is suspended or has used up its CPU time.
+    /// The version that is on trial beside it.
+    pub canary: Option<Canary>,
+    /// False while the type or the tenant is paused, or the tenant is suspended or has used up its CPU time.
     pub may_run: bool,
     /// The tenant's config values and secrets for it.
     pub variables: Variables,
     /// For [`ClaimRequest::for_handler`](crate::ClaimRequest::for_handler).
     pub revision: Revision,
+}
+
+/// A version that is to get a share of the jobs.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the type's documentation names each field")]
+pub struct Canary {
+    pub version: u32,
+    pub percent: u8,
+    pub handler: Handler,
 }

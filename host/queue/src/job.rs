@@ -200,6 +200,8 @@ pub struct Counts {
     pub done: u64,
     /// Those of the claimed that nothing will ever release: Drupal 7's own claims have no lease.
     pub stranded: u64,
+    /// For how long the job that has been ready for longest has been. PHP's queues do not say.
+    pub longest_wait: Option<std::time::Duration>,
 }
 
 impl Counts {

@@ -22,11 +22,14 @@
 //! A call that meets a broken connection reconnects and is sent again for a few seconds. That is
 //! safe: no call takes effect twice.
 
+mod access;
+mod activity;
 mod audit;
 mod backend;
 mod batch;
 mod claim;
 mod client;
+mod diagnosis;
 mod drupal;
 mod effects;
 mod error;
@@ -43,6 +46,7 @@ mod new_job;
 mod pause;
 mod php;
 mod policy;
+mod presence;
 mod queue;
 mod redis_io;
 mod schedule;
@@ -56,16 +60,19 @@ mod tenant_settings;
 mod token;
 mod usage;
 mod variables;
+mod versions;
 
+pub use activity::Activity;
 pub use audit::AuditEntry;
 pub use batch::{Batch, BatchId};
 pub use claim::{Claim, ClaimRequest, Exchanged, Housekeeping, LeaseToken, Report};
 pub use client::{Client, ClientOptions};
+pub use diagnosis::{CauseGroup, Standing};
 pub use drupal::{DrupalItem, DrupalLayout, DrupalOptions, DrupalQueue};
 pub use effects::{Effects, Write};
 pub use error::{EnqueueManyError, Error, Result};
 pub use flow::{FollowUp, Priority, Progress, Rate, TraceParent};
-pub use handler::{Deployment, Digest, Handler, Revision};
+pub use handler::{Canary, Deployment, Digest, Handler, Revision};
 pub use id::JobId;
 pub use job::{Cause, Counts, Failure, Job, Page, State};
 pub use log::LogEntry;
@@ -77,6 +84,7 @@ pub use new_job::{Enqueued, NewJob, Root};
 #[doc(hidden)]
 pub use php::fuzz_php_blob;
 pub use policy::Policy;
+pub use presence::Daemon;
 pub use queue::Queue;
 pub use redis_io::ServerInfo;
 pub use schedule::{Missed, Overlap, Schedule, Scheduled};
@@ -89,3 +97,4 @@ pub use tenant_settings::{TenantSettings, Totals};
 pub use token::{Grant, Scope, TokenInfo};
 pub use usage::{DailyUsage, Usage};
 pub use variables::{Secret, SecretHeader, Variables};
+pub use versions::{Trial, Version, Versions};

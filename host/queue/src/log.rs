@@ -28,6 +28,8 @@ pub struct LogEntry {
     pub message: String,
     /// The end of what it printed.
     pub output: String,
+    /// The id of the trace that the job belongs to.
+    pub trace_id: Option<String>,
     /// How many entries were left out before this one, because they came too fast.
     pub skipped: u64,
 }

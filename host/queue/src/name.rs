@@ -57,6 +57,10 @@ impl TenantName {
         Self("_all".into())
     }
 
+    pub(crate) fn is_all(&self) -> bool {
+        *self == Self::all()
+    }
+
     /// Whether this is `default`, the tenant that always exists.
     pub fn is_default(&self) -> bool {
         self.as_str() == "default"

@@ -204,8 +204,10 @@ impl Root {
 /// What became of a [`NewJob`].
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Enqueued {
     /// The job's id or, for a duplicate, the id of the job that stands for it.
+    #[cfg_attr(feature = "openapi", schema(value_type = String))]
     pub id: JobId,
     /// Whether it was dropped for its de-duplication or idempotency key.
     pub duplicate: bool,

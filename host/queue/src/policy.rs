@@ -15,29 +15,36 @@ pub(crate) const MAX_DURATION: Duration = HOUR.saturating_mul(24 * 3650);
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Policy {
     /// Attempts before the job is abandoned. Default: 5.
     pub max_attempts: u32,
     /// The delay before the first retry. It doubles with each further one. Default: 1 s.
     #[serde(with = "humantime_serde")]
+    #[cfg_attr(feature = "openapi", schema(value_type = String))]
     pub backoff: Duration,
     /// Where the doubling stops. Default: 1 hour.
     #[serde(with = "humantime_serde")]
+    #[cfg_attr(feature = "openapi", schema(value_type = String))]
     pub max_backoff: Duration,
     /// How many results are kept. Default: 1,000.
     pub keep_results: u32,
     /// How long a result is kept. Default: 1 day.
     #[serde(with = "humantime_serde")]
+    #[cfg_attr(feature = "openapi", schema(value_type = String))]
     pub keep_results_for: Duration,
     /// How long an abandoned job is kept. Default: 7 days.
     #[serde(with = "humantime_serde")]
+    #[cfg_attr(feature = "openapi", schema(value_type = String))]
     pub keep_abandoned_for: Duration,
     /// How many of a queue's jobs are claimed at once, over all daemons. Default: no limit.
     pub concurrency: Option<u32>,
     /// How fast a queue's jobs are claimed, over all daemons. Default: no limit.
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>))]
     pub rate: Option<Rate>,
     /// A job that snoozes when it is older than this is abandoned. Default: 30 days.
     #[serde(with = "humantime_serde")]
+    #[cfg_attr(feature = "openapi", schema(value_type = String))]
     pub max_snooze_age: Duration,
     /// Whether a claim from a PHP queue gives PHP's own serialization instead of JSON. Default: no.
     pub raw_php: bool,

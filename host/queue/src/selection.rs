@@ -97,7 +97,7 @@ impl Queue {
             let mut position = 0;
             while position >= 0 {
                 let mut filter = json!({
-                    "state": state,
+                    "state": selection.state,
                     "cause": selection.cause,
                     "began_ms": began_ms,
                     "older_ms": selection.older_than.map(millis),

@@ -86,12 +86,7 @@ impl Tenant {
     /// Makes `handler` run this job type from the next claim on. The component is stored as it is:
     /// checking that it can run is the caller's part, as `jobcell deploy` does.
     pub async fn deploy(&self, job_type: &JobType, handler: &Handler, component: &[u8]) -> Result<()> {
-        self.native_queue(job_type).deploy(handler, Some(component)).await
-    }
-
-    /// Like [`deploy`](Self::deploy), for a handler whose component is the one that is deployed now.
-    pub async fn change_handler(&self, job_type: &JobType, handler: &Handler) -> Result<()> {
-        self.native_queue(job_type).deploy(handler, None).await
+        self.native_queue(job_type).deploy(handler, component, "").await
     }
 
     /// Removes the tenant's own handler, with its config and secrets. Returns whether it had one.
@@ -109,7 +104,7 @@ impl Tenant {
         self.native_queue(job_type).deployment().await
     }
 
-    /// A handler's component, or `None` if a later deploy has replaced it.
+    /// A handler's component, or `None` if no version that is kept has it.
     pub async fn component(&self, job_type: &JobType, digest: &Digest) -> Result<Option<Bytes>> {
         self.native_queue(job_type).component(digest).await
     }

@@ -117,7 +117,7 @@ impl Tenant {
 
     async fn living_record(&self) -> Result<(String, Record)> {
         let record = self.record().await?.filter(|(_, record)| !record.deleting);
-        let always_exists = self.name().is_default() || *self.name() == TenantName::all();
+        let always_exists = self.name().is_default() || self.name().is_all();
         record
             .or_else(|| always_exists.then(Default::default))
             .ok_or_else(|| Error::UnknownTenant(self.name().clone()))

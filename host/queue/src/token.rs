@@ -22,6 +22,8 @@ words! {
         Read = "read",
         /// Deploy handlers.
         Deploy = "deploy",
+        /// In the tenant `default`: read the metrics, which are of every tenant.
+        Metrics = "metrics",
         /// Everything. For the tenant `default`, everything in every tenant.
         Admin = "admin",
     }

@@ -5,7 +5,11 @@ use std::ops::AddAssign;
 use jiff::{Span, civil::Date};
 use serde::{Deserialize, Serialize};
 
-use crate::{JobType, Result, Tenant, keyspace::records::to_json};
+use crate::{
+    JobType, Result, Tenant,
+    activity::{ACTIVITY, RANKINGS},
+    keyspace::records::to_json,
+};
 
 /// What some jobs of one type have used.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,6 +20,10 @@ pub struct Usage {
     pub jobs: u64,
     /// Times that a handler was started, whatever came of it.
     pub attempts: u64,
+    /// Attempts that failed.
+    pub failures: u64,
+    /// How long the attempts had been ready before they were claimed, in milliseconds.
+    pub waited_ms: u64,
     /// CPU time, in microseconds.
     pub cpu_us: u64,
     /// The most memory that one attempt had.
@@ -30,6 +38,8 @@ impl AddAssign for Usage {
     fn add_assign(&mut self, more: Self) {
         self.jobs += more.jobs;
         self.attempts += more.attempts;
+        self.failures += more.failures;
+        self.waited_ms += more.waited_ms;
         self.cpu_us += more.cpu_us;
         self.peak_memory_bytes = self.peak_memory_bytes.max(more.peak_memory_bytes);
         self.http_sent_bytes += more.http_sent_bytes;
@@ -52,7 +62,9 @@ impl Tenant {
     pub async fn charge(&self, usage: &[(JobType, Usage)]) -> Result<()> {
         let store = self.store();
         let receipt = store.connection.receipts.take();
-        let mut keys = ["h-usage", "l-usage"].map(|name| store.tenant_key(self.name(), name)).to_vec();
+        let mut keys =
+            ["h-usage", "l-usage", ACTIVITY].map(|name| store.tenant_key(self.name(), name)).to_vec();
+        keys.extend([ACTIVITY, RANKINGS[0], RANKINGS[1]].map(|name| store.partition_key(self.name(), name)));
         keys.push(receipt.key(&store.partition_key(self.name(), "")));
         let mut call = store.tenant_call("charge", self.name(), &keys);
         call.arg(receipt.call);

@@ -15,4 +15,6 @@ pub struct Attempt {
     pub number: u32,
     /// How many the job may have.
     pub max_attempts: u32,
+    /// The W3C `traceparent` that its requests are to carry.
+    pub traceparent: Option<String>,
 }

@@ -30,6 +30,7 @@ pub(crate) fn connect(wasi: &mut WasiCtxBuilder, job: &Job, payload: &Bytes) -> 
         .env("JOBCELL_ATTEMPT", attempt.number.to_string())
         .env("JOBCELL_MAX_ATTEMPTS", attempt.max_attempts.to_string())
         .env("JOBCELL_TIMEOUT_MS", grants.limits.timeout.as_millis().to_string());
+    attempt.traceparent.as_ref().inspect(|header| _ = wasi.env("TRACEPARENT", header));
     for (kind, values) in [("CONFIG", &grants.config), ("SECRET", &grants.secrets)] {
         for (name, value) in values {
             wasi.env(format!("JOBCELL_{kind}_{name}"), value);

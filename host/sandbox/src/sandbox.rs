@@ -89,6 +89,11 @@ impl Sandbox {
         })))
     }
 
+    /// Whether there was room for the pool.
+    pub fn has_pool(&self) -> bool {
+        self.0.layout == Layout::Reserved
+    }
+
     /// The component with this SHA-256. `fetch` is called only if it is neither loaded nor cached, and once
     /// however many ask at the same time.
     pub async fn load_by_digest<E: From<LoadError>>(

@@ -9,6 +9,8 @@ use jobcell_queue::{JobId, QueueName, Report, Usage};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 
+use crate::metrics::QueueMetrics;
+
 pub(crate) struct Activity {
     pub(crate) queue: QueueName,
     /// Jobs that are in a host call now.
@@ -17,6 +19,9 @@ pub(crate) struct Activity {
     pub(crate) left_core: AtomicUsize,
     /// Since this was last taken.
     pub(crate) usage: Mutex<Usage>,
+    /// By the canary's version, since this was last taken: the jobs that it passed, and that count against it.
+    pub(crate) trials: Mutex<HashMap<u32, (u64, u64)>>,
+    pub(crate) metrics: QueueMetrics,
     /// Each job's latest, since this was last taken.
     pub(crate) progress: Mutex<HashMap<JobId, Report>>,
     /// The queue's claimed jobs that are to be stopped.
@@ -26,12 +31,14 @@ pub(crate) struct Activity {
 }
 
 impl Activity {
-    pub(crate) fn new(queue: QueueName, news: Arc<Notify>) -> Self {
+    pub(crate) fn new(queue: QueueName, metrics: QueueMetrics, news: Arc<Notify>) -> Self {
         Self {
             queue,
             waiting: AtomicUsize::new(0),
             left_core: AtomicUsize::new(0),
             usage: Mutex::default(),
+            trials: Mutex::default(),
+            metrics,
             progress: Mutex::default(),
             cancelled: watch::Sender::default(),
             news,

@@ -1,28 +1,41 @@
-//! Gathers usage, and stores it every second. A daemon that is killed leaves its last second uncounted.
+//! Gathers usage and canaries' counts, and stores them every second. A daemon that is killed leaves its last
+//! second uncounted.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, stream};
-use jobcell_queue::{Client, JobType, QueueName, TenantName, Usage};
+use jobcell_queue::{Client, JobType, Tenant, TenantName, Usage};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
+
+use crate::activity::Activity;
 
 const STORE_EVERY: Duration = Duration::from_secs(1);
 const TENANTS_AT_ONCE: usize = 16;
 
 #[derive(Clone, Default)]
-pub(crate) struct Billing(Arc<Mutex<HashMap<TenantName, HashMap<JobType, Usage>>>>);
+pub(crate) struct Billing(Arc<Mutex<HashMap<TenantName, Bill>>>);
+
+#[derive(Default)]
+struct Bill {
+    usage: HashMap<JobType, Usage>,
+    trials: HashMap<(JobType, u32), (u64, u64)>,
+}
 
 impl Billing {
-    pub(crate) fn add(&self, queue: &QueueName, usage: Usage) {
-        if usage != Usage::default() {
-            *self
-                .0
-                .lock()
-                .entry(queue.tenant.clone())
-                .or_default()
-                .entry(queue.job_type.clone())
-                .or_default() += usage;
+    pub(crate) fn take_from(&self, activity: &Activity) {
+        let (usage, trials) =
+            (std::mem::take(&mut *activity.usage.lock()), std::mem::take(&mut *activity.trials.lock()));
+        if usage == Usage::default() && trials.is_empty() {
+            return;
+        }
+        activity.metrics.cpu.inc_by(usage.cpu_us as f64 / 1e6);
+        let (mut bills, job_type) = (self.0.lock(), &activity.queue.job_type);
+        let bill = bills.entry(activity.queue.tenant.clone()).or_default();
+        *bill.usage.entry(job_type.clone()).or_default() += usage;
+        for (version, (passed, failed)) in trials {
+            let counts = bill.trials.entry((job_type.clone(), version)).or_default();
+            *counts = (counts.0 + passed, counts.1 + failed);
         }
     }
 
@@ -36,11 +49,29 @@ impl Billing {
     /// What may have been stored is not sent again later: nobody is to be billed twice.
     async fn store(&self, client: &Client) {
         let gathered = std::mem::take(&mut *self.0.lock());
-        let store = |(tenant, usage): (TenantName, HashMap<JobType, Usage>)| async move {
-            if let Err(error) = client.tenant_named(tenant.clone()).charge(&Vec::from_iter(usage)).await {
+        let store = |(tenant, bill): (TenantName, Bill)| async move {
+            if let Err(error) = bill.store(&client.tenant_named(tenant.clone())).await {
                 tracing::warn!(%tenant, error = error.to_string(), "some usage may have gone uncounted");
             }
         };
         stream::iter(gathered).for_each_concurrent(TENANTS_AT_ONCE, store).await;
+    }
+}
+
+impl Bill {
+    async fn store(self, tenant: &Tenant) -> jobcell_queue::Result<()> {
+        tenant.charge(&Vec::from_iter(self.usage)).await?;
+        for ((job_type, version), (passed, failed)) in self.trials {
+            match tenant.judge_canary(&job_type, version, passed, failed).await? {
+                Some(true) => {
+                    tracing::info!(tenant = %tenant.name(), r#type = %job_type, version, "canary promoted")
+                }
+                Some(false) => {
+                    tracing::warn!(tenant = %tenant.name(), r#type = %job_type, version, "canary rolled back")
+                }
+                None => {}
+            }
+        }
+        Ok(())
     }
 }

@@ -54,6 +54,10 @@ impl Budget {
         Self(Arc::new(Mutex::new(Ledger { limit, used: 0, accounts_opened: 0, tenants: HashMap::new() })))
     }
 
+    pub(crate) fn used(&self) -> u64 {
+        self.0.lock().used
+    }
+
     pub(crate) fn open(&self, tenant: &TenantName) -> Account {
         self.open_in(&mut self.0.lock(), tenant, None)
     }

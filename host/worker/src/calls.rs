@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use futures_util::future::BoxFuture;
 use jobcell_queue::{ClaimRequest, Exchanged, JobId, LeaseToken, Policy, Queue, Report, Settled};
 
-use crate::handler::Load;
+use crate::{Health, handler::Load};
 
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(250);
 
@@ -34,11 +34,14 @@ pub(crate) async fn exchange(
     settled: Vec<Settled>,
     request: ClaimRequest,
     policy: Policy,
+    health: Health,
 ) -> Reply {
     let mut has_warned = false;
     loop {
         let sent_at = Instant::now();
-        match queue.exchange(&settled, &request, &policy).await {
+        let exchanged = queue.exchange(&settled, &request, &policy).await;
+        health.note_exchange(sent_at, exchanged.is_ok());
+        match exchanged {
             Ok(exchanged) => return Reply::Exchange { settled, exchanged, sent_at },
             Err(error) if !std::mem::replace(&mut has_warned, true) => {
                 tracing::warn!(queue = %queue.name(), error = error.to_string(), "cannot settle or claim; trying again");

@@ -91,7 +91,7 @@ impl Dispatcher {
 
     pub(crate) fn bill(&mut self) {
         self.billed_at = Instant::now();
-        self.lanes.iter().for_each(|(name, lane)| self.billing.add(name, lane.take_usage()));
+        self.lanes.values().for_each(|lane| self.billing.take_from(lane.activity()));
     }
 
     pub(crate) fn stop_claiming(&mut self) {
@@ -127,6 +127,7 @@ impl Dispatcher {
                 cores,
                 self.options.lease,
                 self.runners.news().clone(),
+                self.loader.health.clone(),
             ))
         };
         if let Some(mut lane) =
@@ -157,7 +158,7 @@ impl Dispatcher {
             self.bill();
         }
         for (name, lane) in self.lanes.extract_if(|_, lane| lane.is_idle()) {
-            self.billing.add(&name, lane.take_usage());
+            self.billing.take_from(lane.activity());
             self.idle_lanes.put(name, lane);
         }
     }

@@ -9,7 +9,7 @@ use jobcell_queue::{Client, Deployment, Policy, Queue, QueueName, Revision, Tena
 use jobcell_sandbox::{Grants, Guest, Limits, LoadError, Sandbox};
 use tokio::runtime::Handle;
 
-use crate::{grants::grants, journal::Journal, printable, shelf::Shelf, slots::Share};
+use crate::{Health, grants::grants, journal::Journal, printable, shelf::Shelf, slots::Share};
 
 /// One revision of one queue's handler. Running jobs keep theirs after a later deploy.
 pub(crate) struct LoadedHandler {
@@ -29,6 +29,13 @@ pub(crate) struct LoadedHandler {
     pub(crate) journal: Journal,
     pub(crate) log_all: bool,
     pub(crate) number: u64,
+    pub(crate) canary: Option<Box<LoadedCanary>>,
+}
+
+pub(crate) struct LoadedCanary {
+    pub(crate) version: u32,
+    pub(crate) percent: u8,
+    pub(crate) handler: LoadedHandler,
 }
 
 impl Drop for LoadedHandler {
@@ -66,6 +73,7 @@ pub(crate) struct Loader {
     pub(crate) limits: Limits,
     pub(crate) shelf: Shelf,
     pub(crate) journal: Journal,
+    pub(crate) health: Health,
 }
 
 impl Loader {
@@ -81,17 +89,34 @@ impl Loader {
                 return Load::Nothing;
             }
         };
-        match self.prepare(queue, tenant, &deployment).await {
-            Ok(handler) => {
+        match self.prepare(queue, tenant.clone(), &deployment).await {
+            Ok(mut handler) => {
+                self.health.note_load(queue, None);
+                handler.canary = self.load_canary(queue, tenant, &deployment).await;
                 tracing::info!(%queue, digest = %deployment.handler.digest, "handler loaded");
                 Load::Loaded(Arc::new(handler))
             }
             Err(Obstacle::Queue(jobcell_queue::Error::Unreachable { .. })) => Load::Nothing,
             Err(error) => {
                 tracing::error!(%queue, error = &*printable(&error.to_string()), "cannot load the handler, so its jobs wait");
+                self.health.note_load(queue, Some(&error.to_string()));
                 Load::Broken(deployment.revision)
             }
         }
+    }
+
+    /// One that does not load gets no jobs here, and holds none up.
+    async fn load_canary(
+        &self,
+        queue: &QueueName,
+        tenant: Tenant,
+        stable: &Deployment,
+    ) -> Option<Box<LoadedCanary>> {
+        let (canary, mut deployment) = (stable.canary.clone()?, stable.clone());
+        deployment.handler = canary.handler;
+        let prepared = self.prepare(queue, tenant, &deployment).await;
+        let handler = prepared.inspect_err(|error| tracing::error!(%queue, error = &*printable(&error.to_string()), "cannot load the canary")).ok()?;
+        Some(Box::new(LoadedCanary { version: canary.version, percent: canary.percent, handler }))
     }
 
     async fn prepare(
@@ -123,6 +148,7 @@ impl Loader {
             shelf: self.shelf.clone(),
             journal: self.journal.clone(),
             log_all: handler.log_all,
+            canary: None,
             number: LOADED.fetch_add(1, Ordering::Relaxed),
         })
     }

@@ -1,45 +1,74 @@
-//! Whether the worker could claim a job now.
+//! How a worker is: whether it could claim a job now, and its metrics.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use jobcell_queue::Partition;
+use jobcell_queue::{Partition, QueueName};
 use parking_lot::Mutex;
 
-/// Each partition is read every second.
+use crate::{budget::Budget, metrics::Metrics};
+
+/// Each partition is read every second, and the daemon's presence is written as often.
 const STALE_AFTER: Duration = Duration::from_secs(3);
+const MAX_BROKEN: usize = 50;
 
-/// A view of a worker's health. Cheap to clone.
-#[derive(Debug, Clone, Default)]
-pub struct Health(Arc<Mutex<Signs>>);
+/// A view of a worker. Cheap to clone.
+#[derive(Clone)]
+pub struct Health {
+    signs: Arc<Mutex<Signs>>,
+    pub(crate) metrics: Arc<Metrics>,
+    pub(crate) budget: Budget,
+}
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 struct Signs {
     last_read: HashMap<Partition, Instant>,
+    last_write: Option<Instant>,
+    /// Since when exchanges have only failed.
+    claims_failing_since: Option<Instant>,
+    broken: BTreeMap<String, String>,
     is_stopping: bool,
     is_cut_off: bool,
 }
 
 impl Health {
-    /// Why the worker cannot claim jobs, if it cannot.
-    pub fn obstacle(&self) -> Option<&'static str> {
-        let signs = self.0.lock();
-        let is_fresh =
-            |partition| signs.last_read.get(&partition).is_some_and(|at| at.elapsed() < STALE_AFTER);
-        if signs.is_stopping {
-            Some("the daemon is stopping")
-        } else if !Partition::all().all(is_fresh) {
-            Some("Redis has not answered lately")
-        } else {
-            None
+    pub(crate) fn new(slots: usize, memory_budget: u64) -> Self {
+        Self {
+            signs: Arc::default(),
+            metrics: Arc::new(Metrics::new(slots, memory_budget)),
+            budget: Budget::new(memory_budget),
         }
     }
 
+    /// Why the worker cannot claim jobs, if it cannot.
+    pub fn obstacle(&self) -> Option<&'static str> {
+        let signs = self.signs.lock();
+        let is_fresh = |at: Option<&Instant>| at.is_some_and(|at| at.elapsed() < STALE_AFTER);
+        if signs.is_stopping {
+            Some("the daemon is stopping")
+        } else if !Partition::all().all(|partition| is_fresh(signs.last_read.get(&partition))) {
+            Some("Redis has not answered lately")
+        } else if !is_fresh(signs.last_write.as_ref()) {
+            Some("Redis has taken no write lately")
+        } else {
+            signs
+                .claims_failing_since
+                .filter(|since| !is_fresh(Some(since)))
+                .map(|_| "claims keep failing; the log says why")
+        }
+    }
+
+    /// This daemon's metrics in OpenMetrics' text, without its last line.
+    pub fn metrics(&self) -> String {
+        self.metrics.memory_used.set(self.budget.used().cast_signed());
+        self.metrics.encode()
+    }
+
     pub(crate) fn note_read(&self, partition: Partition) {
-        let mut signs = self.0.lock();
+        let mut signs = self.signs.lock();
         signs.last_read.insert(partition, Instant::now());
         if signs.is_cut_off && signs.last_read.values().all(|at| at.elapsed() < STALE_AFTER) {
             signs.is_cut_off = false;
@@ -47,14 +76,36 @@ impl Health {
         }
     }
 
+    pub(crate) fn note_write(&self) {
+        self.signs.lock().last_write = Some(Instant::now());
+    }
+
+    pub(crate) fn note_exchange(&self, sent_at: Instant, has_worked: bool) {
+        let since = &mut self.signs.lock().claims_failing_since;
+        *since = since.or(Some(sent_at)).filter(|_| !has_worked);
+    }
+
+    /// With the reason if the queue's handler does not load.
+    pub(crate) fn note_load(&self, queue: &QueueName, problem: Option<&str>) {
+        let broken = &mut self.signs.lock().broken;
+        broken.remove(&queue.to_string());
+        broken.extend(
+            problem.filter(|_| broken.len() < MAX_BROKEN).map(|it| (queue.to_string(), format!("{it:.500}"))),
+        );
+    }
+
+    pub(crate) fn broken(&self) -> BTreeMap<String, String> {
+        self.signs.lock().broken.clone()
+    }
+
     /// Logs one line for an outage, not one per partition and second.
     pub(crate) fn note_failure(&self, error: &jobcell_queue::Error) {
-        if !std::mem::replace(&mut self.0.lock().is_cut_off, true) {
+        if !std::mem::replace(&mut self.signs.lock().is_cut_off, true) {
             tracing::error!(error = error.to_string(), "cannot read the queues; trying again until it works");
         }
     }
 
     pub(crate) fn note_stopping(&self) {
-        self.0.lock().is_stopping = true;
+        self.signs.lock().is_stopping = true;
     }
 }

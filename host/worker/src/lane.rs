@@ -6,11 +6,12 @@ use std::{
 };
 
 use futures_util::FutureExt;
-use jobcell_queue::{ClaimRequest, Exchanged, Policy, Queue, Revision, Settled, Settlement, Usage};
+use jobcell_queue::{ClaimRequest, Exchanged, Policy, Queue, Revision, Settled, Settlement};
 use jobcell_sandbox::Guest;
 use tokio::sync::Notify;
 
 use crate::{
+    Health,
     activity::Activity,
     attempt::{Finished, Work},
     budget::{Account, Budget},
@@ -36,6 +37,7 @@ const RELOAD_BROKEN_AFTER: Duration = Duration::from_secs(30);
 pub(crate) struct Lane {
     queue: Queue,
     activity: Arc<Activity>,
+    health: Health,
     handler: Option<Arc<LoadedHandler>>,
     /// The handler's, but it outlasts the handler so that its last jobs can be settled.
     policy: Policy,
@@ -64,10 +66,21 @@ pub(crate) struct Lane {
 }
 
 impl Lane {
-    pub(crate) fn new(queue: Queue, cores: usize, lease: Duration, news: Arc<Notify>) -> Self {
+    pub(crate) fn new(
+        queue: Queue,
+        cores: usize,
+        lease: Duration,
+        news: Arc<Notify>,
+        health: Health,
+    ) -> Self {
         let now = Instant::now();
         Self {
-            activity: Arc::new(Activity::new(queue.name().clone(), news)),
+            activity: Arc::new(Activity::new(
+                queue.name().clone(),
+                health.metrics.of_queue(queue.name()),
+                news,
+            )),
+            health,
             queue,
             handler: None,
             policy: Policy::default(),
@@ -103,8 +116,8 @@ impl Lane {
         }
     }
 
-    pub(crate) fn take_usage(&self) -> Usage {
-        std::mem::take(&mut self.activity.usage.lock())
+    pub(crate) fn activity(&self) -> &Activity {
+        &self.activity
     }
 
     pub(crate) fn share(&self) -> Share {
@@ -161,7 +174,8 @@ impl Lane {
     /// Gives back the jobs that have been in line since `cutoff`, apart from the lane's share of the cores.
     pub(crate) fn give_back_stale(&mut self, runners: &Runners, cutoff: Instant) {
         // Jobs on their way here would end up ahead of those given back now.
-        if self.exchanging.is_none() && self.held > 0 {
+        // One that has been claimed under a rate would be counted twice.
+        if self.exchanging.is_none() && self.held > 0 && self.policy.rate.is_none() {
             let (share, computing) = (self.pace.cores_share(), self.holding().computing);
             let keep = |in_line: usize, has_slot| {
                 if has_slot { (share + in_line).saturating_sub(computing) } else { 0 }
@@ -234,6 +248,11 @@ impl Lane {
             return None;
         }
         let want = if self.wants_slots() { self.pace.want(holding, free_slots) } else { 0 };
+        // A rate counts claims, so they must not come long before their jobs start.
+        let want = self
+            .policy
+            .rate
+            .map_or(want, |_| want.min(self.pace.cores_share().saturating_sub(holding.computing)));
         let want = self.within_budget(want, now, budget);
         if want == 0 && self.to_settle.is_empty() {
             return None;
@@ -248,7 +267,7 @@ impl Lane {
         }
         (self.exchanging, self.exchanged_at) = (Some(want), now);
         let settled = std::mem::take(&mut self.to_settle);
-        Some(exchange(self.queue.clone(), settled, request, self.policy.clone()).boxed())
+        Some(exchange(self.queue.clone(), settled, request, self.policy.clone(), self.health.clone()).boxed())
     }
 
     /// Reserves memory for as many jobs as it can, if it must. A lane that holds no job and gets none takes the
@@ -316,6 +335,7 @@ impl Lane {
         self.held_back_until =
             exchanged.held_back_for.filter(|&wait| wait < MAX_RATE_WAIT).map(|wait| arrived_at + wait);
         self.pace.note_round_trip(arrived_at - sent_at);
+        self.health.metrics.redis.observe((arrived_at - sent_at).as_secs_f64());
         for of_one_lease in settled.chunk_by(|one, next| one.claim().token == next.claim().token) {
             self.leases.note_settled(of_one_lease[0].claim().token, of_one_lease.len());
         }

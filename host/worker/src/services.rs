@@ -31,6 +31,11 @@ impl AttemptServices {
         handler: &LoadedHandler,
         claim: &Claim,
     ) -> Self {
+        activity.metrics.all.slots_used.inc();
+        let mut usage = activity.usage.lock();
+        (usage.attempts, usage.waited_ms) =
+            (usage.attempts + 1, usage.waited_ms + claim.waited().as_millis() as u64);
+        drop(usage);
         let (tenant, control) = (handler.tenant.clone(), handler.control.clone());
         Self {
             account,
@@ -49,6 +54,7 @@ impl AttemptServices {
         self.note_wait(false);
         self.leave_core();
         self.account.close();
+        self.activity.metrics.all.slots_used.dec();
         if self.has_reported.load(Relaxed) {
             self.activity.progress.lock().remove(self.report.id());
         }

@@ -2,13 +2,14 @@
 
 use std::{collections::HashSet, io, time::Duration};
 
+use futures_util::future::join3;
 use jobcell_queue::{Client, QueueName};
 use jobcell_sandbox::{Limits, Sandbox};
 use tokio::{sync::mpsc, time::timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Health, billing::Billing, budget::Budget, dispatcher::Dispatcher, handler::Loader, runners::Runners,
+    Health, billing::Billing, dispatcher::Dispatcher, handler::Loader, presence, runners::Runners,
     slots::Slots, watcher::Watcher,
 };
 
@@ -59,36 +60,27 @@ pub enum WorkerError {
 pub struct Worker {
     loader: Loader,
     options: WorkerOptions,
-    health: Health,
 }
 
 impl Worker {
     /// Nothing happens until [`run`](Self::run).
     pub fn new(client: Client, sandbox: Sandbox, options: WorkerOptions) -> Self {
-        Self {
-            loader: Loader {
-                client,
-                sandbox,
-                limits: options.limits,
-                shelf: Default::default(),
-                journal: Default::default(),
-            },
-            options,
-            health: Health::default(),
-        }
+        let (health, (shelf, journal)) =
+            (Health::new(options.concurrency, options.memory_budget), Default::default());
+        Self { loader: Loader { client, sandbox, limits: options.limits, shelf, journal, health }, options }
     }
 
     /// A view of its health that outlasts this call.
     pub fn health(&self) -> Health {
-        self.health.clone()
+        self.loader.health.clone()
     }
 
     /// Works until told to stop. Guests get threads of their own, so the caller's runtime stays free.
     pub async fn run(self, shutdown: &Shutdown) -> Result<(), WorkerError> {
-        let (slots, budget) = (Slots::new(self.options.concurrency), Budget::new(self.options.memory_budget));
+        let (slots, budget) = (Slots::new(self.options.concurrency), self.loader.health.budget.clone());
         let runners = Runners::start(self.options.threads, slots, budget).map_err(WorkerError::Threads)?;
         let (announce, ready_queues) = mpsc::channel(1024);
-        let watcher = Watcher::new(self.loader.client.clone(), self.health.clone(), announce);
+        let watcher = Watcher::new(self.loader.client.clone(), self.loader.health.clone(), announce);
         let (billing, client) = (Billing::default(), self.loader.client.clone());
         let mut dispatcher = Dispatcher::new(
             self.loader.clone(),
@@ -99,10 +91,13 @@ impl Worker {
         );
         let has_stopped = CancellationToken::new();
         let logging = self.loader.journal.clone().store_until(has_stopped.clone(), client.clone());
-        let storing = tokio::spawn(futures_util::future::join(
-            billing.store_until(has_stopped.clone(), client),
-            logging,
-        ));
+        let present = presence::announce_until(
+            has_stopped.clone(),
+            client.clone(),
+            self.health(),
+            self.options.concurrency,
+        );
+        let storing = tokio::spawn(join3(billing.store_until(has_stopped.clone(), client), logging, present));
         let _stop_storing = has_stopped.drop_guard_ref();
 
         tokio::select! {
@@ -158,7 +153,7 @@ impl Worker {
 
     async fn stop(&self, dispatcher: &mut Dispatcher, shutdown: &Shutdown) {
         let is_empty = |dispatcher: &Dispatcher| !dispatcher.has_jobs();
-        self.health.note_stopping();
+        self.loader.health.note_stopping();
         dispatcher.stop_claiming();
         if dispatcher.has_jobs() {
             tracing::info!(grace = ?self.options.grace, "waiting for running jobs; a second signal stops them now");

@@ -43,15 +43,15 @@ local function store_with_options(id, payload, options, parent, tally)
   if options.root_key then
     store_root_time(keys.own(options.root_key), options.root_ms)
   end
+  local entry, due_ms = entry_of(options, parent), options.delay_ms and clock.now + options.delay_ms
   local twin = options.dedup and eight.twin_or_register(id, options.dedup)
   if twin then
-    twins(twin, payload, options)
+    twins(twin, payload, options, entry.deadline_ms)
     return twin, true
   end
 
   redis.call('HSET', keys.data, id, clock.stamp .. payload)
   totals.add(#clock.stamp + #payload)
-  local entry, due_ms = entry_of(options, parent), options.delay_ms and clock.now + options.delay_ms
   if entry.order then
     order.join(id, entry, due_ms)
   else

@@ -14,10 +14,15 @@ function deployment.may_run()
   return tenant.may_run() and not deployment.is_paused()
 end
 
--- It changes with the handler, its config and secrets, the tenant's settings, and whether its jobs may run.
+function deployment.canary()
+  return redis.call('HGET', keys.versions, 'canary')
+end
+
+-- It changes with the handler, its canary, its config and secrets, the tenant's settings, and whether its jobs may run.
 function deployment.revision()
   local variables = redis.call('HGET', keys.variables, '') or ''
-  return redis.sha1hex((index.handler() or '') .. (tenant.json or '') .. variables .. tostring(deployment.may_run()))
+  local handlers = (index.handler() or '') .. (deployment.canary() or '')
+  return redis.sha1hex(handlers .. (tenant.json or '') .. variables .. tostring(deployment.may_run()))
 end
 
 return deployment

@@ -39,12 +39,14 @@ function jobs.revive(ids)
     return lines.add(ids)
   end
   for i, id in ipairs(ids) do
-    if entries[i] and entries[i].order then
-      order.join(id, entries[i])
-      meta.store(id, entries[i])
+    local entry = entries[i] or {}
+    entry.ready_ms = clock.now
+    if entry.order then
+      order.join(id, entry)
     else
-      lines.admit(id, nil, entries[i])
+      lines.admit(id, nil, entry)
     end
+    meta.store(id, entry)
   end
 end
 

@@ -20,9 +20,24 @@ local function push(list, ids, goes_first)
   redis.call(goes_first and 'RPUSH' or 'LPUSH', list, unpack(goes_first and collections.reversed(ids) or ids))
 end
 
--- The ids keep their order.
+-- For jobs that become ready later than they were enqueued, so that their waiting time leaves out the rest.
+local function note_ready(ids, entries)
+  local fields, plain = {}, cjson.encode({ ready_ms = clock.now })
+  for i, id in ipairs(ids) do
+    if entries[i] then
+      entries[i].ready_ms = clock.now
+    end
+    fields[2 * i - 1], fields[2 * i] = id, entries[i] and cjson.encode(entries[i]) or plain
+  end
+  redis.call('HSET', keys.meta, unpack(fields))
+end
+
+-- The ids keep their order. Those that go first have been ready all along.
 function lines.add(ids, goes_first)
   local entries = meta.entries(ids)
+  if not goes_first then
+    note_ready(ids, entries)
+  end
   if not next(entries) then
     push(keys.unclaimed, ids, goes_first)
   else

@@ -2,6 +2,7 @@
 -- each is its key, its number in line and its id. So a key's line is a range, and holds up no other.
 --
 -- A job's entry has: order (SHA-1), and while it waits: turn, due_ms
+local clock = require('include/clock')
 local keys = require('layout/keys')
 local lines = require('layout/lines')
 local meta = require('include/meta')
@@ -41,7 +42,7 @@ function order.leave(id, key)
   redis.call('ZREM', keys.waiting, member)
   redis.call('HSET', keys.order, key, successor)
   lines.admit(successor, entry.due_ms, entry)
-  entry.turn, entry.due_ms = nil, nil
+  entry.turn, entry.due_ms, entry.ready_ms = nil, nil, clock.now
   meta.store(successor, entry)
 end
 

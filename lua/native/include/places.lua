@@ -5,7 +5,6 @@ local keys = require('layout/keys')
 local lines = require('layout/lines')
 local meta = require('include/meta')
 local order = require('layout/order')
-local outbox = require('layout/outbox')
 
 local places = {}
 
@@ -50,11 +49,10 @@ function places.is_pending(id)
   return eight.is_pending(id) and not is_cancelled(id)
 end
 
--- A follow-up that is still in the outbox counts as waiting.
 function places.count()
   local ready, delayed, claimed, abandoned = eight.count()
   ready = ready + redis.call('LLEN', keys.high) + redis.call('LLEN', keys.low)
-  return ready, delayed, claimed, abandoned, 0, redis.call('ZCARD', keys.waiting) + outbox.count()
+  return ready, delayed, claimed, abandoned
 end
 
 return places

@@ -31,7 +31,7 @@ local function follow_up(id, entry, state, result)
 end
 
 -- `state_of` gives the state that the job at a position ends in, and its result as a field of JSON.
--- With `keeps_key`, the jobs still hold their order keys afterwards.
+-- With `keeps_key`, the jobs still hold their order keys afterwards. Returns how many were waited for.
 function ties.release(ids, state_of, keeps_key)
   local tally, untied = batches.tally(), 0
   local entries = meta.entries(ids)
@@ -54,6 +54,7 @@ function ties.release(ids, state_of, keeps_key)
   end
   tally.store()
   ties.count(-untied)
+  return untied
 end
 
 function ties.all(state)

@@ -29,9 +29,11 @@ local function debounce(twin, entry, payload, options)
   end
 end
 
-return function(twin, payload, options)
+return function(twin, payload, options, deadline_ms)
   local entry = meta.load(twin)
   merge_roots(entry, options)
+  -- Nor may it expire while the other would have run.
+  entry.deadline_ms = entry.deadline_ms and deadline_ms and math.max(entry.deadline_ms, deadline_ms)
   if options.max_wait_ms then
     debounce(twin, entry, payload, options)
   end

@@ -7,7 +7,13 @@ use jobcell_sandbox::case::{Blob, Case, Context, Expectation, Settings};
 use super::{Reply, jobs::not_found};
 use crate::{caller::Caller, problem::Problem, request::Path};
 
+/// Give a job's last failed attempt as a case.
+///
 /// The recording of the job's last failed attempt or, without one, what is known of the job.
+#[utoipa::path(
+    get, path = "/v1/jobs/{id}/case", operation_id = "cases_export", security(("token" = ["read"])),
+    responses((status = 200, body = Object)),
+)]
 pub(super) async fn export(caller: Caller, Path(id): Path<JobId>) -> Reply<Case> {
     let tenant = caller.tenant(Scope::Read).await?;
     let queue = tenant.queue_of(&id)?;
@@ -63,7 +69,13 @@ fn unrecorded(job: &Job, handler: Option<Handler>) -> Case {
     }
 }
 
+/// Download the component of a version that is kept.
+///
 /// A handler for all tenants is the operator's code, and not theirs to read.
+#[utoipa::path(
+    get, path = "/v1/handlers/{type}/components/{digest}", operation_id = "cases_component", security(("token" = ["deploy"])),
+    responses((status = 200, body = String, content_type = "application/wasm")),
+)]
 pub(super) async fn component(
     caller: Caller,
     Path((job_type, digest)): Path<(JobType, Digest)>,
@@ -75,7 +87,7 @@ pub(super) async fn component(
     };
     let detail = || {
         format!(
-            "`{job_type}` has no component {digest:.12} that this token may read\nhelp: a later deploy may have replaced it"
+            "`{job_type}` has no component {digest:.12} that this token may read\nhelp: only those of the last five versions are kept"
         )
     };
     found.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, detail()))

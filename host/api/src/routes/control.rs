@@ -12,6 +12,11 @@ use crate::{
 
 type Selection = Query<wire::Selection>;
 
+/// Retry the abandoned jobs that match.
+#[utoipa::path(
+    post, path = "/v1/queues/{type}/retry", operation_id = "control_retry", security(("token" = ["admin"])),
+    params(wire::Selection), responses((status = 200, body = wire::Retried)),
+)]
 pub(super) async fn retry(
     caller: Caller,
     Path(job_type): Path<JobType>,
@@ -25,6 +30,11 @@ pub(super) async fn retry(
     Ok(Json(wire::Retried { retried }))
 }
 
+/// Cancel the jobs that match.
+#[utoipa::path(
+    post, path = "/v1/queues/{type}/cancel", operation_id = "control_cancel", security(("token" = ["admin"])),
+    params(wire::Selection), responses((status = 200, body = wire::Cancelled)),
+)]
 pub(super) async fn cancel(
     caller: Caller,
     Path(job_type): Path<JobType>,
@@ -35,6 +45,11 @@ pub(super) async fn cancel(
     Ok(Json(wire::Cancelled { cancelled: audited(&caller, &queue, "cancel", &query, count).await }))
 }
 
+/// Delete the jobs that match.
+#[utoipa::path(
+    post, path = "/v1/queues/{type}/purge", operation_id = "control_purge", security(("token" = ["admin"])),
+    params(wire::Selection), responses((status = 200, body = wire::Purged)),
+)]
 pub(super) async fn purge(
     caller: Caller,
     Path(job_type): Path<JobType>,
@@ -52,18 +67,38 @@ async fn audited(caller: &Caller, queue: &Queue, action: &str, query: &wire::Sel
     count
 }
 
+/// Pause a job type.
+#[utoipa::path(
+    post, path = "/v1/queues/{type}/pause", operation_id = "control_pause", security(("token" = ["admin"])),
+    responses((status = 200, body = wire::Paused)),
+)]
 pub(super) async fn pause(caller: Caller, Path(job_type): Path<JobType>) -> Reply<wire::Paused> {
     set_paused(caller, Some(job_type), true).await
 }
 
+/// Resume a job type.
+#[utoipa::path(
+    post, path = "/v1/queues/{type}/resume", operation_id = "control_resume", security(("token" = ["admin"])),
+    responses((status = 200, body = wire::Paused)),
+)]
 pub(super) async fn resume(caller: Caller, Path(job_type): Path<JobType>) -> Reply<wire::Paused> {
     set_paused(caller, Some(job_type), false).await
 }
 
+/// Pause the tenant.
+#[utoipa::path(
+    post, path = "/v1/pause", operation_id = "control_pause_tenant", security(("token" = ["admin"])),
+    responses((status = 200, body = wire::Paused)),
+)]
 pub(super) async fn pause_tenant(caller: Caller) -> Reply<wire::Paused> {
     set_paused(caller, None, true).await
 }
 
+/// Resume the tenant.
+#[utoipa::path(
+    post, path = "/v1/resume", operation_id = "control_resume_tenant", security(("token" = ["admin"])),
+    responses((status = 200, body = wire::Paused)),
+)]
 pub(super) async fn resume_tenant(caller: Caller) -> Reply<wire::Paused> {
     set_paused(caller, None, false).await
 }

@@ -16,6 +16,11 @@ use crate::{
 /// Drupal's own default.
 const LEASE: Duration = Duration::from_secs(30);
 
+/// Make sure that a Drupal queue can be used.
+#[utoipa::path(
+    put, path = "/v1/drupal/queues/{type}", operation_id = "drupal_create", security(("token" = ["enqueue"])),
+    params(wire::SourceQuery), responses((status = 200, body = wire::DrupalQueue)),
+)]
 pub(super) async fn create(
     caller: Caller,
     Path(name): Path<JobType>,
@@ -26,6 +31,11 @@ pub(super) async fn create(
     describe(&queue).await
 }
 
+/// Count a Drupal queue's items.
+#[utoipa::path(
+    get, path = "/v1/drupal/queues/{type}", operation_id = "drupal_count", security(("token" = ["read"])),
+    params(wire::SourceQuery), responses((status = 200, body = wire::DrupalQueue)),
+)]
 pub(super) async fn count(
     caller: Caller,
     Path(name): Path<JobType>,
@@ -41,6 +51,11 @@ async fn describe(queue: &DrupalQueue) -> Reply<wire::DrupalQueue> {
     }))
 }
 
+/// Claim an item, as Drupal would.
+#[utoipa::path(
+    post, path = "/v1/drupal/queues/{type}/claim", operation_id = "drupal_claim", security(("token" = ["admin"])),
+    params(wire::ClaimQuery), responses((status = 200, body = Option<wire::DrupalItem>)),
+)]
 pub(super) async fn claim(
     caller: Caller,
     Path(name): Path<JobType>,
@@ -50,11 +65,21 @@ pub(super) async fn claim(
     Ok(Json(queue.claim_item(query.lease.unwrap_or(LEASE)).await?.map(wire::DrupalItem::from)))
 }
 
+/// Release a claimed item.
+#[utoipa::path(
+    post, path = "/v1/drupal/items/{id}/release", operation_id = "drupal_release", security(("token" = ["admin"])),
+    responses((status = 200, body = wire::Released)),
+)]
 pub(super) async fn release(caller: Caller, Path(id): Path<JobId>) -> Reply<wire::Released> {
     let was_claimed = queue_of(&caller, &id).await?.release_item(&id).await?;
     was_claimed.then_some(Json(wire::Released { released: 1 })).ok_or_else(|| not_found("claimed item", &id))
 }
 
+/// Delete an item.
+#[utoipa::path(
+    delete, path = "/v1/drupal/items/{id}", operation_id = "drupal_delete", security(("token" = ["admin"])),
+    responses((status = 200, body = wire::Deleted)),
+)]
 pub(super) async fn delete(caller: Caller, Path(id): Path<JobId>) -> Reply<wire::Deleted> {
     let queue = queue_of(&caller, &id).await?;
     let existed = queue.delete_item(&id).await?;

@@ -6,10 +6,11 @@ use axum::{
     Json,
     body::{Body, Bytes},
     extract::State,
+    http::HeaderMap,
 };
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytesize::ByteSize;
-use jobcell_queue::{Enqueued, FollowUp, JobType, NewJob, Queue, Root, Scope};
+use jobcell_queue::{Enqueued, FollowUp, JobType, NewJob, Queue, Root, Scope, TraceParent};
 use serde::de::{Deserialize, Deserializer, Error as _, SeqAccess, Visitor};
 
 use super::Reply;
@@ -23,11 +24,19 @@ use crate::{
 
 const MAX_BULK_JOBS: usize = 10_000;
 
+/// Add a job, with the body as its payload.
+#[utoipa::path(
+    post, path = "/v1/queues/{type}/jobs", operation_id = "enqueue_one", security(("token" = ["enqueue"])),
+    params(wire::NewJob),
+    request_body(content = String, content_type = "application/octet-stream"),
+    responses((status = 200, body = Enqueued)),
+)]
 pub(super) async fn one(
     caller: Caller,
     State(api): State<Api>,
     Path(job_type): Path<JobType>,
-    Query(options): Query<wire::NewJob>,
+    Query(mut options): Query<wire::NewJob>,
+    headers: HeaderMap,
     body: Body,
 ) -> Reply<Enqueued> {
     let queue = caller.queue(Scope::Enqueue, &job_type, options.source.as_deref()).await?;
@@ -36,24 +45,36 @@ pub(super) async fn one(
             "the query names a payload\nhelp: send the payload as the request's body",
         ));
     }
+    options.traceparent = options.traceparent.or(traceparent(&headers));
     let help = "keep large data elsewhere and enqueue its address, or raise `payload` under [limits]";
     let payload = request::bytes(body, api.client.options().payload_limit, "payload", help).await?;
     Ok(Json(queue.enqueue(new_job(payload, options)?).await?))
 }
 
+/// Add up to 10,000 jobs.
+///
 /// Every job is checked before any is stored.
+#[utoipa::path(
+    post, path = "/v1/queues/{type}/jobs/bulk", operation_id = "enqueue_many", security(("token" = ["enqueue"])),
+    params(wire::SourceQuery),
+    request_body = Vec<wire::NewJob>,
+    responses((status = 200, body = wire::Items<Enqueued>)),
+)]
 pub(super) async fn many(
     caller: Caller,
     State(api): State<Api>,
     Path(job_type): Path<JobType>,
     Query(query): Query<wire::SourceQuery>,
+    headers: HeaderMap,
     body: Body,
 ) -> Reply<wire::Items<Enqueued>> {
     let queue = caller.queue(Scope::Enqueue, &job_type, query.source.as_deref()).await?;
     // Room for the largest payload with its quotes escaped, or in base64, among others.
     let limit = ByteSize(2 * api.client.options().payload_limit.as_u64()) + ByteSize::mib(16);
     let Bulk(listed) = request::json(body, limit).await?;
-    let jobs = (1..).zip(listed).map(|(number, job)| {
+    let trace = traceparent(&headers);
+    let jobs = (1..).zip(listed).map(|(number, mut job)| {
+        job.traceparent = job.traceparent.or(trace.clone());
         listed_job(&queue, job)
             .map_err(|problem| problem.about(format!("nothing was enqueued; job {number}")))
     });
@@ -63,6 +84,11 @@ pub(super) async fn many(
         Err(stopped) => Err(Problem::from(stopped.error)
             .about(format!("the first {} jobs were enqueued", stopped.enqueued.len()))),
     }
+}
+
+/// W3C has a header that is not valid ignored.
+fn traceparent(headers: &HeaderMap) -> Option<TraceParent> {
+    headers.get("traceparent")?.to_str().ok()?.parse().ok()
 }
 
 /// Stops reading at the limit: an empty object takes 3 bytes in the request and 50 times that here.

@@ -1,5 +1,7 @@
 //! Deploying, changing and removing handlers.
 
+use std::time::Duration;
+
 use axum::{Json, body::Body, extract::State, http::StatusCode};
 use bytesize::ByteSize;
 use jobcell_queue::{Deployment, Digest, Error, Handler, JobType, Scope, Tenant, TenantSettings};
@@ -16,8 +18,17 @@ use crate::{
 };
 
 const MAX_ORIGINS: usize = 50;
+const CANARY_TIME: Duration = Duration::from_secs(300);
 
+/// Deploy the component in the body.
+///
 /// Nothing is stored until the component has been compiled and checked.
+#[utoipa::path(
+    put, path = "/v1/handlers/{type}", operation_id = "handlers_deploy", security(("token" = ["deploy"])),
+    params(wire::HandlerOptions),
+    request_body(content = String, content_type = "application/octet-stream"),
+    responses((status = 200, body = wire::Handler)),
+)]
 pub(super) async fn deploy(
     caller: Caller,
     State(api): State<Api>,
@@ -40,13 +51,37 @@ pub(super) async fn deploy(
     check_reuse(&handler, &guest)?;
     handler.digest = guest.digest().parse()?;
 
-    tenant.deploy(&job_type, &handler, &component).await?;
+    match options.canary {
+        Some(percent) => {
+            tenant
+                .deploy_canary(
+                    &job_type,
+                    &handler,
+                    &component,
+                    percent,
+                    options.canary_time.unwrap_or(CANARY_TIME),
+                )
+                .await?
+        }
+        None => tenant.deploy(&job_type, &handler, &component).await?,
+    }
     tracing::info!(tenant = %tenant.name(), r#type = %job_type, digest = %handler.digest, "handler deployed");
-    audit(&caller, &tenant, options.all_tenants, "deploy", format!("{job_type} {:.12}", handler.digest))
-        .await;
+    audit(
+        &caller,
+        &tenant,
+        options.all_tenants,
+        if options.canary.is_some() { "deploy-canary" } else { "deploy" },
+        format!("{job_type} {:.12}", handler.digest),
+    )
+    .await;
     describe(&tenant, &job_type, options.all_tenants).await
 }
 
+/// Change the settings that are given.
+#[utoipa::path(
+    patch, path = "/v1/handlers/{type}", operation_id = "handlers_change", security(("token" = ["deploy"])),
+    params(wire::HandlerOptions), responses((status = 200, body = wire::Handler)),
+)]
 pub(super) async fn change(
     caller: Caller,
     State(api): State<Api>,
@@ -54,35 +89,50 @@ pub(super) async fn change(
     Query(options): Query<wire::HandlerOptions>,
 ) -> Reply<wire::Handler> {
     let tenant = caller.handler_owner(Scope::Deploy, options.all_tenants).await?;
-    let Deployment { mut handler, tenant: ceilings, is_shared, .. } = deployment(&tenant, &job_type).await?;
+    let Deployment { tenant: ceilings, is_shared, .. } = deployment(&tenant, &job_type).await?;
     if is_shared && !options.all_tenants {
         let detail = format!(
             "the handler of `{job_type}` serves all tenants\nhelp: the operator can change it with --all-tenants"
         );
         return Err(Problem::new(StatusCode::CONFLICT, detail));
     }
-    let limits = apply(&options, &mut handler, &ceilings, &caller)?;
-    if options.memory.is_some() || options.reuse == Some(true) {
-        let component = async {
-            Ok::<_, Problem>(
-                tenant
-                    .component(&job_type, &handler.digest)
-                    .await?
-                    .ok_or(Error::Changed("the handler".into()))?,
-            )
-        };
-        let _turn = api.deploys.acquire().await;
-        let guest = (api.sandbox)()?
-            .load_by_digest(handler.digest.as_str(), tenant.name().as_str(), component)
-            .await?;
-        guest.check_limits(&limits)?;
-        check_reuse(&handler, &guest)?;
+    if options.canary.is_some() || options.canary_time.is_some() {
+        return Err(Problem::bad_request("a canary needs a component\nhelp: start one with a deploy"));
     }
-    tenant.change_handler(&job_type, &handler).await?;
+    // The canary changes too, or its promotion would undo the change.
+    let mut versions = tenant.versions(&job_type).await?;
+    let in_use = [Some(versions.current), versions.trial.as_ref().map(|trial| trial.version)];
+    for handler in
+        versions.kept.iter_mut().filter(|it| in_use.contains(&Some(it.number))).map(|it| &mut it.handler)
+    {
+        let limits = apply(&options, handler, &ceilings, &caller)?;
+        if options.memory.is_some() || options.reuse == Some(true) {
+            let component = async {
+                Ok::<_, Problem>(
+                    tenant
+                        .component(&job_type, &handler.digest)
+                        .await?
+                        .ok_or(Error::Changed("the handler".into()))?,
+                )
+            };
+            let _turn = api.deploys.acquire().await;
+            let guest = (api.sandbox)()?
+                .load_by_digest(handler.digest.as_str(), tenant.name().as_str(), component)
+                .await?;
+            guest.check_limits(&limits)?;
+            check_reuse(handler, &guest)?;
+        }
+    }
+    tenant.change_settings(&job_type, &versions).await?;
     audit(&caller, &tenant, options.all_tenants, "change-handler", job_type.to_string()).await;
     describe(&tenant, &job_type, options.all_tenants).await
 }
 
+/// Show a handler.
+#[utoipa::path(
+    get, path = "/v1/handlers/{type}", operation_id = "handlers_show", security(("token" = ["read"])),
+    params(wire::HandlerQuery), responses((status = 200, body = wire::Handler)),
+)]
 pub(super) async fn show(
     caller: Caller,
     Path(job_type): Path<JobType>,
@@ -91,6 +141,11 @@ pub(super) async fn show(
     describe(&caller.handler_owner(Scope::Read, query.all_tenants).await?, &job_type, query.all_tenants).await
 }
 
+/// Remove a handler with all its versions.
+#[utoipa::path(
+    delete, path = "/v1/handlers/{type}", operation_id = "handlers_remove", security(("token" = ["deploy"])),
+    params(wire::HandlerQuery), responses((status = 200, body = wire::Deleted)),
+)]
 pub(super) async fn remove(
     caller: Caller,
     Path(job_type): Path<JobType>,
@@ -118,7 +173,13 @@ async fn deployment(tenant: &Tenant, job_type: &JobType) -> Result<Deployment, E
     tenant.deployment(job_type).await?.ok_or_else(|| Error::NoHandler(job_type.clone()))
 }
 
-async fn audit(caller: &Caller, tenant: &Tenant, all_tenants: bool, action: &str, subject: String) {
+pub(super) async fn audit(
+    caller: &Caller,
+    tenant: &Tenant,
+    all_tenants: bool,
+    action: &str,
+    subject: String,
+) {
     if all_tenants {
         caller.audit_as_operator(action, &format!("{subject} for all tenants")).await;
     } else {

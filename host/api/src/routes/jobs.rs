@@ -13,6 +13,11 @@ use crate::{
 
 const PAGE_SIZE: usize = 100;
 
+/// Show a job, after waiting up to 55 s for it to end.
+#[utoipa::path(
+    get, path = "/v1/jobs/{id}", operation_id = "jobs_show", security(("token" = ["read"])),
+    params(wire::JobQuery), responses((status = 200, body = wire::Job)),
+)]
 pub(super) async fn show(
     caller: Caller,
     Path(id): Path<JobId>,
@@ -23,6 +28,11 @@ pub(super) async fn show(
     Ok(Json(wire::Job::new(job.ok_or_else(|| not_found(&id))?, query.payload)))
 }
 
+/// List a type's jobs in one state. A page can be empty before the end.
+#[utoipa::path(
+    get, path = "/v1/queues/{type}/jobs", operation_id = "jobs_list", security(("token" = ["read"])),
+    params(wire::JobsQuery), responses((status = 200, body = wire::Items<wire::Job>)),
+)]
 pub(super) async fn list(
     caller: Caller,
     Path(job_type): Path<JobType>,
@@ -47,6 +57,11 @@ pub(super) async fn list(
     Ok(Json(Vec::new().into()))
 }
 
+/// Make an abandoned job ready again.
+#[utoipa::path(
+    post, path = "/v1/jobs/{id}/retry", operation_id = "jobs_retry", security(("token" = ["admin"])),
+    responses((status = 200, body = wire::Retried)),
+)]
 pub(super) async fn retry(caller: Caller, Path(id): Path<JobId>) -> Reply<wire::Retried> {
     let queue = caller.tenant(Scope::Admin).await?.queue_of(&id)?;
     if queue.retry(&id).await? {
@@ -59,6 +74,11 @@ pub(super) async fn retry(caller: Caller, Path(id): Path<JobId>) -> Reply<wire::
     Err(Problem::new(StatusCode::CONFLICT, detail))
 }
 
+/// Cancel a job.
+#[utoipa::path(
+    post, path = "/v1/jobs/{id}/cancel", operation_id = "jobs_cancel", security(("token" = ["enqueue"])),
+    responses((status = 200, body = wire::Cancelled)),
+)]
 pub(super) async fn cancel(caller: Caller, Path(id): Path<JobId>) -> Reply<wire::Cancelled> {
     let queue = caller.tenant(Scope::Enqueue).await?.queue_of(&id)?;
     if queue.cancel(&id).await? {
@@ -72,6 +92,11 @@ pub(super) async fn cancel(caller: Caller, Path(id): Path<JobId>) -> Reply<wire:
     ))
 }
 
+/// Find a job by its idempotency key.
+#[utoipa::path(
+    get, path = "/v1/queues/{type}/idempotency-keys/{key}", operation_id = "jobs_find", security(("token" = ["read"])),
+    params(wire::SourceQuery), responses((status = 200, body = wire::Found)),
+)]
 pub(super) async fn find(
     caller: Caller,
     Path((job_type, key)): Path<(JobType, String)>,

@@ -12,6 +12,11 @@ const PAGE_SIZE: usize = 100;
 const MAX_PAGE_SIZE: usize = 1000;
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 
+/// Read the tenant's log. Its `next` is never null.
+#[utoipa::path(
+    get, path = "/v1/logs", operation_id = "logs_read", security(("token" = ["read"])),
+    params(wire::LogQuery), responses((status = 200, body = wire::Items<wire::LogEntry>)),
+)]
 pub(super) async fn read(
     caller: Caller,
     Query(query): Query<wire::LogQuery>,

@@ -5,6 +5,7 @@ mod cases;
 mod control;
 mod drupal;
 mod enqueue;
+mod fleet;
 mod handlers;
 mod jobs;
 mod logs;
@@ -14,69 +15,77 @@ mod schedules;
 mod tenants;
 mod tokens;
 mod variables;
+mod versions;
+mod why;
 
 use axum::{
     Json, Router,
-    extract::State,
     http::{Method, StatusCode, Uri},
-    routing::{delete, get, post, put},
+    routing::get,
 };
-use jobcell_worker::Health;
+use utoipa_axum::{router::OpenApiRouter, routes};
 
-use crate::{Api, caller::Caller, problem::Problem, wire};
+use crate::{Api, openapi, problem::Problem};
 
+/// How many queues, or tenants, a listing asks Redis about at once.
+pub(crate) const COUNTED_AT_ONCE: usize = 128;
 /// Proxies close a request that is silent for much longer. A caller that wants more asks again.
 const MAX_WAIT: std::time::Duration = std::time::Duration::from_secs(55);
 
 type Reply<T> = Result<Json<T>, Problem>;
 
 pub(crate) fn v1(api: Api) -> Router {
-    Router::new()
-        .route("/v1/queues", get(queues::status))
-        .route("/v1/queues/{type}", delete(queues::delete))
-        .route("/v1/queues/{type}/jobs", get(jobs::list).post(enqueue::one))
-        .route("/v1/queues/{type}/jobs/bulk", post(enqueue::many))
-        .route("/v1/queues/{type}/retry", post(control::retry))
-        .route("/v1/queues/{type}/cancel", post(control::cancel))
-        .route("/v1/queues/{type}/purge", post(control::purge))
-        .route("/v1/queues/{type}/pause", post(control::pause))
-        .route("/v1/queues/{type}/resume", post(control::resume))
-        .route("/v1/pause", post(control::pause_tenant))
-        .route("/v1/resume", post(control::resume_tenant))
-        .route("/v1/jobs/{id}/cancel", post(jobs::cancel))
-        .route("/v1/queues/{type}/idempotency-keys/{key}", get(jobs::find))
-        .route("/v1/batches", post(batches::create))
-        .route("/v1/batches", get(batches::list))
-        .route("/v1/batches/{id}", get(batches::show))
-        .route("/v1/batches/{id}/seal", post(batches::seal))
-        .route("/v1/schedules", get(schedules::list))
-        .route("/v1/schedules/{name}", get(schedules::show))
-        .route("/v1/schedules/{name}", put(schedules::set))
-        .route("/v1/schedules/{name}", delete(schedules::remove))
-        .route("/v1/jobs/{id}", get(jobs::show))
-        .route("/v1/jobs/{id}/case", get(cases::export))
-        .route("/v1/handlers/{type}/components/{digest}", get(cases::component))
-        .route("/v1/logs", get(logs::read))
-        .route("/v1/jobs/{id}/retry", post(jobs::retry))
-        .route("/v1/handlers/{type}", get(handlers::show).put(handlers::deploy))
-        .route("/v1/handlers/{type}", delete(handlers::remove).patch(handlers::change))
-        .route("/v1/handlers/{type}/config/{name}", put(variables::set_config))
-        .route("/v1/handlers/{type}/config/{name}", delete(variables::unset_config))
-        .route("/v1/handlers/{type}/secrets/{name}", put(variables::set_secret))
-        .route("/v1/handlers/{type}/secrets/{name}", delete(variables::unset_secret))
-        .route("/v1/drupal/queues/{type}", get(drupal::count).put(drupal::create))
-        .route("/v1/drupal/queues/{type}/claim", post(drupal::claim))
-        .route("/v1/drupal/items/{id}", delete(drupal::delete))
-        .route("/v1/drupal/items/{id}/release", post(drupal::release))
-        .route("/v1/check", get(queues::check))
-        .route("/v1/limits", get(limits))
-        .route("/v1/tokens", get(tokens::list).post(tokens::create))
-        .route("/v1/tokens/{id}", delete(tokens::revoke))
-        .route("/v1/tenants", get(tenants::list).post(tenants::create))
-        .route("/v1/tenants/{name}", get(tenants::show).patch(tenants::change).delete(tenants::delete))
-        .route("/v1/usage", get(records::usage))
-        .route("/v1/audit", get(records::audit))
-        .route("/v1/state/{key}", get(records::state))
+    let (router, document) = OpenApiRouter::new()
+        .routes(routes!(enqueue::one, jobs::list))
+        .routes(routes!(enqueue::many))
+        .routes(routes!(jobs::show))
+        .routes(routes!(jobs::find))
+        .routes(routes!(jobs::retry))
+        .routes(routes!(jobs::cancel))
+        .routes(routes!(why::why))
+        .routes(routes!(cases::export))
+        .routes(routes!(cases::component))
+        .routes(routes!(queues::status))
+        .routes(routes!(queues::delete))
+        .routes(routes!(queues::causes))
+        .routes(routes!(queues::check))
+        .routes(routes!(control::retry))
+        .routes(routes!(control::cancel))
+        .routes(routes!(control::purge))
+        .routes(routes!(control::pause))
+        .routes(routes!(control::resume))
+        .routes(routes!(control::pause_tenant))
+        .routes(routes!(control::resume_tenant))
+        .routes(routes!(batches::create, batches::list))
+        .routes(routes!(batches::show))
+        .routes(routes!(batches::seal))
+        .routes(routes!(schedules::list))
+        .routes(routes!(schedules::show, schedules::set, schedules::remove))
+        .routes(routes!(handlers::deploy, handlers::show, handlers::change, handlers::remove))
+        .routes(routes!(versions::list))
+        .routes(routes!(versions::roll_back))
+        .routes(routes!(versions::promote))
+        .routes(routes!(variables::set_config, variables::unset_config))
+        .routes(routes!(variables::set_secret, variables::unset_secret))
+        .routes(routes!(logs::read))
+        .routes(routes!(records::usage))
+        .routes(routes!(records::audit))
+        .routes(routes!(records::state))
+        .routes(routes!(tokens::list, tokens::create))
+        .routes(routes!(tokens::revoke))
+        .routes(routes!(tenants::list, tenants::create))
+        .routes(routes!(tenants::show, tenants::change, tenants::delete))
+        .routes(routes!(fleet::daemons))
+        .routes(routes!(fleet::activity))
+        .routes(routes!(fleet::identity))
+        .routes(routes!(fleet::limits))
+        .routes(routes!(drupal::count, drupal::create))
+        .routes(routes!(drupal::claim))
+        .routes(routes!(drupal::release))
+        .routes(routes!(drupal::delete))
+        .split_for_parts();
+    router
+        .route("/openapi.json", get(async || Json(openapi::complete(document))))
         .fallback(async |method, uri| no_route(StatusCode::NOT_FOUND, &method, &uri))
         .method_not_allowed_fallback(async |method, uri| {
             no_route(StatusCode::METHOD_NOT_ALLOWED, &method, &uri)
@@ -84,22 +93,9 @@ pub(crate) fn v1(api: Api) -> Router {
         .with_state(api)
 }
 
-pub(crate) fn probes(health: Health) -> Router {
-    let readiness = async move || match health.obstacle() {
-        None => Ok("ready\n"),
-        Some(obstacle) => Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, obstacle)),
-    };
-    Router::new().route("/healthz", get("alive\n")).route("/readyz", get(readiness))
-}
-
-async fn limits(_: Caller, State(api): State<Api>) -> Json<wire::Limits> {
-    let payload_bytes = api.client.options().payload_limit.as_u64();
-    Json(wire::Limits { payload_bytes, component_bytes: api.limits.component.as_u64() })
-}
-
 fn no_route(status: StatusCode, method: &Method, uri: &Uri) -> Problem {
     Problem::new(
         status,
-        format!("there is no route {method} {:.200}\nhelp: docs/api.md lists the routes", uri.path()),
+        format!("there is no route {method} {:.200}\nhelp: /openapi.json lists the routes", uri.path()),
     )
 }

@@ -4,20 +4,28 @@ use axum::Json;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use jobcell_queue::{JobType, Queue, Scope, Tenant};
 
-use super::Reply;
+use super::{COUNTED_AT_ONCE, Reply};
 use crate::{
     caller::Caller,
     request::{Path, Query},
     wire,
 };
 
-const COUNTED_AT_ONCE: usize = 64;
-
-pub(super) async fn status(caller: Caller) -> Reply<wire::Items<wire::QueueStatus>> {
-    let queues = stream::iter(caller.queues(Scope::Read).await?);
-    let counted = queues.map(|queue| queue_status(caller.owner_of(&queue), queue)).buffered(COUNTED_AT_ONCE);
+/// Count the jobs of every queue.
+#[utoipa::path(
+    get, path = "/v1/queues", operation_id = "queues_status", security(("token" = ["read"])),
+    params(wire::PageQuery), responses((status = 200, body = wire::Items<wire::QueueStatus>)),
+)]
+pub(super) async fn status(
+    caller: Caller,
+    Query(page): Query<wire::PageQuery>,
+) -> Reply<wire::Items<wire::QueueStatus>> {
+    let wire::Items { items: queues, next } = page.cut(caller.queues(Scope::Read).await?)?;
+    let counted = stream::iter(queues)
+        .map(|queue| queue_status(caller.owner_of(&queue), queue))
+        .buffered(COUNTED_AT_ONCE);
     let statuses: Vec<_> = counted.try_collect().await?;
-    Ok(Json(statuses.into_iter().flatten().collect::<Vec<_>>().into()))
+    Ok(Json(wire::Items { items: statuses.into_iter().flatten().collect(), next }))
 }
 
 /// `None` for a queue of ours that has neither jobs nor a handler.
@@ -34,19 +42,52 @@ async fn queue_status(tenant: Tenant, queue: Queue) -> jobcell_queue::Result<Opt
         claimed: counts.claimed,
         abandoned: counts.abandoned,
         done: counts.done,
+        oldest_ready_ms: counts.longest_wait.map(|wait| wait.as_millis() as u64),
         paused: pauses.0 || pauses.1,
         handler: handler.map(|handler| handler.digest.to_string()),
     }))
 }
 
-pub(super) async fn check(caller: Caller) -> Reply<wire::Items<wire::QueueCheck>> {
-    let mut checks = Vec::new();
-    for queue in caller.queues(Scope::Admin).await? {
-        checks.push(wire::QueueCheck { queue: queue.name().into(), findings: queue.check().await? });
+/// Verify the queues' invariants.
+#[utoipa::path(
+    get, path = "/v1/check", operation_id = "queues_check", security(("token" = ["admin"])),
+    params(wire::PageQuery), responses((status = 200, body = wire::Items<wire::QueueCheck>)),
+)]
+pub(super) async fn check(
+    caller: Caller,
+    Query(page): Query<wire::PageQuery>,
+) -> Reply<wire::Items<wire::QueueCheck>> {
+    let (queues, mut items) = (page.cut(caller.queues(Scope::Admin).await?)?, Vec::new());
+    for queue in queues.items {
+        items.push(wire::QueueCheck { queue: queue.name().into(), findings: queue.check().await? });
     }
-    Ok(Json(checks.into()))
+    Ok(Json(wire::Items { items, next: queues.next }))
 }
 
+/// Group a queue's newest 10,000 abandoned jobs by cause.
+#[utoipa::path(
+    get, path = "/v1/queues/{type}/causes", operation_id = "queues_causes", security(("token" = ["read"])),
+    params(wire::SourceQuery), responses((status = 200, body = wire::Items<wire::CauseGroup>)),
+)]
+pub(super) async fn causes(
+    caller: Caller,
+    Path(job_type): Path<JobType>,
+    Query(query): Query<wire::SourceQuery>,
+) -> Reply<wire::Items<wire::CauseGroup>> {
+    let groups = caller.queue(Scope::Read, &job_type, query.source.as_deref()).await?.causes().await?;
+    Ok(Json(wire::Items::from(groups).map(|it| wire::CauseGroup {
+        cause: it.cause.to_string(),
+        count: it.count,
+        newest: it.newest.to_string(),
+        message: it.message,
+    })))
+}
+
+/// Delete a queue's jobs and results.
+#[utoipa::path(
+    delete, path = "/v1/queues/{type}", operation_id = "queues_delete", security(("token" = ["admin"])),
+    params(wire::SourceQuery), responses((status = 200, body = wire::Deleted)),
+)]
 pub(super) async fn delete(
     caller: Caller,
     Path(job_type): Path<JobType>,

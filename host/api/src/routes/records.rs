@@ -18,6 +18,11 @@ use crate::{
 
 const TENANTS_AT_ONCE: usize = 32;
 
+/// Show what each job type has used, by day.
+#[utoipa::path(
+    get, path = "/v1/usage", operation_id = "records_usage", security(("token" = ["read"])),
+    params(wire::UsageQuery), responses((status = 200, body = wire::Items<wire::Usage>)),
+)]
 pub(super) async fn usage(
     caller: Caller,
     Query(query): Query<wire::UsageQuery>,
@@ -26,7 +31,9 @@ pub(super) async fn usage(
     let rows: Vec<_> =
         tenants.map(|tenant| usage_of(tenant, &query)).buffered(TENANTS_AT_ONCE).try_concat().await?;
     if !query.csv {
-        return Ok(Json(wire::Items::from(rows)).into_response());
+        return Ok(
+            Json(wire::PageQuery { cursor: query.cursor, limit: query.limit }.cut(rows)?).into_response()
+        );
     }
     let csv = to_csv(&rows).map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error))?;
     Ok(([(header::CONTENT_TYPE, "text/csv; charset=utf-8")], csv).into_response())
@@ -64,7 +71,15 @@ fn to_csv(rows: &[wire::Usage]) -> csv::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub(super) async fn audit(caller: Caller) -> Reply<wire::Items<wire::AuditEntry>> {
+/// Show who changed what, newest first.
+#[utoipa::path(
+    get, path = "/v1/audit", operation_id = "records_audit", security(("token" = ["admin"])),
+    params(wire::PageQuery), responses((status = 200, body = wire::Items<wire::AuditEntry>)),
+)]
+pub(super) async fn audit(
+    caller: Caller,
+    Query(page): Query<wire::PageQuery>,
+) -> Reply<wire::Items<wire::AuditEntry>> {
     let entries = caller.tenant(Scope::Admin).await?.audit_log().await?.into_iter();
     let entries = entries.map(|it| wire::AuditEntry {
         at: it.at.map(wire::time),
@@ -72,9 +87,14 @@ pub(super) async fn audit(caller: Caller) -> Reply<wire::Items<wire::AuditEntry>
         action: it.action,
         subject: it.subject,
     });
-    Ok(Json(entries.collect::<Vec<_>>().into()))
+    Ok(Json(page.cut(entries.collect())?))
 }
 
+/// Read a value of the tenant's state.
+#[utoipa::path(
+    get, path = "/v1/state/{key}", operation_id = "records_state", security(("token" = ["read"])),
+    responses((status = 200, body = wire::StateValue)),
+)]
 pub(super) async fn state(caller: Caller, Path(key): Path<String>) -> Reply<wire::StateValue> {
     let Some(value) = caller.tenant(Scope::Read).await?.state(&key).await? else {
         return Err(Problem::new(

@@ -9,13 +9,18 @@ use super::Reply;
 use crate::{
     caller::Caller,
     problem::Problem,
-    request::{self, Path, SMALL_BODY},
+    request::{self, Path, Query, SMALL_BODY},
     wire,
 };
 
 /// Settings by name. A null lifts a ceiling.
 type Patch = Map<String, Value>;
 
+/// Create a tenant from its `name` and any settings.
+#[utoipa::path(
+    post, path = "/v1/tenants", operation_id = "tenants_create", security(("token" = ["operator"])),
+    request_body = Object, responses((status = 200, body = wire::Tenant)),
+)]
 pub(super) async fn create(caller: Caller, body: Body) -> Reply<wire::Tenant> {
     let client = caller.operator()?;
     let mut patch: Patch = request::json(body, SMALL_BODY).await?;
@@ -28,20 +33,38 @@ pub(super) async fn create(caller: Caller, body: Body) -> Reply<wire::Tenant> {
     describe(&tenant).await
 }
 
-pub(super) async fn list(caller: Caller) -> Reply<wire::Items<wire::Tenant>> {
+/// List the tenants.
+#[utoipa::path(
+    get, path = "/v1/tenants", operation_id = "tenants_list", security(("token" = ["operator"])),
+    params(wire::PageQuery), responses((status = 200, body = wire::Items<wire::Tenant>)),
+)]
+pub(super) async fn list(
+    caller: Caller,
+    Query(page): Query<wire::PageQuery>,
+) -> Reply<wire::Items<wire::Tenant>> {
     let tenants = caller.operator()?.tenants().await?.into_iter();
     let listed = tenants.map(|(tenant, settings)| wire::Tenant {
         name: tenant.name().to_string(),
         settings,
         used: None,
     });
-    Ok(Json(listed.collect::<Vec<_>>().into()))
+    Ok(Json(page.cut(listed.collect())?))
 }
 
+/// Show a tenant, with what it has used.
+#[utoipa::path(
+    get, path = "/v1/tenants/{name}", operation_id = "tenants_show", security(("token" = ["read"])),
+    responses((status = 200, body = wire::Tenant)),
+)]
 pub(super) async fn show(caller: Caller, Path(name): Path<TenantName>) -> Reply<wire::Tenant> {
     describe(&caller.naming(name).tenant(Scope::Read).await?).await
 }
 
+/// Change the settings that are given. A null lifts a ceiling.
+#[utoipa::path(
+    patch, path = "/v1/tenants/{name}", operation_id = "tenants_change", security(("token" = ["operator"])),
+    request_body = Object, responses((status = 200, body = wire::Tenant)),
+)]
 pub(super) async fn change(caller: Caller, Path(name): Path<TenantName>, body: Body) -> Reply<wire::Tenant> {
     let tenant = caller.operator()?.tenant_named(name);
     let patch: Patch = request::json(body, SMALL_BODY).await?;
@@ -50,6 +73,11 @@ pub(super) async fn change(caller: Caller, Path(name): Path<TenantName>, body: B
     describe(&tenant).await
 }
 
+/// Delete a tenant with all that it has.
+#[utoipa::path(
+    delete, path = "/v1/tenants/{name}", operation_id = "tenants_delete", security(("token" = ["operator"])),
+    responses((status = 200, body = wire::Deleted)),
+)]
 pub(super) async fn delete(caller: Caller, Path(name): Path<TenantName>) -> Reply<wire::Deleted> {
     caller.operator()?.tenant_named(name.clone()).delete().await?;
     caller.audit_as_operator("delete-tenant", name.as_str()).await;

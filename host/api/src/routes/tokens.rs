@@ -7,10 +7,15 @@ use super::Reply;
 use crate::{
     caller::Caller,
     problem::Problem,
-    request::{self, Path, SMALL_BODY},
+    request::{self, Path, Query, SMALL_BODY},
     wire,
 };
 
+/// Make a token.
+#[utoipa::path(
+    post, path = "/v1/tokens", operation_id = "tokens_create", security(("token" = ["admin"])),
+    request_body = wire::NewToken, responses((status = 200, body = wire::Token)),
+)]
 pub(super) async fn create(caller: Caller, body: Body) -> Reply<wire::Token> {
     let tenant = caller.tenant(Scope::Admin).await?;
     let wire::NewToken { scopes } = request::json(body, SMALL_BODY).await?;
@@ -22,10 +27,23 @@ pub(super) async fn create(caller: Caller, body: Body) -> Reply<wire::Token> {
     Ok(Json(wire::Token { token: Some(token), ..created }))
 }
 
-pub(super) async fn list(caller: Caller) -> Reply<wire::Items<wire::Token>> {
-    Ok(Json(listed(&caller.tenant(Scope::Admin).await?).await?.into()))
+/// List the tenant's tokens.
+#[utoipa::path(
+    get, path = "/v1/tokens", operation_id = "tokens_list", security(("token" = ["admin"])),
+    params(wire::PageQuery), responses((status = 200, body = wire::Items<wire::Token>)),
+)]
+pub(super) async fn list(
+    caller: Caller,
+    Query(page): Query<wire::PageQuery>,
+) -> Reply<wire::Items<wire::Token>> {
+    Ok(Json(page.cut(listed(&caller.tenant(Scope::Admin).await?).await?)?))
 }
 
+/// Revoke a token.
+#[utoipa::path(
+    delete, path = "/v1/tokens/{id}", operation_id = "tokens_revoke", security(("token" = ["admin"])),
+    responses((status = 200, body = wire::Deleted)),
+)]
 pub(super) async fn revoke(caller: Caller, Path(id): Path<String>) -> Reply<wire::Deleted> {
     let tenant = caller.tenant(Scope::Admin).await?;
     if !tenant.revoke_token(&id).await? {

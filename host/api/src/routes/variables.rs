@@ -14,6 +14,12 @@ use crate::{
 
 type Named = Path<(JobType, String)>;
 
+/// Set a config value to the body.
+#[utoipa::path(
+    put, path = "/v1/handlers/{type}/config/{name}", operation_id = "variables_set_config", security(("token" = ["deploy"])),
+    request_body(content = String, content_type = "text/plain"),
+    responses((status = 200, body = wire::Handler)),
+)]
 pub(super) async fn set_config(
     caller: Caller,
     Path((job_type, name)): Named,
@@ -24,12 +30,24 @@ pub(super) async fn set_config(
     changed(&caller, &tenant, "set-config", (&job_type, &name)).await
 }
 
+/// Remove a config value.
+#[utoipa::path(
+    delete, path = "/v1/handlers/{type}/config/{name}", operation_id = "variables_unset_config", security(("token" = ["deploy"])),
+    responses((status = 200, body = wire::Handler)),
+)]
 pub(super) async fn unset_config(caller: Caller, Path((job_type, name)): Named) -> Reply<wire::Handler> {
     let tenant = caller.tenant(Scope::Deploy).await?;
     tenant.set_config(&job_type, &name, None).await?;
     changed(&caller, &tenant, "unset-config", (&job_type, &name)).await
 }
 
+/// Set a secret to the body.
+#[utoipa::path(
+    put, path = "/v1/handlers/{type}/secrets/{name}", operation_id = "variables_set_secret", security(("token" = ["deploy"])),
+    params(wire::SecretOptions),
+    request_body(content = String, content_type = "text/plain"),
+    responses((status = 200, body = wire::Handler)),
+)]
 pub(super) async fn set_secret(
     caller: Caller,
     Path((job_type, name)): Named,
@@ -42,6 +60,11 @@ pub(super) async fn set_secret(
     changed(&caller, &tenant, "set-secret", (&job_type, &name)).await
 }
 
+/// Remove a secret.
+#[utoipa::path(
+    delete, path = "/v1/handlers/{type}/secrets/{name}", operation_id = "variables_unset_secret", security(("token" = ["deploy"])),
+    responses((status = 200, body = wire::Handler)),
+)]
 pub(super) async fn unset_secret(caller: Caller, Path((job_type, name)): Named) -> Reply<wire::Handler> {
     let tenant = caller.tenant(Scope::Deploy).await?;
     tenant.remove_secret(&job_type, &name).await?;

@@ -4,25 +4,28 @@ use std::time::Duration;
 
 use jobcell_queue as queue;
 use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use super::{QueueName, text_or_base64, time};
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct DrupalQueue {
     #[serde(flatten)]
     pub name: QueueName,
     pub items: u64,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct ClaimQuery {
     pub source: Option<String>,
     #[serde(with = "humantime_serde")]
+    #[param(value_type = Option<String>)]
     pub lease: Option<Duration>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct DrupalItem {
     pub id: String,
     pub enqueued_at: Option<String>,
@@ -39,7 +42,7 @@ impl From<queue::DrupalItem> for DrupalItem {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Released {
     pub released: u64,
 }

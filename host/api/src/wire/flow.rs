@@ -4,19 +4,26 @@ use std::time::Duration;
 
 use jobcell_queue as queue;
 use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use super::time;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct Selection {
     pub source: Option<String>,
+    #[param(value_type = Option<String>)]
     pub state: Option<queue::State>,
+    #[param(value_type = Option<String>)]
     pub cause: Option<queue::Cause>,
     #[serde(with = "humantime_serde")]
+    #[param(value_type = Option<String>)]
     pub older_than: Option<Duration>,
     #[serde(with = "humantime_serde")]
+    #[param(value_type = Option<String>)]
     pub newer_than: Option<Duration>,
+    #[param(required = false)]
     pub dry_run: bool,
 }
 
@@ -29,30 +36,32 @@ impl From<&Selection> for queue::Selection {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Cancelled {
     pub cancelled: u64,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Purged {
     pub purged: u64,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Paused {
     pub paused: bool,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct NewBatch {
+    #[param(value_type = Option<String>)]
     pub follow_up: Option<queue::JobType>,
     /// JSON, as text.
     pub follow_up_data: Option<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Batch {
     pub id: String,
     pub total: u64,
@@ -82,16 +91,20 @@ impl From<queue::Batch> for Batch {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewSchedule {
     #[serde(rename = "type")]
+    #[schema(value_type = String)]
     pub job_type: queue::JobType,
     pub cron: String,
     pub time_zone: Option<String>,
     pub payload: Option<String>,
+    #[schema(value_type = Option<String>)]
     pub priority: Option<queue::Priority>,
+    #[schema(value_type = Option<String>)]
     pub missed: Option<queue::Missed>,
+    #[schema(value_type = Option<String>)]
     pub overlap: Option<queue::Overlap>,
 }
 
@@ -107,14 +120,17 @@ impl From<NewSchedule> for queue::Schedule {
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct DryRun {
+    #[param(required = false)]
     pub dry_run: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Schedule {
+    pub tenant: String,
     pub name: String,
     #[serde(rename = "type")]
     pub job_type: String,

@@ -5,30 +5,48 @@ use std::{collections::BTreeMap, time::Duration};
 use bytesize::ByteSize;
 use jobcell_queue as queue;
 use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use super::{Limit, time};
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct HandlerOptions {
+    #[param(required = false)]
     pub all_tenants: bool,
+    /// For a deploy: the percentage of jobs that it is to get as a canary.
+    pub canary: Option<u8>,
+    /// How long a canary runs at least. The default is 5m.
     #[serde(with = "humantime_serde")]
+    #[param(value_type = Option<String>)]
+    pub canary_time: Option<Duration>,
+    #[serde(with = "humantime_serde")]
+    #[param(value_type = Option<String>)]
     pub timeout: Option<Duration>,
     #[serde(serialize_with = "exact_size")]
+    #[param(value_type = Option<String>)]
     pub memory: Option<ByteSize>,
     pub max_attempts: Option<u32>,
     #[serde(with = "humantime_serde")]
+    #[param(value_type = Option<String>)]
     pub backoff: Option<Duration>,
     #[serde(with = "humantime_serde")]
+    #[param(value_type = Option<String>)]
     pub max_backoff: Option<Duration>,
     pub keep_results: Option<u32>,
     #[serde(with = "humantime_serde")]
+    #[param(value_type = Option<String>)]
     pub keep_results_for: Option<Duration>,
     #[serde(with = "humantime_serde")]
+    #[param(value_type = Option<String>)]
     pub keep_abandoned_for: Option<Duration>,
+    #[param(value_type = Option<String>)]
     pub concurrency: Option<Limit<u32>>,
+    #[param(value_type = Option<String>)]
     pub rate: Option<Limit<queue::Rate>>,
     #[serde(with = "humantime_serde")]
+    #[param(value_type = Option<String>)]
     pub max_snooze_age: Option<Duration>,
     pub raw_php: Option<bool>,
     pub reuse: Option<bool>,
@@ -45,13 +63,15 @@ pub fn exact_size<S: serde::Serializer>(size: &Option<ByteSize>, serializer: S) 
     size.map(|size| size.as_u64()).serialize(serializer)
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct HandlerQuery {
+    #[param(required = false)]
     pub all_tenants: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Handler {
     /// `None` for the handler of all tenants as such.
     pub tenant: Option<String>,
@@ -60,6 +80,7 @@ pub struct Handler {
     pub all_tenants: bool,
     pub digest: String,
     #[serde(with = "humantime_serde")]
+    #[schema(value_type = String)]
     pub timeout: Duration,
     pub memory_bytes: u64,
     #[serde(flatten)]
@@ -73,10 +94,19 @@ pub struct Handler {
     pub config: BTreeMap<String, String>,
     pub secrets: BTreeMap<String, SecretInfo>,
     pub deployed_at: String,
+    pub canary: Option<CanaryInfo>,
+}
+
+/// The version that is on trial beside a handler.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct CanaryInfo {
+    pub version: u32,
+    pub digest: String,
+    pub percent: u8,
 }
 
 /// All but its value.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct SecretInfo {
     pub key_id: String,
     pub header: Option<String>,
@@ -89,7 +119,7 @@ impl Handler {
         job_type: &queue::JobType,
         deployment: queue::Deployment,
     ) -> Self {
-        let queue::Deployment { handler, variables, is_shared, .. } = deployment;
+        let queue::Deployment { handler, variables, is_shared, canary, .. } = deployment;
         let secrets = variables.secrets.into_iter().map(|(name, secret)| {
             let key_id = secret.key_id().to_owned();
             let (header, origin) = secret.header.map(|header| (header.name, header.origin)).unzip();
@@ -112,11 +142,17 @@ impl Handler {
             config: variables.config,
             secrets: secrets.collect(),
             deployed_at: time(handler.deployed_at),
+            canary: canary.map(|it| CanaryInfo {
+                version: it.version,
+                digest: it.handler.digest.to_string(),
+                percent: it.percent,
+            }),
         }
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct SecretOptions {
     pub header: Option<String>,

@@ -6,19 +6,25 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use jobcell_queue as queue;
 use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use super::{QueueName, text_or_base64, time};
 
 /// A job to enqueue. As a query string it has no payload: that is the request's body. Only there does it
 /// have a source.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, IntoParams, ToSchema)]
+#[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct NewJob {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
+    #[param(ignore)]
     pub payload: Option<String>,
+    #[param(ignore)]
     pub payload_base64: Option<String>,
     #[serde(with = "humantime_serde", skip_serializing_if = "Option::is_none")]
+    #[param(value_type = Option<String>)]
+    #[schema(value_type = Option<String>)]
     pub delay: Option<Duration>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dedup: Option<String>,
@@ -27,35 +33,53 @@ pub struct NewJob {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub root: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[param(value_type = Option<String>)]
+    #[schema(value_type = Option<String>)]
     pub root_time: Option<Timestamp>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[param(required = false)]
     pub leaf: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[param(required = false)]
     pub awaited: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[param(value_type = Option<String>)]
+    #[schema(value_type = Option<String>)]
     pub priority: Option<queue::Priority>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub order_key: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub debounce: Option<String>,
     #[serde(with = "humantime_serde", skip_serializing_if = "Option::is_none")]
+    #[param(value_type = Option<String>)]
+    #[schema(value_type = Option<String>)]
     pub max_wait: Option<Duration>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[param(value_type = Option<String>)]
+    #[schema(value_type = Option<String>)]
     pub deadline: Option<Timestamp>,
     #[serde(with = "humantime_serde", skip_serializing_if = "Option::is_none")]
+    #[param(value_type = Option<String>)]
+    #[schema(value_type = Option<String>)]
     pub expires_in: Option<Duration>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[param(value_type = Option<String>)]
+    #[schema(value_type = Option<String>)]
     pub batch: Option<queue::BatchId>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[param(value_type = Option<String>)]
+    #[schema(value_type = Option<String>)]
     pub follow_up: Option<queue::JobType>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub follow_up_data: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[param(value_type = Option<String>)]
+    #[schema(value_type = Option<String>)]
     pub traceparent: Option<queue::TraceParent>,
 }
 
 /// Bytes under one of two names: as text where they are UTF-8, otherwise in base64.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub enum JobResult {
     #[serde(rename = "result")]
     Text(Option<String>),
@@ -80,7 +104,7 @@ impl JobResult {
 }
 
 /// States and causes are text here, because a client must accept ones that it does not know.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Job {
     pub id: String,
     #[serde(flatten)]
@@ -107,7 +131,7 @@ pub struct Job {
     pub failures: Vec<Failure>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Progress {
     pub percent: u8,
     pub message: String,
@@ -140,7 +164,7 @@ impl Job {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Failure {
     pub attempt: u32,
     pub cause: String,
@@ -164,26 +188,32 @@ impl From<queue::Failure> for Failure {
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct JobQuery {
     #[serde(with = "humantime_serde")]
+    #[param(value_type = Option<String>)]
     pub wait: Option<Duration>,
+    #[param(required = false)]
     pub payload: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub struct JobsQuery {
+    #[param(value_type = String)]
     pub state: queue::State,
     pub source: Option<String>,
     pub cursor: Option<String>,
     pub limit: Option<usize>,
     #[serde(default)]
+    #[param(required = false)]
     pub payload: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Found {
     pub id: String,
 }

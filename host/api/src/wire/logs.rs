@@ -4,21 +4,25 @@ use std::time::Duration;
 
 use jobcell_queue as queue;
 use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
 use super::time;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct LogQuery {
     #[serde(rename = "type")]
+    #[param(value_type = Option<String>)]
     pub job_type: Option<queue::JobType>,
     pub cursor: Option<String>,
     pub limit: Option<usize>,
     #[serde(with = "humantime_serde")]
+    #[param(value_type = Option<String>)]
     pub wait: Option<Duration>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct LogEntry {
     pub at: Option<String>,
     pub id: String,
@@ -28,12 +32,15 @@ pub struct LogEntry {
     pub outcome: String,
     pub message: String,
     pub output: String,
+    pub trace_id: Option<String>,
     pub skipped: u64,
 }
 
 impl From<queue::LogEntry> for LogEntry {
     fn from(entry: queue::LogEntry) -> Self {
-        let queue::LogEntry { at, id, job_type, attempt, outcome, message, output, skipped, .. } = entry;
-        Self { at: at.map(time), id, job_type, attempt, outcome, message, output, skipped }
+        let queue::LogEntry {
+            at, id, job_type, attempt, outcome, message, output, trace_id, skipped, ..
+        } = entry;
+        Self { at: at.map(time), id, job_type, attempt, outcome, message, output, trace_id, skipped }
     }
 }

@@ -1,5 +1,5 @@
 //! The JSON and the query strings of the API. Names here are promises.
-#![allow(missing_docs, reason = "docs/api.md describes every field")]
+#![allow(missing_docs, reason = "the names are those of docs/commands.md")]
 
 mod drupal;
 mod flow;
@@ -7,6 +7,7 @@ mod handlers;
 mod jobs;
 mod limit;
 mod logs;
+mod operations;
 mod page;
 mod tenants;
 
@@ -14,20 +15,23 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use jobcell_queue as queue;
 use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
-pub use self::{drupal::*, flow::*, handlers::*, jobs::*, limit::*, logs::*, page::*, tenants::*};
+pub use self::{
+    drupal::*, flow::*, handlers::*, jobs::*, limit::*, logs::*, operations::*, page::*, tenants::*,
+};
 
 /// Names the tenant to act on, where that is not the token's own.
 pub const TENANT_HEADER: &str = "jobcell-tenant";
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Problem {
     pub title: String,
     pub status: u16,
     pub detail: String,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct QueueName {
     pub tenant: String,
     #[serde(rename = "type")]
@@ -59,13 +63,14 @@ impl std::fmt::Display for QueueName {
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct SourceQuery {
     pub source: Option<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct QueueStatus {
     #[serde(flatten)]
     pub queue: QueueName,
@@ -75,30 +80,32 @@ pub struct QueueStatus {
     pub claimed: u64,
     pub abandoned: u64,
     pub done: u64,
+    /// For how long the job that has been ready for longest has been.
+    pub oldest_ready_ms: Option<u64>,
     /// Whether its type or its tenant is.
     pub paused: bool,
     /// The digest of its handler's component.
     pub handler: Option<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct QueueCheck {
     #[serde(flatten)]
     pub queue: QueueName,
     pub findings: Vec<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Retried {
     pub retried: u64,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Deleted {
     pub deleted: u64,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Limits {
     pub payload_bytes: u64,
     pub component_bytes: u64,

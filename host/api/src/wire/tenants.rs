@@ -3,8 +3,9 @@
 use jiff::civil::Date;
 use jobcell_queue as queue;
 use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Tenant {
     pub name: String,
     #[serde(flatten)]
@@ -14,13 +15,14 @@ pub struct Tenant {
     pub used: Option<queue::Totals>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewToken {
+    #[schema(value_type = Vec<String>)]
     pub scopes: Vec<queue::Scope>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Token {
     pub id: String,
     /// Only when it is made.
@@ -31,7 +33,7 @@ pub struct Token {
     pub created_at: String,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct AuditEntry {
     pub at: Option<String>,
     pub token: Option<String>,
@@ -39,17 +41,25 @@ pub struct AuditEntry {
     pub subject: String,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct UsageQuery {
+    #[param(value_type = Option<String>)]
     pub from: Option<Date>,
+    #[param(value_type = Option<String>)]
     pub to: Option<Date>,
+    /// All of it as CSV, in place of a page of JSON.
+    #[param(required = false)]
     pub csv: bool,
+    pub cursor: Option<String>,
+    pub limit: Option<usize>,
 }
 
 /// Flat, so that it is a row of CSV too.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Usage {
+    #[schema(value_type = String)]
     pub day: Date,
     pub tenant: String,
     #[serde(rename = "type")]
@@ -62,7 +72,7 @@ pub struct Usage {
     pub http_received_bytes: u64,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct StateValue {
     pub key: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -10,6 +10,7 @@ use humantime::format_duration;
 use jobcell_api::wire;
 use jobcell_queue::JobType;
 
+use super::versions::{self, Rollback};
 use crate::{
     api_client::{ApiClient, route},
     arguments,
@@ -39,8 +40,24 @@ pub(crate) struct Deploy {
     #[arg(long)]
     all_tenants: bool,
 
+    /// Give it only this share of the jobs at first, such as 10%. A job that it fails runs on the stable version
+    #[arg(long, value_name = "PERCENT", value_parser = percent, conflicts_with = "all_tenants")]
+    canary: Option<u8>,
+
+    /// How long the canary runs at least before it is promoted [default: 5m]
+    #[arg(long, value_name = "DUR", value_parser = humantime::parse_duration, requires = "canary")]
+    canary_time: Option<std::time::Duration>,
+
     #[command(flatten)]
     flags: HandlerFlags,
+}
+
+fn percent(text: &str) -> Result<u8, &'static str> {
+    text.trim_end_matches('%')
+        .parse()
+        .ok()
+        .filter(|it| (1..=100).contains(it))
+        .ok_or("use a whole percentage from 1% to 100%")
 }
 
 impl Deploy {
@@ -59,7 +76,12 @@ impl Deploy {
             ),
             _ => arguments::wrong_usage("outside a project, `deploy` needs FILE.wasm and --type"),
         };
-        output::reply(json, &upload(api, &file, &job_type, flags.options(self.all_tenants)?).await?, deployed)
+        let options = wire::HandlerOptions {
+            canary: self.canary,
+            canary_time: self.canary_time,
+            ..flags.options(self.all_tenants)?
+        };
+        output::reply(json, &upload(api, &file, &job_type, options).await?, deployed)
     }
 }
 
@@ -76,6 +98,9 @@ pub(super) async fn upload(
 }
 
 pub(super) fn deployed(handler: wire::Handler) -> String {
+    if let Some(canary) = handler.canary {
+        return format!("deployed a canary of {}: {}", handler.job_type, describe_canary(&canary));
+    }
     format!("deployed {} (component {:.12}, {})", handler.job_type, handler.digest, limits(&handler))
 }
 
@@ -90,7 +115,17 @@ pub(crate) enum HandlerCommand {
         #[command(flatten)]
         flags: Box<HandlerFlags>,
     },
-    /// Remove a handler, with its config values and secrets. Its jobs wait
+    /// List its last five versions
+    Versions(Named),
+    /// End its canary or, without one, go back to the version before
+    Rollback(Rollback),
+    /// Make its canary the handler now
+    Promote {
+        /// The job type
+        #[arg(value_name = "TYPE")]
+        job_type: JobType,
+    },
+    /// Remove a handler, with its versions, config values and secrets. Its jobs wait
     Remove(Named),
 }
 
@@ -98,11 +133,11 @@ pub(crate) enum HandlerCommand {
 pub(crate) struct Named {
     /// The job type
     #[arg(value_name = "TYPE")]
-    job_type: JobType,
+    pub(super) job_type: JobType,
 
     /// The handler that serves every tenant
     #[arg(long)]
-    all_tenants: bool,
+    pub(super) all_tenants: bool,
 }
 
 impl HandlerCommand {
@@ -124,6 +159,9 @@ impl HandlerCommand {
                 .await?,
                 describe,
             ),
+            Self::Versions(named) => versions::list(&named, api, json).await,
+            Self::Rollback(rollback) => rollback.run(api, json).await,
+            Self::Promote { job_type } => versions::promote(&job_type, api, json).await,
             Self::Remove(named) => {
                 let reply = api.call(Method::DELETE, &path(&named)?).await?;
                 output::reply(json, &reply, |_: wire::Deleted| {
@@ -132,6 +170,13 @@ impl HandlerCommand {
             }
         }
     }
+}
+
+fn describe_canary(canary: &wire::CanaryInfo) -> String {
+    format!(
+        "version {} (component {:.12}) gets {}% of the jobs",
+        canary.version, canary.digest, canary.percent
+    )
 }
 
 fn limits(handler: &wire::Handler) -> String {
@@ -170,6 +215,7 @@ fn describe(handler: wire::Handler) -> String {
         ("type", Some(handler.job_type.clone())),
         ("component", Some(handler.digest.clone())),
         ("deployed", Some(handler.deployed_at.clone())),
+        ("canary", handler.canary.as_ref().map(describe_canary)),
         ("limits", Some(limits(&handler))),
         ("at once", policy.concurrency.map(|jobs| jobs.to_string())),
         ("rate", policy.rate.map(|rate| rate.to_string())),

@@ -49,7 +49,7 @@ impl Logs {
 
 /// What the guest wrote is indented, so that it cannot pass for another entry.
 fn describe(entry: wire::LogEntry) -> String {
-    let wire::LogEntry { at, id, attempt, outcome, message, output, skipped, .. } = entry;
+    let wire::LogEntry { at, id, attempt, outcome, message, output, trace_id, skipped, .. } = entry;
     let gap = if skipped > 0 {
         format!("({} came too fast to keep)\n", output::count(skipped, "attempt"))
     } else {
@@ -61,5 +61,6 @@ fn describe(entry: wire::LogEntry) -> String {
         format!(": {}", message.trim_end().replace('\n', "\n    "))
     };
     let printed: String = output.lines().map(|line| format!("\n  | {line}")).collect();
-    format!("{gap}{}  {id}  attempt {attempt}  {outcome}{message}{printed}", at.unwrap_or_default())
+    let trace = trace_id.map(|id| format!("  trace {id}")).unwrap_or_default();
+    format!("{gap}{}  {id}{trace}  attempt {attempt}  {outcome}{message}{printed}", at.unwrap_or_default())
 }

@@ -9,6 +9,8 @@ mod enqueue_lines;
 mod handlers;
 mod jobs;
 mod logs;
+mod manual;
+mod operations;
 mod project;
 mod queues;
 mod records;
@@ -20,12 +22,14 @@ mod tenants;
 mod test;
 mod tokens;
 mod variables;
+mod versions;
 
 use anyhow::Result;
 use clap::Subcommand;
 
 use crate::{
     api_client::ApiClient,
+    doctor,
     logging::{self, LogFormat},
     settings::Settings,
 };
@@ -37,17 +41,31 @@ pub(crate) enum Command {
     /// Write a new handler's project
     New(project::New),
     /// Build the project in this folder, and print its component's path
+    #[command(after_help = "Example:\n  jobcell run \"$(jobcell build)\" hello")]
     Build,
     /// Run one attempt of a handler without Redis, and print its result
     Run(run::Run),
     /// Build the project in this folder, and run its cases
     Test(test::Test),
     /// Deploy the project in this folder on every save, and print its jobs as they end
+    #[command(after_help = "Example:\n  cd greet && jobcell dev")]
     Dev,
     /// Run an exported attempt again, offline
     Replay(replay::Replay),
     #[command(flatten)]
     Call(Call),
+    /// Examine this machine, the config and Redis, and say how to mend what is wrong
+    #[command(after_help = "Example:\n  jobcell doctor --config /etc/jobcell/config.toml")]
+    Doctor,
+    /// Print the script that completes commands in a shell
+    #[command(after_help = "Example:\n  source <(jobcell completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Write the man pages into a folder.
+    #[command(hide = true)]
+    Manual { folder: std::path::PathBuf },
     /// The child process that compiles a component.
     #[command(hide = true)]
     Compile { layout: String },
@@ -61,14 +79,23 @@ pub(crate) enum Call {
     /// Add a job, or one for each line of a file
     Enqueue(enqueue::Enqueue),
     /// Show one job, with its failed attempts
+    #[command(after_help = "Example:\n  jobcell job --type send-mail --idempotency-key order-7")]
     Job(jobs::Show),
+    /// Say what a job waits for
+    #[command(after_help = "Example:\n  jobcell why \"$(jobcell enqueue send-mail --delay 1h)\"")]
+    Why {
+        /// The job's id
+        id: jobcell_queue::JobId,
+    },
     /// List a job type's jobs in one state
+    #[command(after_help = "Example:\n  jobcell jobs --type send-mail --state abandoned")]
     Jobs(jobs::List),
     /// Save a job's last failed attempt as a file
     Export(replay::Export),
     /// Show what handlers have printed, and how they have failed
     Logs(logs::Logs),
     /// Count the jobs of every queue
+    #[command(after_help = "Example:\n  jobcell status --tenant acme --json")]
     Status,
     /// Make abandoned jobs ready again
     Retry(control::OneOrMany),
@@ -77,44 +104,63 @@ pub(crate) enum Call {
     /// Delete jobs in one state, and all that is kept of them
     Purge(control::Purge),
     /// Claim no more jobs of a type, or of the tenant
+    #[command(after_help = "Example:\n  jobcell pause send-mail")]
     Pause(control::Pausable),
     /// Undo a pause
+    #[command(after_help = "Example:\n  jobcell resume send-mail")]
     Resume(control::Pausable),
     /// Count jobs together, and follow them up
     #[command(subcommand)]
     Batch(batches::BatchCommand),
     /// Enqueue jobs at set times
     #[command(subcommand)]
+    #[command(after_help = "Example:\n  jobcell schedule set nightly --type report --cron '30 2 * * *'")]
     Schedule(schedules::ScheduleCommand),
+    /// End a handler's canary or, without one, go back to the version before
+    Rollback(versions::Rollback),
+    /// List the daemons, and their problems
+    #[command(after_help = "Example:\n  jobcell daemons --json")]
+    Daemons,
     /// Verify the queues' invariants
+    #[command(after_help = "Example:\n  jobcell check --tenant acme")]
     Check,
     /// Show what each job type has used, by day
+    #[command(after_help = "Example:\n  jobcell usage --from 2026-12-01 --csv")]
     Usage(records::Usage),
     /// Show who changed what, newest first
+    #[command(after_help = "Example:\n  jobcell audit --tenant acme")]
     Audit,
     /// Show, change or remove a handler
     #[command(subcommand)]
+    #[command(after_help = "Example:\n  jobcell handler set send-mail --rate 100/1m")]
     Handler(handlers::HandlerCommand),
     /// Manage a handler's config values
     #[command(subcommand)]
+    #[command(after_help = "Example:\n  jobcell config set sender shop@example.com --type send-mail")]
     Config(variables::ConfigCommand),
     /// Manage a handler's secrets
     #[command(subcommand)]
+    #[command(after_help = "Example:\n  jobcell secret set api-key --type send-mail < key.txt")]
     Secret(variables::SecretCommand),
     /// Read the tenant's key-value state
     #[command(subcommand)]
+    #[command(after_help = "Example:\n  jobcell state get words")]
     State(records::StateCommand),
     /// Manage queues
     #[command(subcommand)]
+    #[command(after_help = "Example:\n  jobcell queue delete send-mail")]
     Queue(queues::QueueCommand),
     /// Use a Drupal queue as Drupal's own interface does
     #[command(subcommand)]
+    #[command(after_help = "Example:\n  jobcell drupal claim-item mail")]
     Drupal(drupal::DrupalCommand),
     /// Manage tenants
     #[command(subcommand)]
+    #[command(after_help = "Example:\n  jobcell tenant create acme --weight 2 --max-queued 10000")]
     Tenant(tenants::TenantCommand),
     /// Manage API tokens
     #[command(subcommand)]
+    #[command(after_help = "Example:\n  jobcell token create --scope enqueue,read --tenant acme")]
     Token(tokens::TokenCommand),
 }
 
@@ -122,8 +168,8 @@ impl Command {
     pub(crate) async fn run(self, settings: &Settings) -> Result<()> {
         match &self {
             Self::Serve(serve) => serve.start_logging(settings)?,
-            // It prints failed attempts itself.
-            Self::Dev => logging::start(LogFormat::Text, "error")?,
+            // They print what they would be warned of.
+            Self::Dev | Self::Doctor => logging::start(LogFormat::Text, "error")?,
             _ => logging::start(LogFormat::Text, "warn")?,
         }
         match self {
@@ -135,6 +181,9 @@ impl Command {
             Self::Dev => dev::run(settings).await,
             Self::Replay(replay) => replay.run(settings).await,
             Self::Call(call) => call.run(&ApiClient::connect(settings).await?, settings.json).await,
+            Self::Doctor => doctor::run(settings).await,
+            Self::Completions { shell } => manual::completions(shell),
+            Self::Manual { folder } => manual::write_pages(&folder),
             Self::Compile { .. } => unreachable!("`main` runs it before anything else is set up"),
         }
     }
@@ -157,6 +206,9 @@ impl Call {
             Self::Resume(what) => what.run(("resume", "resumed"), api, json).await,
             Self::Batch(command) => command.run(api, json).await,
             Self::Schedule(command) => command.run(api, json).await,
+            Self::Why { id } => operations::why(&id, api, json).await,
+            Self::Rollback(rollback) => rollback.run(api, json).await,
+            Self::Daemons => operations::daemons(api, json).await,
             Self::Check => queues::check(api, json).await,
             Self::Usage(usage) => usage.run(api, json).await,
             Self::Audit => records::audit(api, json).await,

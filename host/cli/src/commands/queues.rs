@@ -12,7 +12,7 @@ use crate::{
 };
 
 pub(super) async fn status(api: &ApiClient, json: bool) -> Result<()> {
-    let queues: wire::Items<Raw> = api.get(&route(&["queues"], ())?).await?;
+    let queues: wire::Items<Raw> = api.all(&["queues"]).await?;
     if queues.items.is_empty() && !json {
         output::note("there are no queues yet; `jobcell deploy` or `jobcell enqueue` makes one");
         return Ok(());
@@ -37,7 +37,7 @@ pub(super) async fn status(api: &ApiClient, json: bool) -> Result<()> {
 }
 
 pub(super) async fn check(api: &ApiClient, json: bool) -> Result<()> {
-    let checks: wire::Items<Raw> = api.get(&route(&["check"], ())?).await?;
+    let checks: wire::Items<Raw> = api.all(&["check"]).await?;
     let (mut broken, mut printed) = (0, Ok(()));
     for item in &checks.items {
         let wire::QueueCheck { queue, findings } = output::parse(item)?;

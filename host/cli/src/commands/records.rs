@@ -32,7 +32,10 @@ pub(crate) struct Usage {
 
 impl Usage {
     pub(super) async fn run(self, api: &ApiClient, json: bool) -> Result<()> {
-        let route = route(&["usage"], wire::UsageQuery { from: self.from, to: self.to, csv: self.csv })?;
+        let route = route(
+            &["usage"],
+            wire::UsageQuery { from: self.from, to: self.to, csv: self.csv, ..Default::default() },
+        )?;
         if self.csv {
             return output::result(&api.exchange(Method::GET, &route, Bytes::new()).await?);
         }
@@ -46,7 +49,7 @@ impl Usage {
                 .collect()
         };
         let header = ["DAY", "TENANT", "TYPE", "JOBS", "ATTEMPTS", "CPU", "PEAK MEMORY", "SENT", "RECEIVED"];
-        output::listing(json, api.get(&route).await?, &header, row)
+        output::listing(json, api.pages(&route).await?, &header, row)
     }
 }
 
@@ -54,12 +57,7 @@ pub(super) async fn audit(api: &ApiClient, json: bool) -> Result<()> {
     let row = |it: wire::AuditEntry| {
         vec![it.at.unwrap_or_default(), it.token.unwrap_or("(direct)".into()), it.action, it.subject]
     };
-    output::listing(
-        json,
-        api.get(&route(&["audit"], ())?).await?,
-        &["TIME", "TOKEN", "ACTION", "SUBJECT"],
-        row,
-    )
+    output::listing(json, api.all(&["audit"]).await?, &["TIME", "TOKEN", "ACTION", "SUBJECT"], row)
 }
 
 #[derive(Subcommand)]

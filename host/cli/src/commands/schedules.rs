@@ -104,12 +104,12 @@ impl ScheduleCommand {
             Self::List => {
                 let row = |it: wire::Schedule| {
                     let next = ticks(&it).next().unwrap_or_default();
-                    vec![it.name, it.job_type, it.cron, it.time_zone, next]
+                    vec![it.tenant, it.name, it.job_type, it.cron, it.time_zone, next]
                 };
                 output::listing(
                     json,
                     api.all(&["schedules"]).await?,
-                    &["NAME", "TYPE", "CRON", "ZONE", "NEXT"],
+                    &["TENANT", "NAME", "TYPE", "CRON", "ZONE", "NEXT"],
                     row,
                 )
             }

@@ -63,7 +63,7 @@ pub(crate) struct ServeSettings {
 
     /// Start even on a Redis that may evict keys, and so lose jobs
     #[arg(long)]
-    allow_eviction: bool,
+    pub(crate) allow_eviction: bool,
 
     /// The form of the log [default: text, or json with --json]
     #[arg(long, env = "JOBCELL_LOG_FORMAT", value_name = "FORMAT")]
@@ -76,7 +76,8 @@ pub(crate) struct ServeSettings {
 
 #[derive(Args, Default)]
 #[command(
-    after_help = "Without --redis, it runs a private Redis in the data directory, which the other commands find."
+    after_help = "Without --redis, it runs a private Redis in the data directory, which the other commands find. \
+    The dashboard is at the address that it listens on.\n\nExample:\n  jobcell serve --redis redis://127.0.0.1:6379 --concurrency 64"
 )]
 pub(crate) struct Serve {
     #[command(flatten)]
@@ -113,7 +114,7 @@ impl Serve {
         self.serve(settings, settings.connect(url).await?, options, &shutdown).await
     }
 
-    fn worker_options(&self, settings: &Settings) -> Result<WorkerOptions> {
+    pub(crate) fn worker_options(&self, settings: &Settings) -> Result<WorkerOptions> {
         let (flags, file) = (&self.flags, &settings.serve);
         let concurrency = flags.concurrency.or(file.concurrency).unwrap_or(CONCURRENCY);
         let lease = flags.lease.or(file.lease).unwrap_or(LEASE);

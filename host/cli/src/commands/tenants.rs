@@ -162,7 +162,7 @@ impl TenantCommand {
                 };
                 return output::listing(
                     json,
-                    api.get(&route(&["tenants"], ())?).await?,
+                    api.all(&["tenants"]).await?,
                     &["NAME", "WEIGHT", "STATE"],
                     row,
                 );

@@ -37,12 +37,7 @@ impl TokenCommand {
             }
             Self::List => {
                 let row = |token: wire::Token| vec![token.id, token.scopes.join(","), token.created_at];
-                output::listing(
-                    json,
-                    api.get(&route(&["tokens"], ())?).await?,
-                    &["ID", "SCOPES", "CREATED"],
-                    row,
-                )
+                output::listing(json, api.all(&["tokens"]).await?, &["ID", "SCOPES", "CREATED"], row)
             }
             Self::Revoke { id } => {
                 // A token must not end up in a URL, which proxies log.

@@ -72,6 +72,7 @@ impl Keyspace {
                 superseded: false,
                 enqueued_at: None,
                 claimed_at,
+                ready_at: metas.get(index).and_then(|meta| timestamp(meta.ready_ms?)),
                 traceparent: metas.get(index).and_then(|meta| meta.trace.clone()),
                 follow_up: metas.get(index).and_then(|meta| meta.follow_up.as_ref()?.id(&local)),
                 awaited: metas.get(index).is_some_and(|meta| meta.awaited),

@@ -8,7 +8,7 @@ pub(crate) mod records;
 
 use std::{borrow::Cow, sync::Arc, time::Duration};
 
-pub(crate) use exchange::add_policy;
+pub(crate) use exchange::{add_limits, add_policy};
 pub(crate) use options::{SharedOptions, sha1};
 use redis::FromRedisValue;
 
@@ -123,9 +123,10 @@ impl Keyspace {
     }
 
     pub(crate) async fn counts(&self) -> Result<Counts> {
-        let (ready, delayed, claimed, abandoned, stranded, waiting, done) =
+        let (ready, delayed, claimed, abandoned, stranded, waiting, done, oldest_ms) =
             self.run(&self.call("count")).await?;
-        Ok(Counts { ready, delayed, waiting, claimed, abandoned, done, stranded })
+        let longest_wait = Option::map(oldest_ms, Duration::from_millis);
+        Ok(Counts { ready, delayed, waiting, claimed, abandoned, done, stranded, longest_wait })
     }
 
     pub(crate) async fn retry(&self, id: &JobId) -> Result<bool> {

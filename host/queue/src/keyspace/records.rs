@@ -102,6 +102,7 @@ pub(crate) struct Meta {
     pub(crate) root: Option<String>,
     pub(crate) root_ms: i64,
     pub(super) awaited: bool,
+    pub(super) ready_ms: Option<i64>,
     pub(super) priority: Priority,
     pub(super) deadline_ms: Option<i64>,
     pub(super) batch: Option<BatchId>,

@@ -7,32 +7,37 @@ use futures_util::future::try_join_all;
 
 use super::{NativeQueue, Partition, Store, keys};
 use crate::{
-    Deployment, Digest, Error, Handler, QueueName, Result, Revision, TenantName, Variables,
+    Canary, Deployment, Digest, Error, Handler, QueueName, Result, Revision, TenantName, Variables,
     keyspace::{
         add_policy,
         records::{from_json, to_json},
     },
 };
 
-/// The handler, whether it is every tenant's, the tenant, whether that may run, the revision, and variables.
-type Found = (String, bool, Option<String>, bool, String, BTreeMap<String, String>);
+/// The handler, whether it is every tenant's, the tenant, whether that may run, the revision, variables and canary.
+type Found = (String, bool, Option<String>, bool, String, BTreeMap<String, String>, Option<String>);
 
 impl NativeQueue {
-    /// Without a `component`, the one that is stored must be the handler's.
-    pub(crate) async fn deploy(&self, handler: &Handler, component: Option<&[u8]>) -> Result<()> {
+    /// `canary` is as `native/deploy.lua` takes it.
+    pub(crate) async fn deploy(&self, handler: &Handler, component: &[u8], canary: &str) -> Result<()> {
         handler.policy.validate()?;
-        let mut switch = self.keyspace.call("deploy");
-        add_policy(switch.arg(handler.digest.as_str()).arg(to_json(handler)), &handler.policy);
-
-        // Each further round means that another deploy has completed meanwhile.
-        while !self.keyspace.run::<bool>(&switch).await? {
-            let component =
-                component.ok_or_else(|| Error::Changed(format!("the handler of {}", self.keyspace.name)))?;
+        let mut call = self.keyspace.call("deploy");
+        add_policy(call.arg(handler.digest.as_str()).arg(to_json(handler)).arg(canary), &handler.policy);
+        // A third round means that another deploy has collected the component meanwhile.
+        loop {
+            match self.keyspace.run::<String>(&call).await?.as_str() {
+                "deployed" => return self.spread().await,
+                "no-stable" => return Err(Error::NoHandler(self.keyspace.name.job_type.clone())),
+                _ => {}
+            }
             let mut upload = redis::cmd("HSET");
             upload.arg(self.keys.in_queue(keys::COMPONENTS)).arg(handler.digest.as_str()).arg(component);
             self.store.connection.transfer::<()>(&upload).await?;
         }
-        self.spread().await
+    }
+
+    pub(crate) fn versions_key(&self) -> String {
+        self.keys.in_queue(keys::VERSIONS)
     }
 
     /// Returns whether there was a handler to remove.
@@ -43,9 +48,9 @@ impl NativeQueue {
     }
 
     /// Copies the record of a handler for every tenant into each partition, where scripts can see it.
-    async fn spread(&self) -> Result<()> {
+    pub(crate) async fn spread(&self) -> Result<()> {
         let (store, name) = (&self.store, &self.keyspace.name);
-        if name.tenant != TenantName::all() {
+        if !name.tenant.is_all() {
             return Ok(());
         }
         let (handlers, field) = (self.keys.in_partition(keys::HANDLERS), name.encode());
@@ -70,12 +75,25 @@ impl NativeQueue {
 
     pub(crate) async fn deployment(&self) -> Result<Option<Deployment>> {
         let found: Option<Found> = self.keyspace.run(&self.keyspace.call("deployment")).await?;
-        let Some((handler, is_shared, tenant, may_run, revision, variables)) = found else { return Ok(None) };
+        let Some((handler, is_shared, tenant, may_run, revision, variables, canary)) = found else {
+            return Ok(None);
+        };
+        let canary = canary.and_then(|text| {
+            let [version, percent, handler] = text.splitn(3, ' ').collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            Some(Canary {
+                version: version.parse().ok()?,
+                percent: percent.parse().ok()?,
+                handler: serde_json::from_str(handler).ok()?,
+            })
+        });
         Ok(Some(Deployment {
             handler: from_json("a handler", handler.as_bytes())?,
-            is_shared: is_shared || self.keyspace.name.tenant == TenantName::all(),
+            is_shared: is_shared || self.keyspace.name.tenant.is_all(),
             tenant: from_json("a tenant", tenant.as_deref().unwrap_or("{}").as_bytes())?,
             may_run,
+            canary,
             variables: Variables::from_fields(variables)?,
             revision: Revision(revision.into()),
         }))

@@ -9,6 +9,7 @@ use crate::{
 pub(crate) const TENANTS: &str = "h-tenants";
 pub(super) const HANDLERS: &str = "h-handlers";
 pub(super) const COMPONENTS: &str = "h-components";
+pub(super) const VERSIONS: &str = "h-versions";
 
 const OF_PARTITION: [&str; 7] = ["format", TENANTS, HANDLERS, "s-queues", "s-ready", "z-due", "z-ticks"];
 pub(super) const OF_TENANT: [&str; 7] =
@@ -56,7 +57,7 @@ impl QueueKeys {
             .iter()
             .chain(&RECORD_KEYS)
             .chain(&OF_FLOW)
-            .chain(&[COMPONENTS, "h-variables", "h-versions"])
+            .chain(&[COMPONENTS, "h-variables", VERSIONS])
             .map(|name| self.in_queue(name))
     }
 

@@ -16,7 +16,7 @@ use crate::{
 pub(crate) struct Store {
     pub(crate) connection: Arc<Connection>,
     pub(crate) options: ClientOptions,
-    pub(super) channel: String,
+    pub(crate) channel: String,
 }
 
 impl Store {

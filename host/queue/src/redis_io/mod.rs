@@ -7,4 +7,6 @@ mod server_info;
 
 pub(crate) use connection::Connection;
 pub(crate) use script::Call;
+#[cfg(test)]
+pub(crate) use script::SOURCES;
 pub use server_info::ServerInfo;

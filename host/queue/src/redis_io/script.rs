@@ -12,7 +12,7 @@ use redis::{
 };
 use sha1::{Digest, Sha1};
 
-static SOURCES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/lua");
+pub(crate) static SOURCES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/lua");
 
 /// A layout, and the name of one of its scripts.
 type ScriptName = (&'static str, &'static str);

@@ -17,6 +17,12 @@ pub struct ServerInfo {
     pub has_aof: bool,
     /// Whether it saves snapshots, unless it hides that.
     pub has_snapshots: Option<bool>,
+    /// Whether its last write to disk failed, after which it takes no writes.
+    pub cannot_save: bool,
+    /// Whether it is a replica, which takes no writes.
+    pub is_replica: bool,
+    /// The memory that it uses, and its `maxmemory` or 0, in bytes.
+    pub memory: (u64, u64),
 }
 
 impl ServerInfo {
@@ -26,7 +32,13 @@ impl ServerInfo {
         // Hosted services often block CONFIG.
         let save: Result<HashMap<String, String>> =
             connection.query(redis::cmd("CONFIG").arg("GET").arg("save")).await;
+        let number = |name| fields.get(name).and_then(|digits| digits.parse().ok()).unwrap_or(0);
         Ok(Self {
+            cannot_save: ["rdb_last_bgsave_status", "aof_last_write_status"]
+                .iter()
+                .any(|name| fields.get(name) == Some(&"err")),
+            is_replica: fields.get("role") == Some(&"slave"),
+            memory: (number("used_memory"), number("maxmemory")),
             version: fields.get("redis_version").copied().unwrap_or_default().to_owned(),
             eviction_policy: fields.get("maxmemory_policy").map(|&policy| policy.to_owned()),
             has_aof: fields.get("aof_enabled") == Some(&"1"),

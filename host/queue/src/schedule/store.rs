@@ -88,7 +88,12 @@ impl Tenant {
             return Ok(false);
         };
         let is_missed = now.duration_since(tick).unsigned_abs() > GRACE;
-        let next = schedule.ticks_after(if is_missed { now } else { tick })?.next();
+        let after = match (is_missed, schedule.missed) {
+            (false, _) => tick,
+            (true, Missed::Once) => now,
+            (true, Missed::Skip) => now - GRACE,
+        };
+        let next = schedule.ticks_after(after)?.next();
 
         let mut job = NewJob::new(schedule.payload).priority(schedule.priority);
         if schedule.overlap == Overlap::Wait {

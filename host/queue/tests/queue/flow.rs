@@ -252,3 +252,73 @@ async fn a_deleted_tenant_leaves_no_schedule_batch_or_follow_up() {
         .filter(|key| !key.contains("receipt") && !key.ends_with("format"));
     assert_eq!(Vec::from_iter(left), [""; 0]);
 }
+
+#[tokio::test]
+async fn choosing_a_key_s_holder_does_not_choose_the_line_behind_it() {
+    let fixture = Fixture::new().await;
+    let mut ready = Selection::default();
+    ready.state = Some(State::Ready);
+    fixture.queue.enqueue_many(std::iter::repeat_n(NewJob::new("").order_key("k"), 20)).await.unwrap();
+    assert_eq!(fixture.queue.purge_selected(&ready).await.unwrap(), 1);
+    assert_eq!(fixture.queue.counts().await.unwrap().pending(), 19);
+}
+
+#[tokio::test]
+async fn a_twin_lives_as_long_as_the_duplicate_would_have() {
+    let fixture = Fixture::new().await;
+    let (late, later) = (Timestamp::UNIX_EPOCH, Timestamp::from_second(9_000_000_000).unwrap());
+    let id = fixture.enqueue(NewJob::new("").dedup("k").deadline(late)).await;
+    for (twin, expected) in [
+        (NewJob::new("").deadline(later), Some(later)),
+        (NewJob::new("").deadline(late), Some(later)),
+        (NewJob::new(""), None),
+    ] {
+        fixture.enqueue(twin.dedup("k")).await;
+        assert_eq!(fixture.job(&id).await.deadline, expected);
+    }
+}
+
+#[tokio::test]
+async fn a_purge_leaves_neither_recording_nor_awaited_result() {
+    let fixture = Fixture::new().await;
+    let id = fixture.enqueue(NewJob::new("").awaited()).await;
+    let failed = fixture.claim(1).await.remove(0).settle(Settlement::Release(trap(), Duration::ZERO));
+    fixture.queue.settle(&[failed.with_recording(Some("private".into()))], &fixture.policy).await.unwrap();
+    fixture.work(Settlement::Acknowledge("private".into())).await;
+    let mut done = Selection::default();
+    done.state = Some(State::Done);
+    fixture.queue.purge_selected(&done).await.unwrap();
+    assert_eq!(
+        (fixture.queue.job(&id).await.unwrap(), fixture.queue.recording(&id).await.unwrap()),
+        (None, None)
+    );
+    assert_eq!(fixture.client.tenant("default").unwrap().totals().await.unwrap().stored_bytes, 0);
+}
+
+#[tokio::test]
+async fn a_pause_holds_for_the_library_s_claims_too() {
+    let fixture = Fixture::new().await;
+    fixture.enqueue(NewJob::new("")).await;
+    fixture.client.tenant("default").unwrap().pause(None).await.unwrap();
+    assert!(fixture.claim(1).await.is_empty());
+}
+
+#[tokio::test]
+async fn skipping_missed_ticks_keeps_one_that_is_only_a_little_late() {
+    let fixture = Fixture::new().await;
+    let (tenant, mut schedule) =
+        (fixture.client.tenant("default").unwrap(), Schedule::new("work".parse().unwrap(), "* * * * *"));
+    schedule.missed = Missed::Skip;
+    tenant.set_schedule("minutely", &schedule).await.unwrap();
+    let now = Timestamp::now();
+    fixture.redis.run(&[
+        "HSET",
+        &format!("{PARTITION}default:h-ticks"),
+        "minutely",
+        &json!({ "next_ms": (now - 5 * MINUTE).as_millisecond() }).to_string(),
+    ]);
+    assert_eq!(
+        [tenant.tick("minutely", now).await.unwrap(), tenant.tick("minutely", now).await.unwrap()],
+        [false, true]
+    );
+}

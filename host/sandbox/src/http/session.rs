@@ -3,7 +3,7 @@
 use std::{error::Error as _, sync::Arc};
 
 use bytes::Bytes;
-use http::{Method, Request, Response, header};
+use http::{HeaderValue, Method, Request, Response, header};
 use http_body_util::BodyExt;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -37,6 +37,7 @@ pub(crate) struct Session {
     meter: Arc<Meter>,
     clients: Arc<Clients>,
     tape: Option<Tape>,
+    traceparent: Option<HeaderValue>,
     requests: usize,
     /// Made at the first request, since most attempts send none. Each open request holds a clone.
     shared: Option<Arc<Shared>>,
@@ -57,8 +58,9 @@ impl Session {
         meter: Arc<Meter>,
         clients: Arc<Clients>,
         tape: Option<Tape>,
+        traceparent: Option<HeaderValue>,
     ) -> Self {
-        Self { grants, meter, clients, tape, requests: 0, shared: None }
+        Self { grants, meter, clients, tape, traceparent, requests: 0, shared: None }
     }
 
     /// Stops what is still under way. Returns why a request was refused if one was.
@@ -83,9 +85,12 @@ impl Session {
 
     pub(crate) fn send(
         &mut self,
-        request: Request<WasiBody>,
+        mut request: Request<WasiBody>,
         options: Option<RequestOptions>,
     ) -> impl Future<Output = Result<Response<WasiBody>, Error>> + Send + use<> {
+        if let Some(traceparent) = &self.traceparent {
+            request.headers_mut().entry("traceparent").or_insert(traceparent.clone());
+        }
         self.requests += 1;
         let (shared, tape) = (self.open(), self.tape.clone());
         let passed_limit = if self.requests > HTTP_REQUESTS {

@@ -1,0 +1,51 @@
+// Calls the API with the token that was signed in with.
+
+const TOKEN = "jobcell-token";
+
+export class Refusal extends Error {
+  /** @param {{ status: number, detail: string }} problem */
+  constructor({ status, detail }) {
+    super(detail);
+    this.status = status;
+  }
+}
+
+export const token = {
+  get: () => sessionStorage.getItem(TOKEN) ?? localStorage.getItem(TOKEN),
+  /** @type {(text: string, remember: boolean) => void} */
+  set: (text, remember) => (remember ? localStorage : sessionStorage).setItem(TOKEN, text),
+  forget: () => [sessionStorage, localStorage].forEach((storage) => storage.removeItem(TOKEN)),
+};
+
+/** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
+
+/** @param {Query} query */
+export function queryString(query) {
+  const given = Object.entries(query).filter(([, value]) => value !== null && value !== undefined && value !== "");
+  return given.length ? `?${new URLSearchParams(given.map(([name, value]) => [name, String(value)]))}` : "";
+}
+
+/**
+ * @param {string} method
+ * @param {string[]} segments The path under `/v1/`.
+ * @param {Query} options The query, and the `tenant` to act on.
+ * @returns {Promise<any>} What /openapi.json says.
+ */
+export async function call(method, segments, { tenant, ...query } = {}) {
+  const headers = { authorization: `Bearer ${token.get()}`, ...(tenant && { "jobcell-tenant": String(tenant) }) };
+  const url = `../v1/${segments.map(encodeURIComponent).join("/")}${queryString(query)}`;
+  const response = await fetch(url, { method, headers, signal: method === "GET" ? AbortSignal.timeout(15_000) : null });
+  if (!response.ok) throw new Refusal(await response.json());
+  return response.json();
+}
+
+/**
+ * Every page of a listing.
+ * @param {string[]} segments
+ * @param {Query} options
+ * @returns {Promise<any[]>}
+ */
+export async function all(segments, options) {
+  const { items, next } = await call("GET", segments, options);
+  return next ? [...items, ...(await all(segments, { ...options, cursor: next }))] : items;
+}

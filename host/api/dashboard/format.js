@@ -1,0 +1,21 @@
+// Numbers and times, for people.
+
+/** @param {number} value */
+export const number = (value) => value.toLocaleString("en", { maximumFractionDigits: value < 10 ? 1 : 0 });
+
+/** @param {number} ms */
+export function duration(ms) {
+  if (ms < 1000) return `${number(ms)} ms`;
+  if (ms < 120_000) return `${number(ms / 1000)} s`;
+  if (ms < 7_200_000) return `${number(ms / 60_000)} min`;
+  return ms < 172_800_000 ? `${number(ms / 3_600_000)} h` : `${number(ms / 86_400_000)} days`;
+}
+
+/** @param {number} bytes */
+export const size = (bytes) => `${number(bytes / 2 ** 20)} MiB`;
+
+/** @param {string | null} at In the browser's zone. */
+export const time = (at) => at && new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+/** @type {(text: string, most: number) => string} */
+export const cut = (text, most) => (text.length > most ? `${text.slice(0, most)}…` : text);

@@ -1,0 +1,68 @@
+import { call } from "../api.js";
+import { h } from "../dom.js";
+import { cut, number, time } from "../format.js";
+import { action, badge, capitalised, card, jobLink, may, queueLink } from "../parts.js";
+
+const TEXT_SHOWN = 100_000;
+const PENDING = ["ready", "delayed", "waiting", "claimed"];
+
+/** @param {import("../parts.js").View} view */
+export async function job(view) {
+  const { tenant = view.me.tenant, id = "" } = view.query;
+  const job = await call("GET", ["jobs", id], { tenant, payload: true });
+  const [isPending, isAbandoned] = [PENDING.includes(job.state), job.state === "abandoned"];
+  const { reasons } = isPending ? await call("GET", ["jobs", id, "why"], { tenant }) : { reasons: [] };
+  return [
+    h(
+      "div.row",
+      {},
+      h("h1", {}, id),
+      badge(job.state),
+      isAbandoned && may(view, "admin") && action("Retry", ["jobs", id, "retry"], { tenant }),
+      isPending && !job.source && may(view, "enqueue") && action("Cancel", ["jobs", id, "cancel"], { tenant }, "Cancel this job?"),
+    ),
+    isPending && card("What it waits for", reasons.map((/** @type {any} */ it) => h("p", {}, capitalised(it.message)))),
+    h("div.grid", {}, card("Details", fields(job)), bytes("Payload", job.payload, job.payload_base64), bytes("Result", job.result, job.result_base64)),
+    ...job.failures.toReversed().map(failure),
+  ];
+}
+
+/** @param {any} job */
+function fields(job) {
+  const shown = Object.entries({
+    Queue: [`${job.tenant} / `, queueLink(job)],
+    Attempts: String(job.attempts),
+    Progress: job.progress && `${job.progress.percent}% ${job.progress.message}`,
+    Priority: job.priority !== "normal" && job.priority,
+    Enqueued: time(job.enqueued_at),
+    Due: time(job.due_at),
+    Deadline: time(job.deadline),
+    Started: time(job.started_at),
+    Finished: time(job.finished_at),
+    Batch: job.batch,
+    "Follow-up": job.follow_up && jobLink(job.tenant, job.follow_up),
+    Trace: job.traceparent,
+  }).filter(([, value]) => value);
+  return h("dl.fields", {}, shown.flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
+}
+
+/** @param {string} text */
+const block = (text) => h("pre", { tabindex: 0 }, cut(text, TEXT_SHOWN));
+
+/** @type {(title: string, text?: string | null, base64?: string) => Element | false} */
+function bytes(title, text, base64) {
+  if (base64) return card(title, h("p.muted", {}, `${number(atob(base64).length)} bytes that are not text.`));
+  return typeof text === "string" && card(title, text ? block(text) : h("p.muted", {}, "Empty."));
+}
+
+/** @param {any} failure */
+function failure({ attempt, cause, message, backtrace, log, failed_at }) {
+  return h(
+    "section.card",
+    {},
+    h("div.row", {}, h("h2", {}, `Attempt ${attempt} `, badge(cause, "bad")), h("span.muted", {}, time(failed_at))),
+    block(message),
+    Boolean(backtrace) && [h("h3", {}, "Backtrace"), block(backtrace)],
+    Boolean(log) && [h("h3", {}, "Output"), block(log.replace(/^\n+/, ""))],
+  );
+}

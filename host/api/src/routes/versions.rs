@@ -1,0 +1,107 @@
+//! Listing a handler's versions, and switching between them.
+
+use axum::{Json, http::StatusCode};
+use jobcell_queue::{JobType, Scope, Versions};
+
+use super::{Reply, handlers::audit};
+use crate::{
+    caller::Caller,
+    problem::Problem,
+    request::{Path, Query},
+    wire,
+};
+
+type Listing = Reply<wire::Items<wire::Version>>;
+
+/// List a handler's versions, newest first.
+#[utoipa::path(
+    get, path = "/v1/handlers/{type}/versions", operation_id = "versions_list", security(("token" = ["read"])),
+    params(wire::HandlerQuery), responses((status = 200, body = wire::Items<wire::Version>)),
+)]
+pub(super) async fn list(
+    caller: Caller,
+    Path(job_type): Path<JobType>,
+    Query(query): Query<wire::HandlerQuery>,
+) -> Reply<wire::Items<wire::Version>> {
+    describe(caller.handler_owner(Scope::Read, query.all_tenants).await?.versions(&job_type).await?)
+}
+
+/// End the canary, or go back to an earlier version.
+#[utoipa::path(
+    post, path = "/v1/handlers/{type}/rollback", operation_id = "versions_roll_back", security(("token" = ["deploy"])),
+    params(wire::RollbackQuery), responses((status = 200, body = wire::Items<wire::Version>)),
+)]
+pub(super) async fn roll_back(
+    caller: Caller,
+    Path(job_type): Path<JobType>,
+    Query(query): Query<wire::RollbackQuery>,
+) -> Reply<wire::Items<wire::Version>> {
+    let help = "`jobcell handler versions` lists those that --to can name";
+    let choose = |seen: &Versions| {
+        query
+            .to
+            .or(seen.before())
+            .ok_or(format!("`{job_type}` has no earlier version to go back to\nhelp: {help}"))
+    };
+    switch(&caller, &job_type, query.all_tenants, "roll-back", choose).await
+}
+
+/// Make the canary the handler now.
+#[utoipa::path(
+    post, path = "/v1/handlers/{type}/promote", operation_id = "versions_promote", security(("token" = ["deploy"])),
+    responses((status = 200, body = wire::Items<wire::Version>)),
+)]
+pub(super) async fn promote(
+    caller: Caller,
+    Path(job_type): Path<JobType>,
+) -> Reply<wire::Items<wire::Version>> {
+    let choose = |seen: &Versions| {
+        seen.trial
+            .as_ref()
+            .map(|it| it.version)
+            .ok_or(format!("`{job_type}` has no canary\nhelp: `jobcell deploy --canary 10%` starts one"))
+    };
+    switch(&caller, &job_type, false, "promote-canary", choose).await
+}
+
+async fn switch(
+    caller: &Caller,
+    job_type: &JobType,
+    all_tenants: bool,
+    action: &str,
+    choose: impl FnOnce(&Versions) -> Result<u32, String>,
+) -> Listing {
+    let tenant = caller.handler_owner(Scope::Deploy, all_tenants).await?;
+    let seen = tenant.versions(job_type).await?;
+    let number = choose(&seen).map_err(|detail| Problem::new(StatusCode::CONFLICT, detail))?;
+    tenant.switch_to(job_type, &seen, number).await?;
+    audit(caller, &tenant, all_tenants, action, format!("{job_type} to version {number}")).await;
+    describe(tenant.versions(job_type).await?)
+}
+
+fn describe(Versions { kept, current, trial, .. }: Versions) -> Listing {
+    let versions = kept.into_iter().rev().map(|version| {
+        let trial = trial.as_ref().filter(|trial| trial.version == version.number);
+        let role = if trial.is_some() {
+            "canary"
+        } else if version.number == current {
+            "current"
+        } else {
+            "earlier"
+        };
+        wire::Version {
+            version: version.number,
+            digest: version.handler.digest.to_string(),
+            deployed_at: wire::time(version.handler.deployed_at),
+            role: role.into(),
+            note: version.note,
+            canary: trial.map(|it| wire::Canary {
+                percent: it.percent,
+                passed: it.passed,
+                failed: it.failed,
+                due_at: it.due_at.map(wire::time),
+            }),
+        }
+    });
+    Ok(Json(Vec::from_iter(versions).into()))
+}

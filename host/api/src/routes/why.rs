@@ -1,0 +1,176 @@
+//! What a job waits for.
+
+use axum::{Json, extract::State as Shared};
+use jobcell_queue::{Daemon, Deployment, Job, JobId, Scope, Standing, State};
+
+use super::{Reply, jobs::not_found};
+use crate::{Api, caller::Caller, request::Path, wire};
+
+struct Facts {
+    job: Job,
+    standing: Standing,
+    deployment: Option<Deployment>,
+    /// Of the tenant, and of the type.
+    pauses: (bool, bool),
+    living_daemons: Vec<Daemon>,
+}
+
+type Reason = Option<(&'static str, String)>;
+
+/// Say what a job waits for.
+#[utoipa::path(
+    get, path = "/v1/jobs/{id}/why", operation_id = "why_why", security(("token" = ["read"])),
+    responses((status = 200, body = wire::Why)),
+)]
+pub(super) async fn why(caller: Caller, Shared(api): Shared<Api>, Path(id): Path<JobId>) -> Reply<wire::Why> {
+    let tenant = caller.tenant(Scope::Read).await?;
+    let queue = tenant.queue_of(&id)?;
+    let job_type = &queue.name().job_type;
+    let (job, deployment, pauses, mut living_daemons) = tokio::try_join!(
+        queue.job(&id),
+        tenant.deployment(job_type),
+        tenant.pauses(job_type),
+        api.client.daemons()
+    )?;
+    living_daemons.retain(Daemon::is_alive);
+    let policy = deployment.as_ref().map(|it| it.handler.policy.clone()).unwrap_or_default();
+    let facts = Facts {
+        job: job.ok_or_else(|| not_found(&id))?,
+        standing: queue.standing(&id, &policy).await?,
+        deployment,
+        pauses,
+        living_daemons,
+    };
+
+    let reasons = facts
+        .reasons()
+        .into_iter()
+        .flatten()
+        .map(|(code, message)| wire::Reason { code: code.into(), message });
+    Ok(Json(wire::Why { id: id.to_string(), state: facts.job.state.to_string(), reasons: reasons.collect() }))
+}
+
+impl Facts {
+    fn reasons(&self) -> Vec<Reason> {
+        match self.job.state {
+            State::Claimed => vec![Some((
+                "running",
+                "it is claimed: a daemon runs it or, if that has died, it runs again when the lease ends"
+                    .into(),
+            ))],
+            State::Abandoned => vec![Some((
+                "ended",
+                "it is abandoned; `jobcell job` shows why, and `jobcell retry` runs it again".into(),
+            ))],
+            state if state.has_ended() => vec![Some(("ended", format!("it is {state}")))],
+            State::Ready => vec![
+                self.handler(),
+                self.pause(),
+                self.tenant(),
+                self.daemons(),
+                self.rate(),
+                self.concurrency(),
+                self.line(),
+            ],
+            _ => vec![self.own_wait(), self.handler(), self.pause(), self.tenant(), self.daemons()],
+        }
+    }
+
+    fn own_wait(&self) -> Reason {
+        if let Some(holder) = &self.standing.key_holder {
+            return Some(("order-key", format!("its order key is held by job {holder}")));
+        }
+        let kind = if self.job.attempts > 0 { "its next attempt is" } else { "it is delayed, and" };
+        Some(("delay", format!("{kind} due at {}", wire::time(self.job.due_at?))))
+    }
+
+    fn handler(&self) -> Reason {
+        let job_type = &self.job.queue.job_type;
+        self.deployment
+            .is_none()
+            .then(|| ("no-handler", format!("`{job_type}` has no handler; `jobcell deploy` gives it one")))
+    }
+
+    fn pause(&self) -> Reason {
+        match self.pauses {
+            (true, _) => Some(("paused", "its tenant is paused; `jobcell resume --all` ends that".into())),
+            (_, true) => Some((
+                "paused",
+                format!("its type is paused; `jobcell resume {}` ends that", self.job.queue.job_type),
+            )),
+            _ => None,
+        }
+    }
+
+    fn tenant(&self) -> Reason {
+        let Deployment { tenant, may_run, .. } = self.deployment.as_ref()?;
+        if tenant.suspended {
+            return Some((
+                "suspended",
+                "its tenant is suspended; the operator can end that with `jobcell tenant resume`".into(),
+            ));
+        }
+        let budget = tenant.max_cpu_ms.filter(|_| !may_run && self.pauses == (false, false))?;
+        Some((
+            "cpu-budget",
+            format!(
+                "its tenant has used its {budget} ms of CPU time for this period of {} ms; `jobcell tenant set --max-cpu` raises that",
+                tenant.cpu_period_ms
+            ),
+        ))
+    }
+
+    fn daemons(&self) -> Reason {
+        let working: Vec<_> = self.living_daemons.iter().filter(|daemon| daemon.obstacle.is_none()).collect();
+        let Some(first) = working.first() else {
+            return Some((
+                "no-daemon",
+                "no daemon is claiming jobs; start `jobcell serve`, or see `jobcell daemons`".into(),
+            ));
+        };
+        let queue = self.job.queue.to_string();
+        let reason = first
+            .broken
+            .get(&queue)
+            .filter(|_| working.iter().all(|daemon| daemon.broken.contains_key(&queue)))?;
+        Some(("broken-handler", format!("no daemon can load its handler: {reason}")))
+    }
+
+    fn rate(&self) -> Reason {
+        let (rate, wait) = self.deployment.as_ref()?.handler.policy.rate.zip(self.standing.held_back_for)?;
+        Some((
+            "rate",
+            format!(
+                "its type's rate of {rate} allows no more for {:.1} s; `jobcell handler set --rate` changes that",
+                wait.as_secs_f64()
+            ),
+        ))
+    }
+
+    fn concurrency(&self) -> Reason {
+        let (Deployment { handler, tenant, .. }, claimed) =
+            (self.deployment.as_ref()?, self.standing.claimed);
+        if let Some(limit) = handler.policy.concurrency.filter(|&limit| claimed >= limit.into()) {
+            return Some((
+                "concurrency",
+                format!(
+                    "its type may run {limit} at once, and does; `jobcell handler set --concurrency` changes that"
+                ),
+            ));
+        }
+        let limit = tenant
+            .max_concurrency
+            .filter(|limit| claimed >= limit * self.living_daemons.len().max(1) as u64)?;
+        Some(("tenant-concurrency", format!("its tenant may run {limit} at once on each daemon, and does")))
+    }
+
+    fn line(&self) -> Reason {
+        let Standing { ahead, may_be_more, .. } = self.standing;
+        let count = match ahead {
+            0 => "no job is".into(),
+            1 => "1 job is".into(),
+            _ => format!("{}{ahead} jobs are", if may_be_more { "at least " } else { "" }),
+        };
+        Some(("ahead", format!("{count} ahead of it")))
+    }
+}

@@ -1,0 +1,106 @@
+//! What an operator asks: versions, daemons, recent activity, and why.
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Version {
+    pub version: u32,
+    pub digest: String,
+    pub deployed_at: String,
+    /// `current`, `canary` or `earlier`.
+    pub role: String,
+    /// Why it was taken out of use, if something spoke against it.
+    pub note: Option<String>,
+    pub canary: Option<Canary>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Canary {
+    pub percent: u8,
+    pub passed: u64,
+    pub failed: u64,
+    /// It is promoted no sooner than this.
+    pub due_at: Option<String>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(default, deny_unknown_fields)]
+pub struct RollbackQuery {
+    #[param(required = false)]
+    pub all_tenants: bool,
+    /// The version. Without it, the canary ends or else the version before comes back.
+    pub to: Option<u32>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Why {
+    pub id: String,
+    pub state: String,
+    pub reasons: Vec<Reason>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Reason {
+    /// `ended`, `running`, `delay`, `order-key`, `no-handler`, `paused`, `suspended`, `cpu-budget`, `no-daemon`,
+    /// `broken-handler`, `concurrency`, `rate`, `tenant-concurrency` or `ahead`.
+    pub code: String,
+    pub message: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct CauseGroup {
+    pub cause: String,
+    pub count: u64,
+    /// The id of the one that was abandoned last.
+    pub newest: String,
+    pub message: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Daemon {
+    pub id: String,
+    pub host: String,
+    pub pid: u32,
+    pub version: String,
+    pub started_at: Option<String>,
+    pub alive: bool,
+    pub concurrency: u64,
+    pub running: u64,
+    pub memory_bytes: u64,
+    /// What keeps it from claiming, and the handlers that it cannot load.
+    pub problems: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Activity {
+    pub step_ms: u64,
+    /// The last ten minutes, oldest first. The last slot is not over.
+    pub slots: Vec<Slot>,
+    /// For the operator: the ten busiest tenants of the last five to ten minutes.
+    pub tenants: Vec<TenantCpu>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Slot {
+    pub at: String,
+    pub done: u64,
+    pub attempts: u64,
+    pub failures: u64,
+    /// Summed over the attempts.
+    pub waited_ms: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct TenantCpu {
+    pub tenant: String,
+    pub cpu_ms: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Identity {
+    pub tenant: String,
+    pub scopes: Vec<String>,
+    pub operator: bool,
+}

@@ -1,0 +1,114 @@
+//! Whether jobs are safe in a Redis.
+
+use std::time::{Duration, Instant};
+
+use bytesize::ByteSize;
+use jobcell_queue::{Client, ServerInfo};
+
+use super::Finding;
+
+const SLOW: Duration = Duration::from_millis(5);
+const ROUND_TRIPS: usize = 11;
+
+pub(super) async fn examine(client: &Client, allow_eviction: bool) -> Vec<Finding> {
+    let rules = || format!("give the user these ACL rules: {}", Client::acl_rules(&client.options().prefix));
+    let info = match client.server_info().await {
+        Ok(info) => info,
+        Err(error) if error.to_string().contains("NOPERM") || error.to_string().contains("NoPerm") => {
+            return vec![Finding::error("acl", "this user may not call INFO", rules())];
+        }
+        Err(error) => return vec![Finding::failed("redis", error)],
+    };
+    let acl = match client.denied_commands().await {
+        Ok(denied) if denied.is_empty() => Finding::ok("acl", "every command that jobcell needs is allowed"),
+        Ok(denied) => Finding::error("acl", format!("this user may not call {}", denied.join(", ")), rules()),
+        Err(error) => Finding::error(
+            "acl",
+            format!("no script runs: {}", error.to_string().lines().next().unwrap_or_default()),
+            rules(),
+        ),
+    };
+    let mut findings = Vec::from(safety(&info, allow_eviction));
+    findings.extend([writes(&info), acl, latency(client).await]);
+    findings
+}
+
+/// What a daemon looks at before it starts.
+pub(crate) fn safety(redis: &ServerInfo, allow_eviction: bool) -> [Finding; 3] {
+    let version = match redis.is_too_old() {
+        true => Finding::error(
+            "version",
+            format!("Redis {} is too old", redis.version),
+            "use Redis 6.2 or later, or Valkey",
+        ),
+        false => Finding::ok("version", format!("Redis {}", redis.version)),
+    };
+    let eviction = match redis.eviction_policy.as_deref().filter(|_| redis.may_evict()) {
+        Some(policy) => {
+            let message =
+                format!("Redis has `maxmemory-policy {policy}`, so it may delete jobs to make room");
+            match allow_eviction {
+                true => Finding::warning("eviction", message, "set `maxmemory-policy noeviction`"),
+                false => Finding::error(
+                    "eviction",
+                    message,
+                    "set `maxmemory-policy noeviction`, or accept the risk with --allow-eviction",
+                ),
+            }
+        }
+        None => Finding::ok("eviction", "Redis deletes nothing to make room"),
+    };
+    let loss = match redis.has_snapshots {
+        Some(false) => "every job and handler",
+        _ => {
+            "every job enqueued since its last snapshot, which can be an hour old, and runs finished ones again"
+        }
+    };
+    let persistence = match redis.has_aof {
+        true => Finding::ok("persistence", "Redis has an append-only file"),
+        false => Finding::warning(
+            "persistence",
+            format!("Redis has no append-only file (AOF), so a crash of it loses {loss}"),
+            "set `appendonly yes`",
+        ),
+    };
+    [version, eviction, persistence]
+}
+
+fn writes(redis: &ServerInfo) -> Finding {
+    let (used, most) = redis.memory;
+    let memory = format!("Redis uses {} of its maxmemory of {}", ByteSize(used), ByteSize(most));
+    let free = "let the queues drain, purge what is not needed, or raise `maxmemory`";
+    match most {
+        _ if redis.is_replica => Finding::error("writes", "this Redis is a replica", "name the primary"),
+        _ if redis.cannot_save => Finding::error(
+            "writes",
+            "Redis cannot write to its disk",
+            "make room there; Redis's log says more",
+        ),
+        1.. if used >= most => Finding::error("writes", memory, free),
+        1.. if used >= most / 10 * 8 => Finding::warning("writes", memory, free),
+        _ => Finding::ok("writes", format!("Redis takes them, and uses {}", ByteSize(used))),
+    }
+}
+
+async fn latency(client: &Client) -> Finding {
+    let mut times = Vec::new();
+    for _ in 0..ROUND_TRIPS {
+        let began = Instant::now();
+        if let Err(error) = client.ping().await {
+            return Finding::failed("latency", error);
+        }
+        times.push(began.elapsed());
+    }
+    times.sort();
+    let message = format!("a round trip takes {:.1?}", times[ROUND_TRIPS / 2]);
+    match times[ROUND_TRIPS / 2] > SLOW {
+        true => Finding::warning(
+            "latency",
+            message,
+            "run the daemon nearer to Redis, or look for slow commands with SLOWLOG GET",
+        ),
+        false => Finding::ok("latency", message),
+    }
+}

@@ -1,0 +1,39 @@
+//! Tells Redis every second that this daemon is there, and how it is.
+
+use std::time::{Duration, Instant};
+
+use jobcell_queue::{Client, Daemon};
+use tokio_util::sync::CancellationToken;
+
+use crate::Health;
+
+const EVERY: Duration = Duration::from_secs(1);
+
+pub(crate) async fn announce_until(
+    has_stopped: CancellationToken,
+    client: Client,
+    health: Health,
+    concurrency: usize,
+) {
+    let mut daemon = Daemon::default();
+    daemon.id = format!("{:012x}", rand::random::<u64>() >> 16);
+    daemon.host = rustix::system::uname().nodename().to_string_lossy().into();
+    (daemon.pid, daemon.version) = (std::process::id(), env!("CARGO_PKG_VERSION").into());
+    (daemon.started_at, daemon.concurrency) = (Some(jiff::Timestamp::now()), concurrency as u64);
+    let announcing = async {
+        loop {
+            let began = Instant::now();
+            if client.announce(&daemon, false).await.is_ok() {
+                health.note_write();
+                health.metrics.redis.observe(began.elapsed().as_secs_f64());
+            }
+            tokio::time::sleep(EVERY).await;
+            (daemon.running, daemon.memory_bytes) =
+                (health.metrics.slots_used.get().unsigned_abs(), health.budget.used());
+            (daemon.obstacle, daemon.broken) = (health.obstacle().map(Into::into), health.broken());
+        }
+    };
+    has_stopped.run_until_cancelled(announcing).await.unwrap_or(());
+    // Otherwise it is listed as silent for some minutes.
+    let _ = client.announce(&daemon, true).await;
+}

@@ -1,0 +1,24 @@
+-- Says that a daemon is alive, or that it has stopped, and forgets those that have been silent for long.
+--
+-- KEYS: the partition's, then the daemons
+-- ARGV: its id, what it says of itself (JSON; empty: it has stopped)
+local args = require('include/args')
+local clock = require('include/clock')
+local maxmemory = require('include/maxmemory')
+
+local KEEP_MS = 300000
+
+local daemons, id, json = KEYS[#KEYS], args.text(), args.optional()
+maxmemory.ignore(daemons)
+if not json then
+  return redis.call('HDEL', daemons, id)
+end
+if redis.call('HSET', daemons, id, clock.stamp .. json) == 1 then
+  local fields = redis.call('HGETALL', daemons)
+  for i = 1, #fields, 2 do
+    if fields[i + 1]:sub(1, #clock.stamp) + KEEP_MS < clock.now then
+      redis.call('HDEL', daemons, fields[i])
+    end
+  end
+end
+return redis.call('PEXPIRE', daemons, KEEP_MS)
