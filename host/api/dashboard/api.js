@@ -3,8 +3,11 @@
 const TOKEN = "jobcell-token";
 
 export class Refusal extends Error {
-  /** @param {{ status: number, detail: string }} problem */
-  constructor({ status, detail }) {
+  /**
+   * @param {number} status
+   * @param {string} detail
+   */
+  constructor(status, detail) {
     super(detail);
     this.status = status;
   }
@@ -34,9 +37,14 @@ export function queryString(query) {
 export async function call(method, segments, { tenant, ...query } = {}) {
   const headers = { authorization: `Bearer ${token.get()}`, ...(tenant && { "jobcell-tenant": String(tenant) }) };
   const url = `../v1/${segments.map(encodeURIComponent).join("/")}${queryString(query)}`;
-  const response = await fetch(url, { method, headers, signal: method === "GET" ? AbortSignal.timeout(15_000) : null });
-  if (!response.ok) throw new Refusal(await response.json());
-  return response.json();
+  const signal = method === "GET" ? AbortSignal.timeout(15_000) : null;
+  const response = await fetch(url, { method, headers, signal }).catch((cause) => {
+    throw new Error("The daemon does not answer.", { cause });
+  });
+  if (response.ok) return response.json();
+  // A proxy's error page is not JSON.
+  const problem = await response.json().catch(() => null);
+  throw new Refusal(response.status, problem?.detail ?? `The answer was HTTP status ${response.status}.`);
 }
 
 /**

@@ -12,7 +12,9 @@ const [WIDTH, HEIGHT] = [320, 84];
 export function chart(title, values, { show, unit, tone }) {
   const [latest, peak] = [values.at(-1) ?? 0, Math.max(...values)];
   const y = (/** @type {number} */ value) => (HEIGHT - (value / (peak || 1)) * (HEIGHT - 18)).toFixed(1);
-  const points = values.map((value, index) => `${((index / (values.length - 1)) * WIDTH).toFixed(1)},${y(value)}`).join(" ");
+  const points = values
+    .map((value, index) => `${((index / (values.length - 1)) * WIDTH).toFixed(1)},${y(value)}`)
+    .join(" ");
   const summary = `${title}: ${show(latest)} now, and at most ${show(peak)} in the last ten minutes`;
   return h(
     "figure.card",

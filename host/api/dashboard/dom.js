@@ -46,7 +46,8 @@ export function update(parent, children) {
     else old.replaceWith(node);
   });
   present.slice(wanted.length).forEach((old) => old.remove());
-  if (focused && document.activeElement === document.body) {
-    /** @type {HTMLElement | null} */ (document.querySelector(`[data-key="${CSS.escape(focused)}"]`))?.focus();
+  if (focused && document.activeElement === document.body && parent instanceof Element) {
+    const moved = parent.querySelector(`[data-key="${CSS.escape(focused)}"]`);
+    if (moved instanceof HTMLElement) moved.focus({ preventScroll: true });
   }
 }

@@ -2,7 +2,7 @@
 
 import { token } from "./api.js";
 import { h } from "./dom.js";
-import { address, link } from "./parts.js";
+import { address, capitalised, link } from "./parts.js";
 
 const brand = () => [h("img", { src: "icon.svg", alt: "", width: 22, height: 22 }), "jobcell"];
 
@@ -14,7 +14,9 @@ const brand = () => [h("img", { src: "icon.svg", alt: "", width: 22, height: 22 
 function form(name, submit, ...children) {
   const listener = (/** @type {Event} */ event) => {
     event.preventDefault();
-    submit(new FormData(/** @type {HTMLFormElement} */ (event.target)));
+    const element = /** @type {HTMLFormElement} */ (event.target);
+    submit(new FormData(element));
+    element.reset();
   };
   return h(name, { submit: listener }, ...children);
 }
@@ -29,27 +31,61 @@ export function signIn(problem, then) {
     "form.card.login",
     submit,
     h("h1.brand", {}, brand()),
-    h("label", {}, "Token", h("input", { name: "token", type: "password", required: true, autofocus: true })),
+    h(
+      "label",
+      {},
+      "Token",
+      h("input", { name: "token", type: "password", required: true, autocomplete: "current-password" }),
+    ),
     h("label", {}, h("input", { name: "remember", type: "checkbox" }), " Stay signed in on this browser"),
     h("button", {}, "Sign in"),
-    h("p.bad", { role: "alert" }, problem),
-    h("p.muted", {}, "Make one with ", h("code", {}, "jobcell token create --scope admin"), ", or with the scope read to only look."),
+    h("p.bad", { role: "alert" }, capitalised(problem)),
+    h("p.muted", {}, "To make a token, run this. With the scope ", h("code", {}, "read"), " it can only look."),
+    h("pre", {}, "jobcell token create --scope admin"),
   );
 }
 
 /** @type {(page: string, view: import("./parts.js").View, signOut: () => unknown) => import("./dom.js").Child[]} */
-export function header(page, { me, query: { tenant } }, signOut) {
-  const pages = Object.entries({ "": "Overview", abandoned: "Abandoned", schedules: "Schedules", ...(me.operator && { daemons: "Daemons" }) });
-  const field = (/** @type {string} */ name, /** @type {string} */ label, /** @type {import("./dom.js").Attributes} */ more) =>
-    h("input", { name, type: "search", "aria-label": label, placeholder: label, ...more });
-  const go = (/** @type {string} */ to, /** @type {FormData} */ fields) => {
-    location.hash = address(to, Object.fromEntries([...fields].map(([name, value]) => [name, String(value).trim()])));
+export function header(page, { me, query }, signOut) {
+  const tenant = me.operator ? query.tenant : undefined;
+  const pages = {
+    "": "Overview",
+    abandoned: "Abandoned",
+    schedules: "Schedules",
+    ...(me.operator && { daemons: "Daemons" }),
   };
+  const links = Object.entries(pages).map(([name, title]) => link(address(name, { tenant }), title, name === page));
   return [
     h("a.brand", { href: "#/" }, brand()),
-    h("nav", { "aria-label": "Pages" }, pages.map(([name, title]) => link(address(name, { tenant }), title, name === page))),
-    me.operator && form("form", (fields) => go("", fields), field("tenant", "Tenant", { value: tenant })),
-    form("form", (fields) => go("job", fields), h("input", { type: "hidden", name: "tenant", value: tenant }), field("id", "Job id", { required: true })),
+    h("nav", { "aria-label": "Pages" }, links),
+    search(me.operator, tenant),
     h("button", { type: "button", click: signOut }, "Sign out"),
   ];
+}
+
+/** @type {(isOperator: boolean, tenant?: string) => Element} */
+function search(isOperator, tenant) {
+  /** @type {(name: string, label: string, value?: string) => Element} */
+  const field = (name, label, value) =>
+    h("input", {
+      name,
+      value,
+      type: "search",
+      "aria-label": label,
+      placeholder: label,
+      spellcheck: "false",
+      autocapitalize: "off",
+    });
+  const go = (/** @type {FormData} */ fields) => {
+    const query = Object.fromEntries([...fields].map(([name, value]) => [name, String(value).trim()]));
+    location.hash = address(query.id ? "job" : "", query);
+  };
+  // Enter submits a form of two fields only if it has a button.
+  return form(
+    "form.search",
+    go,
+    isOperator && field("tenant", "Tenant", tenant),
+    field("id", "Job id"),
+    h("button", { hidden: true }),
+  );
 }

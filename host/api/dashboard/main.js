@@ -7,6 +7,7 @@ import { job } from "./pages/job.js";
 import { abandoned, daemons, schedules } from "./pages/lists.js";
 import { overview } from "./pages/overview.js";
 import { queue } from "./pages/queue.js";
+import { sentence } from "./parts.js";
 
 const REFRESH_MS = 2000;
 const NOTICE_MS = 5000;
@@ -20,22 +21,35 @@ const [top, main, notice] = [find("header"), find("main"), find("#notice")];
 // An answer that comes after a later one has been asked for is dropped.
 let [latest, refresh, noticeEnd, shown] = [0, 0, 0, ""];
 
+// The query lasts as long as the address, so that a page can note in it what it has chosen.
+let [hash, query] = ["", {}];
+
 async function show() {
   const mine = ++latest;
   clearTimeout(refresh);
   if (!token.get()) return showSignIn("");
   const [, page = "", search = ""] = /^#\/(\w*)(.*)/.exec(location.hash) ?? [];
+  if (hash !== location.hash) [hash, query] = [location.hash, Object.fromEntries(new URLSearchParams(search))];
   try {
-    const view = { me: await call("GET", ["me"]), query: Object.fromEntries(new URLSearchParams(search)) };
-    if (mine === latest) update(top, header(page, view, () => showSignIn("")));
+    const view = { query, me: await call("GET", ["me"]) };
+    if (mine === latest)
+      update(
+        top,
+        header(page, view, () => showSignIn("")),
+      );
     const content = await (PAGES.get(page) ?? overview)(view);
     if (mine === latest) replace(content);
   } catch (error) {
     if (mine !== latest) return;
     const message = error instanceof Error ? error.message : String(error);
-    if (error instanceof Refusal && (error.status === 401 || !top.hasChildNodes())) return showSignIn(message.split("\n")[0] ?? "");
+    const status = error instanceof Refusal && error.status;
+    // Without the header there would be no way to sign out.
+    if (status === 401 || (status === 403 && !top.hasChildNodes())) return showSignIn(message.split("\n")[0] ?? "");
     // Figures that have stopped moving must not pass for the present.
-    replace([h("h1", {}, "This cannot be shown"), h("section.card", { role: "alert" }, h("pre", {}, message))]);
+    replace([
+      h("h1", {}, "This cannot be shown"),
+      h("section.card", { role: "alert" }, message.split("\n").map(sentence)),
+    ]);
   }
   if (mine === latest && !document.hidden) refresh = window.setTimeout(show, REFRESH_MS);
 }
@@ -44,7 +58,10 @@ async function show() {
 function replace(content) {
   update(main, content);
   document.title = `${main.querySelector("h1")?.textContent} · jobcell`;
-  if (shown !== location.href && !main.contains(document.activeElement)) main.focus();
+  if (shown !== location.href && !main.contains(document.activeElement)) {
+    main.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }
   shown = location.href;
 }
 

@@ -9,7 +9,18 @@ import { cut, number } from "./format.js";
 /** @typedef {{ me: { tenant: string, scopes: string[], operator: boolean }, query: Record<string, string> }} View */
 
 /** @type {Record<string, string>} */
-const TONES = { done: "good", claimed: "good", current: "good", ready: "good", abandoned: "bad", silent: "bad", paused: "wait", canary: "wait", delayed: "wait", waiting: "wait" };
+const TONES = {
+  done: "good",
+  claimed: "good",
+  current: "good",
+  ready: "good",
+  abandoned: "bad",
+  silent: "bad",
+  paused: "wait",
+  canary: "wait",
+  delayed: "wait",
+  waiting: "wait",
+};
 
 /** @type {(word: string, tone?: string) => Element} */
 export const badge = (word, tone = TONES[word]) => h(`span.badge.${tone ?? ""}`, {}, word);
@@ -18,7 +29,8 @@ export const badge = (word, tone = TONES[word]) => h(`span.badge.${tone ?? ""}`,
 export const address = (page, query) => `#/${page}${queryString(query)}`;
 
 /** @type {(href: string, text: Child, isCurrent?: boolean) => Element} */
-export const link = (href, text, isCurrent) => h("a", { href, "data-key": href, "aria-current": isCurrent && "page" }, text);
+export const link = (href, text, isCurrent) =>
+  h("a", { href, "data-key": href, "aria-current": isCurrent && "page" }, text);
 
 /** @param {Queue} queue */
 export const queueName = ({ type, source }) => (source ? `${source}:${type}` : type);
@@ -42,10 +54,13 @@ export const may = ({ me }, scope) => me.scopes.includes(scope) || me.scopes.inc
  * @param {string} empty What to say if there are none.
  */
 export function table(columns, rows, empty) {
-  if (!rows.length) return h("p.muted", {}, empty);
+  if (!rows.length) return h("p.muted", {}, withCode(empty));
   const parts = columns.map((column) => column.split("."));
   const head = parts.map(([title, kind = ""]) => h(`th.${kind}`, { scope: "col" }, title));
-  const body = rows.map((row) => h("tr", {}, row.map((cell, index) => h(`td.${parts[index]?.[1] ?? ""}`, {}, cell))));
+  // On a narrow screen each cell shows its own title.
+  const cells = (/** @type {Child[]} */ row) =>
+    parts.map(([title, kind = ""], index) => h(`td.${kind}`, { "data-title": title }, row[index]));
+  const body = rows.map((row) => h("tr", {}, cells(row)));
   return h("div.scroll", {}, h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body)));
 }
 
@@ -64,6 +79,13 @@ export function tiles(queues) {
 /** @param {string} word */
 export const capitalised = (word) => word.charAt(0).toUpperCase() + word.slice(1);
 
+/** @param {string} text What stands between backticks is set as code. */
+export const withCode = (text) =>
+  text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
+
+/** @param {string} message A line from the daemon. */
+export const sentence = (message) => h("p", {}, withCode(capitalised(message)));
+
 /**
  * A button that posts to the API. Its key holds all that it does, because an update keeps an equal button.
  * @param {string} label
@@ -74,7 +96,10 @@ export const capitalised = (word) => word.charAt(0).toUpperCase() + word.slice(1
 export function action(label, segments, options, question) {
   const click = () => {
     if (question && !confirm(question)) return;
-    const told = call("POST", segments, options).then(() => `${label}: done`, (error) => error.message);
+    const told = call("POST", segments, options).then(
+      () => `${label}: done`,
+      (error) => error.message,
+    );
     told.then((detail) => dispatchEvent(new CustomEvent("acted", { detail })));
   };
   return h("button", { type: "button", "data-key": JSON.stringify([segments, options]), click }, label);
@@ -91,7 +116,12 @@ export async function causes(view, { tenant, type, source }) {
     number(count),
     link(address("job", { tenant, id: newest }), cut(message, 200) || newest),
     may(view, "admin") &&
-      action("Retry", ["queues", type, "retry"], { tenant, source, cause }, `Retry every ${type} job that was abandoned for "${cause}"?`),
+      action(
+        "Retry",
+        ["queues", type, "retry"],
+        { tenant, source, cause },
+        `Retry every ${type} job that was abandoned for "${cause}"?`,
+      ),
   ];
-  return table(["Cause", "Jobs.number", "Newest.prose", ".number"], items.map(row), "No job is abandoned.");
+  return table(["Cause.cause", "Jobs.number", "Newest.prose", ".actions"], items.map(row), "No job is abandoned.");
 }

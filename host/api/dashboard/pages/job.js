@@ -1,7 +1,7 @@
 import { call } from "../api.js";
 import { h } from "../dom.js";
 import { cut, number, time } from "../format.js";
-import { action, badge, capitalised, card, jobLink, may, queueLink } from "../parts.js";
+import { action, badge, card, jobLink, may, queueLink, sentence } from "../parts.js";
 
 const TEXT_SHOWN = 100_000;
 const PENDING = ["ready", "delayed", "waiting", "claimed"];
@@ -19,10 +19,23 @@ export async function job(view) {
       h("h1", {}, id),
       badge(job.state),
       isAbandoned && may(view, "admin") && action("Retry", ["jobs", id, "retry"], { tenant }),
-      isPending && !job.source && may(view, "enqueue") && action("Cancel", ["jobs", id, "cancel"], { tenant }, "Cancel this job?"),
+      isPending &&
+        !job.source &&
+        may(view, "enqueue") &&
+        action("Cancel", ["jobs", id, "cancel"], { tenant }, "Cancel this job?"),
     ),
-    isPending && card("What it waits for", reasons.map((/** @type {any} */ it) => h("p", {}, capitalised(it.message)))),
-    h("div.grid", {}, card("Details", fields(job)), bytes("Payload", job.payload, job.payload_base64), bytes("Result", job.result, job.result_base64)),
+    isPending &&
+      card(
+        "What it waits for",
+        reasons.map((/** @type {any} */ it) => sentence(it.message)),
+      ),
+    h(
+      "div.grid",
+      {},
+      card("Details", fields(job)),
+      bytes("Payload", job.payload, job.payload_base64),
+      bytes("Result", job.result, job.result_base64),
+    ),
     ...job.failures.toReversed().map(failure),
   ];
 }
@@ -43,11 +56,15 @@ function fields(job) {
     "Follow-up": job.follow_up && jobLink(job.tenant, job.follow_up),
     Trace: job.traceparent,
   }).filter(([, value]) => value);
-  return h("dl.fields", {}, shown.flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
+  return h(
+    "dl.fields",
+    {},
+    shown.flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
+  );
 }
 
-/** @param {string} text */
-const block = (text) => h("pre", { tabindex: 0 }, cut(text, TEXT_SHOWN));
+/** @type {(text: string, kind?: string) => Element} */
+const block = (text, kind = "") => h(`pre.${kind}`, { tabindex: 0 }, cut(text, TEXT_SHOWN));
 
 /** @type {(title: string, text?: string | null, base64?: string) => Element | false} */
 function bytes(title, text, base64) {
@@ -62,7 +79,7 @@ function failure({ attempt, cause, message, backtrace, log, failed_at }) {
     {},
     h("div.row", {}, h("h2", {}, `Attempt ${attempt} `, badge(cause, "bad")), h("span.muted", {}, time(failed_at))),
     block(message),
-    Boolean(backtrace) && [h("h3", {}, "Backtrace"), block(backtrace)],
+    Boolean(backtrace) && [h("h3", {}, "Backtrace"), block(backtrace, "lines")],
     Boolean(log) && [h("h3", {}, "Output"), block(log.replace(/^\n+/, ""))],
   );
 }

@@ -1,7 +1,7 @@
 import { all } from "../api.js";
 import { h } from "../dom.js";
 import { number, size, time } from "../format.js";
-import { badge, card, causes, jobLink, queueLink, table } from "../parts.js";
+import { badge, card, causes, jobLink, queueLink, table, withCode } from "../parts.js";
 
 /** @typedef {import("../parts.js").View} View */
 
@@ -11,12 +11,15 @@ const QUEUES_SHOWN = 10;
 export async function abandoned(view) {
   const queues = (await all(["queues"], { tenant: view.query.tenant })).filter((queue) => queue.abandoned > 0);
   const worst = queues.toSorted((one, other) => other.abandoned - one.abandoned).slice(0, QUEUES_SHOWN);
-  const cards = worst.map(async (queue) => card([h("span.muted", {}, `${queue.tenant} / `), queueLink(queue)], await causes(view, queue)));
+  const cards = worst.map(async (queue) =>
+    card([h("span.muted", {}, `${queue.tenant} / `), queueLink(queue)], await causes(view, queue)),
+  );
   const rest = queues.length - worst.length;
   return [
     h("h1", {}, "Abandoned jobs"),
     ...(await Promise.all(cards)),
-    h("p.muted", {}, queues.length ? rest > 0 && `${number(rest)} more queues have fewer.` : "No job is abandoned."),
+    rest > 0 && h("p.muted", {}, `Queues with fewer, not shown: ${number(rest)}.`),
+    !queues.length && h("section.card", {}, h("p.muted", {}, "No job is abandoned.")),
   ];
 }
 
@@ -31,7 +34,11 @@ export async function schedules({ query: { tenant } }) {
     it.last_job && jobLink(it.tenant, it.last_job),
   ];
   const rows = (await all(["schedules"], { tenant })).map(row);
-  const list = table(["Name", "Job type", "Cron", "Zone", "Next, in your zone", "Last job"], rows, "There are none. `jobcell schedule set` makes one.");
+  const list = table(
+    ["Name", "Job type", "Cron", "Zone", "Next, in your zone", "Last job"],
+    rows,
+    "There are none. `jobcell schedule set` makes one.",
+  );
   return [h("h1", {}, "Schedules"), h("section.card", {}, list)];
 }
 
@@ -39,13 +46,30 @@ export async function daemons() {
   const row = (/** @type {any} */ it) => [
     it.host,
     it.pid,
-    badge(!it.alive ? "silent" : it.problems.length ? "troubled" : "ready", it.alive && !it.problems.length ? "good" : "bad"),
+    badge(
+      !it.alive ? "silent" : it.problems.length ? "troubled" : "ready",
+      it.alive && !it.problems.length ? "good" : "bad",
+    ),
     it.version,
     time(it.started_at),
     `${number(it.running)} of ${number(it.concurrency)}`,
     size(it.memory_bytes),
-    it.problems.map((/** @type {string} */ problem) => h("p", {}, problem)),
+    it.problems.length
+      ? it.problems.map((/** @type {string} */ problem) => h("p", {}, withCode(problem)))
+      : h("span.muted", {}, "None"),
   ];
-  const columns = ["Host", "Process", "State", "Version", "Started", "Running.number", "Memory.number", "Problems.prose"];
-  return [h("h1", {}, "Daemons"), h("section.card", {}, table(columns, (await all(["daemons"], {})).map(row), "None is running."))];
+  const columns = [
+    "Host",
+    "Process",
+    "State",
+    "Version",
+    "Started",
+    "Running.number",
+    "Memory.number",
+    "Problems.prose",
+  ];
+  return [
+    h("h1", {}, "Daemons"),
+    h("section.card", {}, table(columns, (await all(["daemons"], {})).map(row), "None is running.")),
+  ];
 }

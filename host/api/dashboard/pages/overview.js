@@ -2,7 +2,7 @@ import { all, call } from "../api.js";
 import { chart } from "../chart.js";
 import { h } from "../dom.js";
 import { duration, number } from "../format.js";
-import { address, badge, capitalised, card, link, queueLink, STATES, table, tiles } from "../parts.js";
+import { address, badge, capitalised, card, link, queueLink, STATES, table, tiles, withCode } from "../parts.js";
 
 const QUEUES_SHOWN = 100;
 
@@ -25,9 +25,21 @@ function charts({ step_ms, slots }) {
   return h(
     "div.grid",
     {},
-    chart("Throughput", whole.map((it) => it.done / seconds), { show: number, unit: "jobs a second", tone: "good" }),
-    chart("Waiting time", whole.map((it) => it.waited_ms / (it.attempts || 1)), { show: duration, unit: "on average", tone: "wait" }),
-    chart("Failed attempts", whole.map((it) => it.failures / seconds), { show: number, unit: "a second", tone: "bad" }),
+    chart(
+      "Throughput",
+      whole.map((it) => it.done / seconds),
+      { show: number, unit: "jobs a second", tone: "good" },
+    ),
+    chart(
+      "Waiting time",
+      whole.map((it) => it.waited_ms / (it.attempts || 1)),
+      { show: duration, unit: "on average", tone: "wait" },
+    ),
+    chart(
+      "Failed attempts",
+      whole.map((it) => it.failures / seconds),
+      { show: number, unit: "a second", tone: "bad" },
+    ),
   );
 }
 
@@ -42,15 +54,21 @@ function queueTable(queues, withTenant) {
       " ",
       queue.paused ? badge("paused") : !queue.handler && badge("no handler", "bad"),
     ],
-    ...STATES.map((state) => h(`span.${!queue[state] ? "muted" : state === "abandoned" ? "bad" : ""}`, {}, number(queue[state]))),
+    ...STATES.map((state) =>
+      h(`span.${!queue[state] ? "muted" : state === "abandoned" ? "bad" : ""}`, {}, number(queue[state])),
+    ),
     queue.oldest_ready_ms !== null && duration(queue.oldest_ready_ms),
   ];
   const columns = ["Queue", ...[...STATES, "oldest"].map((title) => `${capitalised(title)}.number`)];
   const rest = `These are the fullest ${QUEUES_SHOWN} of ${number(queues.length)}; \`jobcell status\` lists all.`;
   return card(
     "Queues",
-    table(columns, queues.filter((queue) => fullest.has(queue)).map(row), "There are none yet. Deploy a handler, or enqueue a job."),
-    queues.length > QUEUES_SHOWN && h("p.muted", {}, rest),
+    table(
+      columns,
+      queues.filter((queue) => fullest.has(queue)).map(row),
+      "There are none yet. Deploy a handler, or enqueue a job.",
+    ),
+    queues.length > QUEUES_SHOWN && h("p.muted", {}, withCode(rest)),
   );
 }
 
@@ -58,7 +76,16 @@ function queueTable(queues, withTenant) {
 function busiest(tenants) {
   const max = tenants[0]?.cpu_ms || 1;
   const bars = tenants.map(({ tenant, cpu_ms }) =>
-    h("div", {}, h("p", {}, link(address("", { tenant }), tenant), h("span.muted", {}, ` ${duration(cpu_ms)}`)), h("meter", { max, value: cpu_ms, "aria-label": tenant })),
+    h(
+      "div",
+      {},
+      h("p.spread", {}, link(address("", { tenant }), tenant), h("span.muted", {}, duration(cpu_ms))),
+      h("meter", { max, value: cpu_ms, "aria-label": tenant }),
+    ),
   );
-  return card("Tenants by CPU", bars, h("p.muted", {}, bars.length ? "In the last 5 to 10 minutes." : "No job has run lately."));
+  return card(
+    "Tenants by CPU",
+    bars,
+    h("p.muted", {}, bars.length ? "In the last 5 to 10 minutes." : "No job has run lately."),
+  );
 }
