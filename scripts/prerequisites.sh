@@ -45,10 +45,10 @@ need_build_tools() {
   need_wasm_target
 }
 
-# build_guests WORKSPACE puts that workspace's components into $guests.
+# build_guests WORKSPACE [FLAG...] puts that workspace's components into $guests.
 guests=$repository/target/guests/wasm32-wasip2/release
 build_guests() {
-  (cd "$repository/$1" && cargo build --locked --release --target wasm32-wasip2 --target-dir "${guests%/*/*}")
+  (cd "$repository/$1" && cargo build --locked --release --target wasm32-wasip2 --target-dir "${guests%/*/*}" "${@:2}")
 }
 
 # Unpacks Debian's MediaWiki under target/, and installs the PHP that it needs.
@@ -89,4 +89,14 @@ need_go() {
   [[ $(go tool dist list 2>/dev/null) == *wasip1* ]] && return 0
   need_from_conda_forge go go-nocgo
   export PATH=$tools/go/bin:$PATH
+}
+
+# Unpacked, because installing the package would start Prometheus.
+need_promtool() {
+  export PATH=$PATH:$tools/prometheus/usr/bin
+  command -v promtool >/dev/null && return 0
+  echo "unpacking Debian's promtool in target/tools" >&2
+  as_root apt-get -qq -o DPkg::Lock::Timeout=300 update >&2
+  mkdir -p "$tools/prometheus"
+  (cd "$tools/prometheus" && apt-get -qq download prometheus && dpkg-deb --extract prometheus_*.deb . && rm ./*.deb)
 }

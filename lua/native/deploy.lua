@@ -15,17 +15,22 @@ local versions = require('layout/versions')
 local digest, handler, canary = args.text(), args.text(), args.optional()
 policy.read()
 
+local function undated(json)
+  return (json:gsub('"deployed_at":"[^"]*"', ''))
+end
+
 local is_new = redis.call('HEXISTS', keys.handlers, index.queue) == 0
 local quota = is_new and tenant.passed_quota('handlers', 1)
 local state = versions.load()
 local last = state.kept[#state.kept]
-local in_use = canary and (state.canary or {}).version or not canary and state.current
+local is_same_role = last and last.number == (state.canary and state.canary.version or state.current)
+  and (state.canary or {}).percent == cjson.decode(canary or '{}').percent
 if quota or not tenant.exists() then
   redis.call('UNLINK', keys.components)
   return quota and redis.error_reply('QUOTA ' .. quota) or tenant.unknown()
 elseif canary and not state.current then
   return 'no-stable'
-elseif last and last.number == in_use and redis.call('HGET', keys.versions, last.number) == handler then
+elseif is_same_role and undated(redis.call('HGET', keys.versions, last.number)) == undated(handler) then
   return 'deployed'
 elseif redis.call('HEXISTS', keys.components, digest) == 0 then
   return 'no-component'

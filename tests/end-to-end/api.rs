@@ -5,67 +5,10 @@ use std::{
     net::TcpStream,
 };
 
-use jobcell_test_support::{DEADLINE, repository, wait_until};
+use jobcell_test_support::{DEADLINE, example_guest, repository, wait_until};
 use serde_json::{Value, json};
 
 use crate::site::{BINARY, Running, Site, assert_contains, puppet};
-
-/// Each route with the scope that it needs; `any` stands for any valid token.
-const ROUTES: &[(&str, &str)] = &[
-    ("GET /v1/jobs/{id}/case", "read"),
-    ("GET /v1/handlers/{type}/components/{digest}", "deploy"),
-    ("GET /v1/logs", "read"),
-    ("POST /v1/queues/{type}/cancel", "admin"),
-    ("POST /v1/queues/{type}/purge", "admin"),
-    ("POST /v1/queues/{type}/pause", "admin"),
-    ("POST /v1/queues/{type}/resume", "admin"),
-    ("POST /v1/pause", "admin"),
-    ("POST /v1/resume", "admin"),
-    ("POST /v1/jobs/{id}/cancel", "enqueue"),
-    ("GET /v1/queues/{type}/idempotency-keys/{key}", "read"),
-    ("POST /v1/batches", "enqueue"),
-    ("GET /v1/batches", "read"),
-    ("GET /v1/batches/{id}", "read"),
-    ("POST /v1/batches/{id}/seal", "enqueue"),
-    ("GET /v1/schedules", "read"),
-    ("GET /v1/schedules/{name}", "read"),
-    ("PUT /v1/schedules/{name}", "deploy"),
-    ("DELETE /v1/schedules/{name}", "deploy"),
-    ("GET /v1/queues", "read"),
-    ("DELETE /v1/queues/{type}", "admin"),
-    ("GET /v1/queues/{type}/jobs", "read"),
-    ("POST /v1/queues/{type}/jobs", "enqueue"),
-    ("POST /v1/queues/{type}/jobs/bulk", "enqueue"),
-    ("POST /v1/queues/{type}/retry", "admin"),
-    ("GET /v1/jobs/{id}", "read"),
-    ("POST /v1/jobs/{id}/retry", "admin"),
-    ("GET /v1/handlers/{type}", "read"),
-    ("PUT /v1/handlers/{type}", "deploy"),
-    ("GET /v1/drupal/queues/{type}", "read"),
-    ("PUT /v1/drupal/queues/{type}", "enqueue"),
-    ("POST /v1/drupal/queues/{type}/claim", "admin"),
-    ("DELETE /v1/drupal/items/{id}", "admin"),
-    ("POST /v1/drupal/items/{id}/release", "admin"),
-    ("GET /v1/check", "admin"),
-    ("GET /v1/limits", "any"),
-    ("PATCH /v1/handlers/{type}", "deploy"),
-    ("DELETE /v1/handlers/{type}", "deploy"),
-    ("PUT /v1/handlers/{type}/config/{name}", "deploy"),
-    ("DELETE /v1/handlers/{type}/config/{name}", "deploy"),
-    ("PUT /v1/handlers/{type}/secrets/{name}", "deploy"),
-    ("DELETE /v1/handlers/{type}/secrets/{name}", "deploy"),
-    ("GET /v1/state/{key}", "read"),
-    ("GET /v1/usage", "read"),
-    ("GET /v1/audit", "admin"),
-    ("GET /v1/tokens", "admin"),
-    ("POST /v1/tokens", "admin"),
-    ("DELETE /v1/tokens/{id}", "admin"),
-    ("GET /v1/tenants", "admin"),
-    ("GET /v1/tenants/{name}", "read"),
-    ("PATCH /v1/tenants/{name}", "admin"),
-    ("DELETE /v1/tenants/{name}", "admin"),
-    ("POST /v1/tenants", "admin"),
-];
 
 /// `request` is a method and a path. Returns the status and the body.
 pub(crate) fn send(daemon: &Running, request: &str, headers: &str, body: &[u8]) -> (u16, String) {
@@ -95,25 +38,45 @@ pub(crate) fn token(site: &Site, tenant: &str, scopes: &str) -> String {
     site.ok(&["token", "create", "--tenant", tenant, "--scope", scopes]).trim().to_owned()
 }
 
-#[test]
-fn the_list_of_routes_here_and_in_the_docs_is_whole() {
-    let read = |path| std::fs::read_to_string(repository().join(path)).unwrap();
-    let (table, documentation) = (read("host/api/src/routes/mod.rs"), read("docs/api.md"));
-    let routes = &table[table.find("Router::new()").unwrap()..table.find(".fallback").unwrap()];
-    let routed = ["get(", "put(", "post(", "patch(", "delete("].map(|method| routes.matches(method).count());
-    assert_eq!(routed.iter().sum::<usize>(), ROUTES.len());
-    assert_contains(&documentation, &Vec::from_iter(ROUTES.iter().map(|(route, _)| *route)));
+fn specification(daemon: &Running) -> Value {
+    serde_json::from_str(&get(daemon, "/openapi.json", None).1).unwrap()
 }
 
 #[test]
-fn every_route_needs_a_token_with_its_scope_and_tenant() {
+fn the_specification_describes_every_route_and_refers_to_nothing_missing() {
+    let site = Site::new();
+    let specification = specification(&site.serve(&[]));
+    let text = specification.to_string();
+    for reference in text.split(r##""$ref":"#"##).skip(1).map(|rest| rest.split('"').next().unwrap()) {
+        assert!(specification.pointer(reference).is_some(), "{reference}");
+    }
+    let enqueue = &specification["paths"]["/v1/queues/{type}/jobs"]["post"];
+    assert_contains(&enqueue["parameters"].to_string(), &["idempotency_key", "order_key", "\"type\""]);
+    assert_eq!(enqueue["security"], json!([{"token": ["enqueue"]}]));
+    assert_contains(
+        &specification["components"]["schemas"]["Job"].to_string(),
+        &["failures", "result_base64"],
+    );
+}
+
+#[test]
+fn every_route_needs_a_token_with_the_scope_that_the_specification_names() {
     let site = Site::new();
     let daemon = site.serve(&[]);
     site.ok(&["tenant", "create", "acme"]);
-    let tokens = ["enqueue", "read", "deploy", "admin"].map(|scope| (scope, token(&site, "default", scope)));
-    let foreign = bearer(&token(&site, "acme", "admin")) + "Jobcell-Tenant: default\r\n";
+    let scopes = ["enqueue", "read", "deploy", "metrics", "admin"];
+    let tokens = scopes.map(|scope| (scope, token(&site, "default", scope)));
+    let of_acme = bearer(&token(&site, "acme", "admin"));
+    let foreign = of_acme.clone() + "Jobcell-Tenant: default\r\n";
 
-    for &(route, needed) in ROUTES {
+    let specification = specification(&daemon);
+    let paths = specification["paths"].as_object().unwrap();
+    assert!(paths.len() > 40);
+    for (path, (method, operation)) in
+        paths.iter().flat_map(|(path, item)| item.as_object().unwrap().iter().map(move |it| (path, it)))
+    {
+        let route = format!("{} {path}", method.to_uppercase());
+        let needed = operation["security"][0]["token"][0].as_str().unwrap_or("any");
         let query = if route == "GET /v1/queues/{type}/jobs" { "?state=ready" } else { "" };
         let request = route
             .replace("{type}", "work")
@@ -126,6 +89,7 @@ fn every_route_needs_a_token_with_its_scope_and_tenant() {
         let status = |headers: &str| send(&daemon, &request, headers, b"").0;
         assert_eq!([status(""), status(&bearer("jobcell_default_00"))], [401; 2], "{route}");
         assert_eq!(status(&foreign) == 403, needed != "any", "{route}");
+        assert!(needed != "operator" || status(&of_acme) == 403, "{route}");
         for (scope, token) in &tokens {
             let is_allowed = [*scope, "any"].contains(&needed) || *scope == "admin";
             assert_eq!([401, 403].contains(&status(&bearer(token))), !is_allowed, "{route} with {scope}");
@@ -209,4 +173,33 @@ fn a_producer_needs_only_http() {
     let huge = authorization.clone() + "Content-Length: 9000000000\r\n";
     assert_eq!(send(&daemon, "POST /v1/queues/work/jobs", &huge, b"").0, 413);
     assert_eq!(site.count("work", "done") + site.count("work", "ready"), 2);
+}
+
+#[test]
+fn the_snippets_in_the_docs_enqueue_a_job_and_print_its_result() {
+    let site = Site::new();
+    site.ok(&["deploy", example_guest("markdown").to_str().unwrap(), "--type", "markdown"]);
+    let (daemon, token) = (site.serve(&[]), token(&site, "default", "enqueue,read"));
+    let page = std::fs::read_to_string(repository().join("docs/api.md")).unwrap();
+    let (_, producers) = page.split_once("## Producers").unwrap();
+
+    for (language, program, file) in
+        [("sh", "sh", "a.sh"), ("python", "python3", "a.py"), ("js", "node", "a.mjs")]
+    {
+        let snippet =
+            producers.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap();
+        let mut command = site.command(program, &[&site.write(file, snippet)]);
+        command.env("JOBCELL_URL", daemon.url()).env("JOBCELL_TOKEN", &token);
+        assert_contains(&site.spawn(&mut command).finish().ok(), &["<h1>Hello</h1>"]);
+    }
+}
+
+#[test]
+fn the_dashboard_works_in_chromium() {
+    let site = Site::on(None);
+    let mut node = std::process::Command::new("node");
+    node.arg("--test").arg(repository().join("tests/browser/dashboard.test.js"));
+    let ran =
+        site.spawn(node.env("JOBCELL_BINARY", BINARY).env("PUPPET", puppet())).finish_within(5 * DEADLINE);
+    assert_eq!(ran.status, Some(0), "{}{}", String::from_utf8_lossy(&ran.stdout), ran.stderr);
 }

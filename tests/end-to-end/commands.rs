@@ -28,7 +28,8 @@ fn a_trap_releases_the_job_and_the_next_attempt_succeeds() {
     let mut status = site.json(&["status"]);
     assert_eq!(status["handler"].take().as_str().unwrap().len(), 64);
     let expected = json!({"tenant": "default", "type": "work", "source": null, "handler": null,
-        "ready": 0, "delayed": 0, "waiting": 0, "claimed": 0, "abandoned": 0, "done": 1});
+        "ready": 0, "delayed": 0, "waiting": 0, "claimed": 0, "abandoned": 0, "done": 1,
+        "paused": false, "oldest_ready_ms": null});
     assert_eq!(status, expected);
 }
 

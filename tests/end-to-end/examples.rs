@@ -21,6 +21,7 @@ fn the_demo_does_what_the_readme_says() {
             "state     abandoned",
             "on fire (attempt 3 of 3)",
             "no invariant is broken",
+            "with this token:\n  jobcell_default_",
         ],
     );
 

@@ -42,3 +42,18 @@ fn a_flood_of_output_is_bounded_and_counted() {
     assert_eq!(entries.iter().map(|entry| 1 + entry["skipped"].as_u64().unwrap()).sum::<u64>(), 900);
     assert!(entries.iter().all(|entry| entry["output"].as_str().unwrap().len() == 1024));
 }
+
+#[test]
+fn following_outlasts_an_outage() {
+    let mut site = Site::on(Some(jobcell_test_support::Redis::start_with(&["--appendonly", "yes"])));
+    site.deploy_puppet("work", &[]);
+    let (_daemon, follower) = (site.serve(&[]), site.start(&["logs", "--follow"]));
+    site.enqueue("work", "print before");
+    wait_until("the first line", || follower.printed().contains("| before"));
+    site.redis.as_mut().unwrap().kill();
+    follower.wait_for_log("trying again");
+    site.redis.as_mut().unwrap().restart();
+    site.enqueue("work", "print after");
+    wait_until("the second line", || follower.printed().contains("| after"));
+    assert_eq!(follower.printed().matches("| before").count(), 1);
+}

@@ -70,14 +70,16 @@ fn a_real_edit_s_jobs_run_in_a_handler_and_the_rest_stay_for_php() {
 #[test]
 fn php_and_jobcell_share_a_queue_and_each_job_is_finished_once() {
     let (site, wiki) = site_with_wiki("");
-    site.deploy_puppet("work", &["--keep-results", "2000"]);
+    // The rate leaves PHP its share, however long it takes to start.
+    site.deploy_puppet("work", &["--keep-results", "2000", "--rate", "1000/1h"]);
     let jobs: String = (0..2000).map(|n| format!("{{\"do\": \"sleep 5\", \"n\": {n}}}\n")).collect();
     wiki.run(&["push", "work", "-"], &jobs);
 
-    let mut daemon = site.start(&["serve", "--until-idle", "--concurrency", "2"]);
+    let _daemon = site.serve(&["--concurrency", "2"]);
     wait_until("jobcell to begin", || site.count("work", "done") > 0);
     let popped = wiki.run(&["pop", "work", "--ack", "--count", "1000"], "");
-    daemon.finish().ok();
+    site.deploy_puppet("work", &["--keep-results", "2000"]);
+    wait_until("the queue to drain", || site.count("work", "ready") + site.count("work", "claimed") == 0);
 
     let parse = |line: &str| serde_json::from_str::<Value>(line).unwrap();
     let by_php: Vec<_> = popped
@@ -87,7 +89,7 @@ fn php_and_jobcell_share_a_queue_and_each_job_is_finished_once() {
         .map(|job| job["params"]["n"].clone())
         .collect();
     let by_jobcell: Vec<_> = site.results("work").iter().map(|params| parse(params)["n"].clone()).collect();
-    assert!(!by_php.is_empty() && by_php.len() + by_jobcell.len() == 2000);
+    assert_eq!((by_php.len(), by_jobcell.len()), (1000, 1000));
     assert_eq!(by_php.iter().chain(&by_jobcell).collect::<HashSet<_>>().len(), 2000);
     assert_counts(&site, &wiki, [0; 4]);
 }

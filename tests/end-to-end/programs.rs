@@ -5,7 +5,7 @@ use jobcell_test_support::test_guest;
 use crate::site::{Site, assert_contains, causes};
 
 fn program() -> String {
-    test_guest("program").display().to_string()
+    test_guest("examples/program").display().to_string()
 }
 
 #[test]
@@ -18,7 +18,7 @@ fn a_program_s_status_decides_what_becomes_of_its_job() {
     for (payload, expected, message) in [
         ("exit 65", &["rejected"][..], "read exit 65"),
         ("exit 3", &["exit", "exit"], "exited with status 3: read exit 3"),
-        ("panic", &["trap", "trap"], "src/main.rs:14"),
+        ("panic", &["trap", "trap"], "program.rs:14"),
         ("flood", &["limit", "limit"], "over the limit of 8.0 MiB"),
     ] {
         let job = site.wait_for_state(&site.enqueue("plain", payload), "abandoned");

@@ -5,9 +5,10 @@ use std::{
     path::{Path, PathBuf},
     process::{Command, Stdio},
     sync::atomic::{AtomicUsize, Ordering},
+    time::Duration,
 };
 
-use jobcell_test_support::{Process, Redis, test_guest, wait_for, wait_until};
+use jobcell_test_support::{Process, Redis, test_guest, wait_for, wait_until, wait_up_to};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -224,6 +225,12 @@ impl Running {
         let status = fs::read_to_string(format!("/proc/{}/status", self.process.0.id())).unwrap();
         let line = status.lines().find(|line| line.starts_with(figure)).unwrap();
         line.split_whitespace().nth(1).unwrap().parse().unwrap()
+    }
+
+    /// For what is known to take long.
+    pub(crate) fn finish_within(&mut self, deadline: Duration) -> Ran {
+        wait_up_to(deadline, "a process to exit", || self.process.has_exited().then_some(()));
+        self.finish()
     }
 
     pub(crate) fn finish(&mut self) -> Ran {

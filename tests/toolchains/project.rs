@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf, process::Command, time::Duration};
 
-use jobcell_test_support::{repository, wait_up_to};
+use jobcell_test_support::repository;
 use serde_json::Value;
 
 use crate::site::{BINARY, Ran, Running, Site};
@@ -49,7 +49,7 @@ impl Project {
     }
 
     pub(crate) fn run(&self, arguments: &[&str]) -> Ran {
-        finish_build(self.start(arguments))
+        self.start(arguments).finish_within(BUILD_DEADLINE)
     }
 
     /// The report of `run`.
@@ -57,9 +57,4 @@ impl Project {
         let ran = self.run(&[&["run", "--json", payload], flags].concat());
         serde_json::from_slice(&ran.stdout).unwrap_or_else(|_| panic!("{}", ran.stderr))
     }
-}
-
-pub(crate) fn finish_build(mut running: Running) -> Ran {
-    wait_up_to(BUILD_DEADLINE, "a build", || running.process.has_exited().then_some(()));
-    running.finish()
 }

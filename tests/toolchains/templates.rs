@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use jobcell_test_support::{Signal, repository, wait_until, wait_up_to};
 
 use crate::{
-    project::{BUILD_DEADLINE, Project, finish_build},
+    project::{BUILD_DEADLINE, Project},
     site::{BINARY, Site, assert_contains},
 };
 
@@ -108,7 +108,7 @@ fn the_tutorial_does_what_it_says() {
     let path =
         format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
     let mut shell = project.command("bash", &["-ec", &format!("exec 2>&1\n{script}")]);
-    let ran = finish_build(project.site.spawn(shell.env("PATH", path)));
+    let ran = project.site.spawn(shell.env("PATH", path)).finish_within(BUILD_DEADLINE);
     let printed = String::from_utf8(ran.stdout).unwrap();
     assert!(ran.status == Some(0) && expected.len() > 5, "{printed}");
     assert_contains(&printed, &expected);

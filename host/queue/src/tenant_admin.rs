@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     Client, Error, Partition, Result, Tenant, TenantName, TenantSettings, Totals,
+    activity::RANKINGS,
     keyspace::records::{from_json, to_json},
     native::TENANTS,
 };
@@ -100,6 +101,12 @@ impl Tenant {
             }
             for scheduled in self.schedules().await? {
                 self.remove_schedule(&scheduled.name).await?;
+            }
+            for ranking in RANKINGS.map(|name| self.store().partition_key(self.name(), name)) {
+                self.store()
+                    .connection
+                    .query::<()>(redis::cmd("ZREM").arg(ranking).arg(self.name().as_str()))
+                    .await?;
             }
             self.store().delete_matching(&self.store().tenant_key(self.name(), "*")).await?;
             return self.replace_record(&json, None).await.map(drop);

@@ -104,6 +104,10 @@ impl Tenant {
         if scopes.is_empty() {
             return Err(Error::invalid("list of scopes", "", "name at least one"));
         }
+        if scopes.contains(&Scope::Metrics) && !self.name().is_default() {
+            let rule = "metrics show every tenant, so make the token in the tenant `default`";
+            return Err(Error::invalid("scope for this tenant", "metrics", rule));
+        }
         let token = format!("jobcell_{}_{}", self.name(), hex::encode(rand::random::<[u8; 32]>()));
         let scopes = BTreeSet::from_iter(scopes).into_iter().map(Scope::to_string).collect();
         let stored = StoredToken { scopes, created_at: Timestamp::now() };

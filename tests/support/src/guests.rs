@@ -28,6 +28,7 @@ fn build(workspace: &str) -> PathBuf {
     let built = Command::new(env!("CARGO"))
         .args(["build", "--quiet", "--locked", "--release", "--target", "wasm32-wasip2", "--target-dir"])
         .arg(&target)
+        .args(["--lib", "--examples"])
         .current_dir(repository().join(workspace))
         .output()
         .expect("cargo is installed");

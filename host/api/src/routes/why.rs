@@ -58,11 +58,10 @@ impl Facts {
                 "it is claimed: a daemon runs it or, if that has died, it runs again when the lease ends"
                     .into(),
             ))],
-            State::Abandoned => vec![Some((
-                "ended",
-                "it is abandoned; `jobcell job` shows why, and `jobcell retry` runs it again".into(),
-            ))],
-            state if state.has_ended() => vec![Some(("ended", format!("it is {state}")))],
+            State::Abandoned => {
+                vec![Some(("ended", "`jobcell job` shows why, and `jobcell retry` runs it again".into()))]
+            }
+            state if state.has_ended() => vec![Some(("ended", "it waits for nothing".into()))],
             State::Ready => vec![
                 self.handler(),
                 self.pause(),

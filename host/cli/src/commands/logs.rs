@@ -3,16 +3,18 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use axum::http::StatusCode;
 use clap::Args;
 use jobcell_api::wire;
 use jobcell_queue::JobType;
 
 use crate::{
-    api_client::{ApiClient, route},
+    api_client::{ApiClient, Refusal, route},
     output::{self, Raw},
 };
 
 const WAIT: Duration = Duration::from_secs(30);
+const PAUSE: Duration = Duration::from_secs(1);
 const PAGE_SIZE: usize = 1000;
 
 #[derive(Args)]
@@ -36,8 +38,19 @@ impl Logs {
     pub(super) async fn run(self, api: &ApiClient, json: bool) -> Result<()> {
         let mut query =
             wire::LogQuery { job_type: self.job_type, limit: Some(self.limit), ..Default::default() };
+        let mut is_cut_off = false;
         loop {
-            let page: wire::Items<Raw> = api.get(&route(&["logs"], &query)?).await?;
+            let page: wire::Items<Raw> = match api.get(&route(&["logs"], &query)?).await {
+                Err(error) if query.cursor.is_some() && is_outage(&error) => {
+                    if !std::mem::replace(&mut is_cut_off, true) {
+                        output::note(format!("trying again until it works: {error}"));
+                    }
+                    tokio::time::sleep(PAUSE).await;
+                    continue;
+                }
+                page => page?,
+            };
+            is_cut_off = false;
             page.items.iter().try_for_each(|entry| output::reply(json, entry, describe))?;
             if !self.follow {
                 return Ok(());
@@ -45,6 +58,10 @@ impl Logs {
             (query.cursor, query.limit, query.wait) = (page.next, Some(PAGE_SIZE), Some(WAIT));
         }
     }
+}
+
+fn is_outage(error: &anyhow::Error) -> bool {
+    !error.is::<Refusal>() || Refusal::is(error, StatusCode::SERVICE_UNAVAILABLE)
 }
 
 /// What the guest wrote is indented, so that it cannot pass for another entry.

@@ -20,18 +20,30 @@ pub(super) async fn status(api: &ApiClient, json: bool) -> Result<()> {
     let row = |status: wire::QueueStatus| {
         let counts =
             [status.ready, status.delayed, status.waiting, status.claimed, status.abandoned, status.done];
+        let oldest = status.oldest_ready_ms.map(|ms| format!("{}s", ms / 1000));
         let handler = format!("{:.12}", status.handler.as_deref().unwrap_or("none"))
             + if status.paused { " (paused)" } else { "" };
         [status.queue.tenant.clone(), status.queue.qualified_type()]
             .into_iter()
             .chain(counts.map(|count| count.to_string()))
-            .chain([handler])
+            .chain([oldest.unwrap_or_default(), handler])
             .collect()
     };
     output::listing(
         json,
         queues,
-        &["TENANT", "TYPE", "READY", "DELAYED", "WAITING", "CLAIMED", "ABANDONED", "DONE", "HANDLER"],
+        &[
+            "TENANT",
+            "TYPE",
+            "READY",
+            "DELAYED",
+            "WAITING",
+            "CLAIMED",
+            "ABANDONED",
+            "DONE",
+            "OLDEST",
+            "HANDLER",
+        ],
         row,
     )
 }

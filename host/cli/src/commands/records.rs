@@ -55,7 +55,7 @@ impl Usage {
 
 pub(super) async fn audit(api: &ApiClient, json: bool) -> Result<()> {
     let row = |it: wire::AuditEntry| {
-        vec![it.at.unwrap_or_default(), it.token.unwrap_or("(direct)".into()), it.action, it.subject]
+        vec![it.at.unwrap_or_default(), it.token.unwrap_or("(none)".into()), it.action, it.subject]
     };
     output::listing(json, api.all(&["audit"]).await?, &["TIME", "TOKEN", "ACTION", "SUBJECT"], row)
 }

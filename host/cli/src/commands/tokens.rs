@@ -15,7 +15,7 @@ use crate::{
 pub(crate) enum TokenCommand {
     /// Create a token and print it. It cannot be shown again
     Create {
-        /// What it may do: any of enqueue, read, deploy and admin, with commas between
+        /// What it may do: any of enqueue, read, deploy, metrics and admin, with commas between
         #[arg(long = "scope", value_name = "SCOPES", value_delimiter = ',', required = true)]
         scopes: Vec<Scope>,
     },

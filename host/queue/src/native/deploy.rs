@@ -27,7 +27,14 @@ impl NativeQueue {
         loop {
             match self.keyspace.run::<String>(&call).await?.as_str() {
                 "deployed" => return self.spread().await,
-                "no-stable" => return Err(Error::NoHandler(self.keyspace.name.job_type.clone())),
+                "no-stable" => {
+                    let rule = "it has no handler to fall back on; deploy one without --canary first";
+                    return Err(Error::invalid(
+                        "type for a canary",
+                        self.keyspace.name.job_type.as_str(),
+                        rule,
+                    ));
+                }
                 _ => {}
             }
             let mut upload = redis::cmd("HSET");

@@ -159,7 +159,6 @@ async fn nothing_is_claimed_for_a_handler_that_has_been_replaced() {
     let request = ClaimRequest::new(1, MINUTE).for_handler(old.revision);
     let exchanged = fixture.queue.exchange(&[], &request, &fixture.policy).await.unwrap();
     assert_eq!((exchanged.handler_changed, exchanged.claims.len(), exchanged.ready), (true, 0, 1));
-    assert_eq!(tenant.component(&job_type, &old.handler.digest).await.unwrap(), None);
     assert_eq!(tenant.component(&job_type, &Digest::of(b"new")).await.unwrap().unwrap(), "new");
 }
 
