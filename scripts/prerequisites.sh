@@ -100,3 +100,7 @@ need_promtool() {
   mkdir -p "$tools/prometheus"
   (cd "$tools/prometheus" && apt-get -qq download prometheus && dpkg-deb --extract prometheus_*.deb . && rm ./*.deb)
 }
+
+need_fault_tools() {
+  need_programs faketime:faketime unshare:util-linux openssl:openssl
+}

@@ -96,7 +96,7 @@ fn every_route_needs_a_token_with_the_scope_that_the_specification_names() {
         }
     }
     assert_eq!(get(&daemon, "/healthz", None).0, 200);
-    wait_until("the daemon to be ready", || get(&daemon, "/readyz", None).0 == 200);
+    wait_until("the daemon to be ready", || daemon.is_ready());
 }
 
 #[test]

@@ -224,8 +224,17 @@ fn an_evicting_redis_is_refused_and_one_without_persistence_gets_a_warning() {
 fn a_daemon_stops_at_a_format_that_it_does_not_know() {
     let site = Site::new();
     site.enqueue("work", "");
+    site.deploy_puppet("slow", &[]);
+    let mut running = site.serve(&[]);
+    site.wait_for_state(&site.enqueue("slow", "sleep 2000"), "claimed");
     site.redis().run(&["SET", &site.redis().keys("*:format")[0], "2"]);
-    assert_contains(&site.refused(&["serve"]), &["format 2", "upgrade jobcell"]);
+    let changes = site.redis().info("rdb_changes_since_last_save");
+
+    for refusal in [running.finish().refused(), site.refused(&["serve"]), site.refused(&["enqueue", "work"])]
+    {
+        assert_contains(&refusal, &["format 2", "upgrade jobcell"]);
+    }
+    assert_eq!(site.redis().info("rdb_changes_since_last_save"), changes);
 }
 
 #[test]

@@ -176,7 +176,15 @@ fn a_job_waits_unclaimed_until_its_type_has_a_handler() {
 fn a_damaged_file_in_the_cache_is_compiled_again() {
     let site = Site::on(None);
     site.ok(&["run", &puppet()]);
-    let cached = fs::read_dir(site.path().join("data/cache")).unwrap().next().unwrap().unwrap().path();
-    fs::write(cached, "not machine code").unwrap();
-    assert_eq!(site.ok(&["run", &puppet(), "hello"]), "hello");
+    let files = fs::read_dir(site.path().join("data/cache")).unwrap().map(|entry| entry.unwrap().path());
+    let cached = files.max_by_key(|path| path.metadata().unwrap().len()).unwrap();
+    let sound = fs::read(&cached).unwrap();
+    let mut garbled = sound.clone();
+    // In the machine code, where loading finds nothing wrong.
+    garbled[20_000..200_000].fill(0xcc);
+    for damaged in [&b"not machine code"[..], &sound[..sound.len() / 2], &garbled] {
+        fs::write(&cached, damaged).unwrap();
+        assert_eq!(site.ok(&["run", &puppet(), "hello"]), "hello");
+        assert!(fs::read(&cached).unwrap() == sound);
+    }
 }

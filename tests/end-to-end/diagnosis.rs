@@ -103,3 +103,12 @@ fn doctor_finds_nothing_in_a_sound_set_up_and_gives_the_fix_for_each_fault() {
     ];
     assert_contains(&doctor(&[]).1, &expected);
 }
+
+#[test]
+fn doctor_says_when_redis_is_away_and_still_examines_the_machine() {
+    let mut redis = Redis::start();
+    redis.kill();
+    let ran = Site::at(&redis.url()).run(&["doctor"]);
+    assert_contains(&String::from_utf8_lossy(&ran.stdout), &["address-space", "cannot reach Redis", "fix: "]);
+    ran.refused();
+}

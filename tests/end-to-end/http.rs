@@ -5,7 +5,7 @@ use std::{
     process::Stdio,
 };
 
-use jobcell_test_support::{HttpMock, Wiki, example_guest, php, wait_until};
+use jobcell_test_support::{Certificates, HttpMock, Wiki, example_guest, php, wait_until};
 
 use crate::{
     api::token,
@@ -135,22 +135,20 @@ fn a_redirect_is_not_followed_and_a_silent_server_ends_with_the_attempt() {
 #[test]
 fn https_works_with_a_trusted_certificate_only() {
     let site = Site::on(None);
-    let openssl = |arguments: &str| {
-        site.spawn(site.command("openssl", &Vec::from_iter(arguments.split(' '))).stdin(Stdio::piped()))
-    };
-    let new_key = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
-    openssl(&format!("{new_key} -subj /CN=authority -keyout ca.key -out ca.pem")).finish().ok();
-    let leaf =
-        "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE -CA ca.pem -CAkey ca.key";
-    openssl(&format!("{new_key} -subj /CN=server {leaf} -keyout server.key -out server.pem")).finish().ok();
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let _server = openssl(&format!("s_server -accept {address} -key server.key -cert server.pem -www"));
+    let (files, address) =
+        (Certificates::make(), TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
+    let mut openssl = site.command("openssl", &["s_server", "-www", "-accept", &address.to_string()]);
+    openssl.args(["-key", &files.path("leaf.key"), "-cert", &files.path("leaf.pem")]);
+    let _server = site.spawn(openssl.stdin(Stdio::piped()));
     wait_until("the server to listen", || TcpStream::connect(address).is_ok());
 
     let url = format!("https://{address}");
     let arguments = ["run", &puppet(), &format!("steps GET {url}"), "--allow-http", &url];
     assert_contains(
-        &site.spawn(site.command(BINARY, &arguments).env("SSL_CERT_FILE", "ca.pem")).finish().ok(),
+        &site
+            .spawn(site.command(BINARY, &arguments).env("SSL_CERT_FILE", files.path("ca.pem")))
+            .finish()
+            .ok(),
         &["200 <HTML>"],
     );
     assert_contains(&site.refused(&arguments), &["certificate"]);

@@ -2,6 +2,8 @@
 
 use std::{
     fs::{self, File},
+    io::{self, Write},
+    net::TcpStream,
     path::{Path, PathBuf},
     process::{Command, Stdio},
     sync::atomic::{AtomicUsize, Ordering},
@@ -19,6 +21,8 @@ const CONFIG: &str = "site.toml";
 
 pub(crate) struct Site {
     pub(crate) redis: Option<Redis>,
+    /// Of servers that are not its own.
+    url: Option<String>,
     directory: TempDir,
     files_made: AtomicUsize,
 }
@@ -44,7 +48,17 @@ impl Site {
 
     /// With `None`, `serve` runs its private Redis.
     pub(crate) fn on(redis: Option<Redis>) -> Self {
-        Self { redis, directory: TempDir::new().unwrap(), files_made: AtomicUsize::new(0) }
+        Self { redis, url: None, directory: TempDir::new().unwrap(), files_made: AtomicUsize::new(0) }
+    }
+
+    pub(crate) fn at(url: &str) -> Self {
+        Self { url: Some(url.into()), ..Self::on(None) }
+    }
+
+    /// Its own Redis is used with the smallest ACL. A config may name PHP's keys or another prefix.
+    pub(crate) fn url(&self) -> Option<String> {
+        let user = if self.path().join(CONFIG).exists() { "php" } else { "least" };
+        self.url.clone().or_else(|| Some(self.redis.as_ref()?.url_for(user)))
     }
 
     pub(crate) fn redis(&self) -> &Redis {
@@ -71,7 +85,7 @@ impl Site {
             .env("JOBCELL_DATA", self.path().join("data"))
             .env("JOBCELL_LISTEN", "127.0.0.1:0")
             .env("JOBCELL_SECRET_KEY", SECRET_KEY);
-        command.envs(self.redis.as_ref().map(|redis| ("JOBCELL_REDIS", redis.url())));
+        command.envs(self.url().map(|url| ("JOBCELL_REDIS", url)));
         command.envs(
             Some(self.path().join(CONFIG)).filter(|file| file.exists()).map(|file| ("JOBCELL_CONFIG", file)),
         );
@@ -179,7 +193,7 @@ impl Site {
     pub(crate) fn with_client<T>(&self, work: impl AsyncFnOnce(jobcell_queue::Client) -> T) -> T {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         runtime.block_on(async {
-            work(jobcell_queue::Client::connect(&self.redis().url()).await.unwrap()).await
+            work(jobcell_queue::Client::connect(&self.url().unwrap()).await.unwrap()).await
         })
     }
 
@@ -218,6 +232,12 @@ impl Running {
     pub(crate) fn url(&self) -> String {
         let log = self.log();
         log[log.find("http://").unwrap()..].split('"').next().unwrap().to_owned()
+    }
+
+    pub(crate) fn is_ready(&self) -> bool {
+        let mut stream = TcpStream::connect(self.url().trim_start_matches("http://")).unwrap();
+        stream.write_all(b"GET /readyz HTTP/1.0\r\n\r\n").unwrap();
+        io::read_to_string(stream).unwrap().contains(" 200 ")
     }
 
     /// A figure in KiB from the kernel's account of the process, such as `VmHWM`.

@@ -131,3 +131,15 @@ fn a_daemon_is_not_ready_while_redis_takes_no_writes() {
     site.redis().run(&["REPLICAOF", "NO", "ONE"]);
     wait_for_status(200);
 }
+
+#[test]
+fn while_redis_is_away_the_last_scraper_still_gets_the_daemons_own_metrics() {
+    let mut site = Site::new();
+    let (daemon, scraper, other) =
+        (site.serve(&[]), token(&site, "default", "metrics"), token(&site, "default", "read"));
+    wait_until("it to be ready", || get(&daemon, "/metrics", Some(&scraper)).1.contains("jobcell_ready 1"));
+    site.redis.as_mut().unwrap().kill();
+    assert_eq!(get(&daemon, "/metrics", Some(&other)).0, 503);
+    let (_, metrics) = get(&daemon, "/metrics", Some(&scraper));
+    assert_contains(&metrics, &["jobcell_ready 0", "jobcell_unread_partitions 64", "# EOF"]);
+}

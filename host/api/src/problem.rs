@@ -25,6 +25,10 @@ impl Problem {
         Self::new(StatusCode::BAD_REQUEST, detail)
     }
 
+    pub(crate) fn is_outage(&self) -> bool {
+        self.status == StatusCode::SERVICE_UNAVAILABLE
+    }
+
     /// Says which part of the request it is about.
     pub(crate) fn about(self, subject: impl std::fmt::Display) -> Self {
         Self { detail: format!("{subject}: {}", self.detail), ..self }
@@ -58,7 +62,7 @@ impl From<Error> for Problem {
                 StatusCode::CONFLICT
             }
             Error::RedisFull { .. } => StatusCode::INSUFFICIENT_STORAGE,
-            Error::Unreachable { .. } => StatusCode::SERVICE_UNAVAILABLE,
+            Error::Unreachable { .. } | Error::NotDurable { .. } => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self::new(status, error)

@@ -1,23 +1,30 @@
 //! What machines ask a daemon: whether it is alive, whether it is ready, and its metrics.
 
-use std::sync::atomic::AtomicU64;
+use std::{
+    sync::{Arc, atomic::AtomicU64},
+    time::Duration,
+};
 
 use axum::{
     Router,
-    http::{StatusCode, header},
+    http::{HeaderMap, StatusCode, header},
     routing::get,
 };
 use futures_util::{StreamExt, TryStreamExt, stream};
-use jobcell_queue::{Client, Counts, Queue};
+use jobcell_queue::{Client, Counts, Digest, Queue};
 use jobcell_worker::{Health, Labels, MAX_LABELLED, queue_labels};
+use parking_lot::Mutex;
 use prometheus_client::{
     encoding::text::encode,
     metrics::{family::Family, gauge::Gauge},
     registry::Registry,
 };
+use tokio::time::timeout;
 
 use crate::{Api, caller::Caller, problem::Problem, routes::COUNTED_AT_ONCE};
 
+/// Prometheus gives up after 10 s.
+const COUNTING_TIME: Duration = Duration::from_secs(3);
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub(crate) fn router(api: Api, health: Health) -> Router {
@@ -26,9 +33,22 @@ pub(crate) fn router(api: Api, health: Health) -> Router {
         None => Ok("ready\n"),
         Some(obstacle) => Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, obstacle)),
     };
-    let metrics = async move |caller: Caller| {
-        let of_queues = queue_metrics(caller.scraper()?).await?;
-        Ok::<_, Problem>(([(header::CONTENT_TYPE, OPEN_METRICS)], health.metrics() + &of_queues))
+    let last_scraper = Arc::new(Mutex::new(None));
+    let metrics = async move |caller: Result<Caller, Problem>, headers: HeaderMap| {
+        let scraper = headers.get(header::AUTHORIZATION).map(|token| Digest::of(token.as_bytes()));
+        let of_queues = match caller {
+            // While Redis is away no token can be checked, and the daemon's own metrics matter most.
+            Err(problem) if problem.is_outage() && scraper.is_some() && scraper == *last_scraper.lock() => {
+                None
+            }
+            caller => {
+                let client = caller?.scraper()?.clone();
+                *last_scraper.lock() = scraper;
+                timeout(COUNTING_TIME, queue_metrics(&client)).await.ok().and_then(Result::ok)
+            }
+        };
+        let text = health.metrics() + of_queues.as_deref().unwrap_or("# EOF\n");
+        Ok::<_, Problem>(([(header::CONTENT_TYPE, OPEN_METRICS)], text))
     };
     Router::new()
         .route("/healthz", get("alive\n"))

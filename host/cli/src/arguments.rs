@@ -28,7 +28,7 @@ pub(crate) struct Arguments {
 #[derive(Args)]
 #[command(next_help_heading = "Options of every command")]
 pub(crate) struct Shared {
-    /// Work on this Redis directly: redis://, rediss:// or redis+unix://
+    /// Work on this Redis directly: redis://, redis+unix://, redis+sentinel:// or redis+cluster://; rediss for TLS
     #[arg(long, global = true, env = "JOBCELL_REDIS", hide_env_values = true, value_name = "URL")]
     pub(crate) redis: Option<String>,
 

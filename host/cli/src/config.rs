@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
-use jobcell_queue::{DrupalOptions, MediaWikiOptions, TenantName};
+use jobcell_queue::{DrupalOptions, Durability, MediaWikiOptions, TenantName};
 use serde::Deserialize;
 
 use crate::{commands::serve::ServeSettings, toml_file};
@@ -22,6 +22,7 @@ pub(crate) struct Config {
     pub(crate) tenant: Option<TenantName>,
     pub(crate) secret_key: Option<String>,
     pub(crate) prefix: Option<String>,
+    pub(crate) durability: Durability,
     pub(crate) serve: ServeSettings,
     pub(crate) limits: LimitsConfig,
     pub(crate) mediawiki: Vec<MediaWikiOptions>,

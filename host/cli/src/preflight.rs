@@ -6,11 +6,19 @@ use jobcell_queue::{Client, Error, ServerInfo};
 use crate::doctor::{self, Finding, Level};
 
 pub(crate) async fn check(client: &Client, allow_eviction: bool) -> Result<()> {
-    check_redis(&client.server_info().await?, allow_eviction)?;
+    let servers = client.servers().await?;
+    let is_any_up = servers.iter().any(Result::is_ok);
+    for server in servers {
+        match server {
+            // One shard's outage must not keep the others from being worked. The worker logs it.
+            Err(Error::Unreachable { .. }) if is_any_up => {}
+            server => check_redis(&server?, allow_eviction)?,
+        }
+    }
     for source in client.sources() {
         let checked = async {
             client.tenant_named(source.tenant().clone()).settings().await?;
-            match source.own_server_info().await {
+            match source.own_server().await {
                 // One site's outage must not keep the other queues from being worked. The worker logs it.
                 Ok(None) | Err(Error::Unreachable { .. }) => Ok(()),
                 Ok(Some(redis)) => tracing::warn_span!("source", name = source.name())

@@ -64,6 +64,7 @@ impl Settings {
         client.prefix = config.prefix.unwrap_or(client.prefix);
         client.payload_limit = config.limits.payload.unwrap_or(client.payload_limit);
         client.idempotency_window = config.limits.idempotency_window.unwrap_or(client.idempotency_window);
+        client.durability = config.durability;
         (client.mediawiki, client.drupal) = (config.mediawiki, config.drupal);
         // It has no flag, because anybody can read a command line.
         client.secret_key = given(std::env::var("JOBCELL_SECRET_KEY").ok())

@@ -6,7 +6,9 @@ use futures_util::future::try_join_all;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use crate::{Client, Partition, Result, Tenant, Usage, keyspace::records::from_json, native::Store};
+use crate::{
+    Client, Partition, Result, Tenant, TenantName, Usage, keyspace::records::from_json, native::Store,
+};
 
 pub(crate) const ACTIVITY: &str = "h-activity";
 pub(crate) const RANKINGS: [&str; 2] = ["z-cpu-0", "z-cpu-1"];
@@ -32,8 +34,8 @@ struct Slot {
 }
 
 impl Store {
-    async fn activity(&self, keys: Vec<String>) -> Result<Activity> {
-        let last = self.now().await?.as_millisecond() / SLOT_MS;
+    async fn activity(&self, clock_of: &TenantName, keys: Vec<String>) -> Result<Activity> {
+        let last = self.now(clock_of).await?.as_millisecond() / SLOT_MS;
         let mut slots: BTreeMap<_, _> =
             (last - SLOTS + 1..=last).map(|slot| (slot * SLOT_MS, Usage::default())).collect();
         let reads: Vec<_> = keys.iter().map(|key| redis::cmd("HVALS").arg(key).take()).collect();
@@ -52,7 +54,7 @@ impl Store {
 impl Tenant {
     /// What its jobs have done lately.
     pub async fn activity(&self) -> Result<Activity> {
-        self.store().activity(vec![self.store().tenant_key(self.name(), ACTIVITY)]).await
+        self.store().activity(self.name(), vec![self.store().tenant_key(self.name(), ACTIVITY)]).await
     }
 }
 
@@ -60,7 +62,10 @@ impl Client {
     /// What all tenants' jobs have done lately.
     pub async fn activity(&self) -> Result<Activity> {
         self.store()
-            .activity(Partition::all().map(|partition| self.store().key_in(partition, ACTIVITY)).collect())
+            .activity(
+                &TenantName::default(),
+                Partition::all().map(|partition| self.store().key_in(partition, ACTIVITY)).collect(),
+            )
             .await
     }
 

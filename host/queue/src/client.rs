@@ -6,8 +6,8 @@ use bytesize::ByteSize;
 use futures_util::future::try_join_all;
 
 use crate::{
-    Attention, DrupalOptions, Error, Hints, MediaWikiOptions, Partition, Queue, QueueName, Result, SecretKey,
-    ServerInfo, Source, Tenant, TenantName,
+    Attention, DrupalOptions, Durability, Error, Hints, MediaWikiOptions, Partition, Queue, QueueName,
+    Result, SecretKey, ServerInfo, Source, Tenant, TenantName,
     name::{PLAIN_NAME_RULE, is_plain_name},
     native::{NativeQueue, Store},
     policy::check_duration,
@@ -24,6 +24,8 @@ pub struct ClientOptions {
     pub payload_limit: ByteSize,
     /// How long an idempotency key holds. Default: 1 day.
     pub idempotency_window: Duration,
+    /// What an enqueue waits for. Default: nothing.
+    pub durability: Durability,
     /// The key that secrets are encrypted with.
     pub secret_key: Option<SecretKey>,
     /// Wikis whose queues are worked in place.
@@ -38,6 +40,7 @@ impl Default for ClientOptions {
             prefix: "jobcell".into(),
             payload_limit: ByteSize::mib(8),
             idempotency_window: Duration::from_secs(24 * 3600),
+            durability: Durability::default(),
             secret_key: None,
             mediawiki: Vec::new(),
             drupal: Vec::new(),
@@ -57,6 +60,7 @@ impl ClientOptions {
                 "use at most 256 MiB",
             ));
         }
+        self.durability.validate()?;
         check_duration("idempotency window", self.idempotency_window, Duration::from_millis(1))
     }
 }
@@ -69,7 +73,7 @@ pub struct Client {
 }
 
 impl Client {
-    /// Connects to a `redis://`, `rediss://` or `redis+unix://` URL.
+    /// Connects to a `redis://`, `redis+unix://`, `redis+sentinel://` or `redis+cluster://` URL; `rediss` is with TLS.
     pub async fn connect(url: &str) -> Result<Self> {
         Self::connect_with(url, ClientOptions::default()).await
     }
@@ -77,7 +81,7 @@ impl Client {
     /// Connects with settings other than the defaults.
     pub async fn connect_with(url: &str, options: ClientOptions) -> Result<Self> {
         options.validate()?;
-        let store = Arc::new(Store::new(Connection::open(url).await?, options));
+        let store = Arc::new(Store::new(Connection::open(url, options.durability).await?, options));
         Ok(Self { sources: Source::all(&store)?.into(), store })
     }
 
@@ -153,12 +157,12 @@ impl Client {
 
     /// One round trip.
     pub async fn ping(&self) -> Result<()> {
-        self.store.now().await.map(drop)
+        self.store.now(&TenantName::default()).await.map(drop)
     }
 
-    /// What the server says of its version, eviction and persistence.
-    pub async fn server_info(&self) -> Result<ServerInfo> {
-        ServerInfo::read(&self.store.connection).await
+    /// What each primary says of its version, eviction and persistence. Only a Cluster has more than one.
+    pub async fn servers(&self) -> Result<Vec<Result<ServerInfo>>> {
+        ServerInfo::read_all(&self.store.connection).await
     }
 
     pub(crate) fn store(&self) -> &Arc<Store> {

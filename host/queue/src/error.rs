@@ -79,6 +79,14 @@ pub enum Error {
     #[non_exhaustive]
     Unreachable { address: String, reason: String },
 
+    /// The jobs are stored and will run, unless that Redis fails first.
+    #[error(
+        "Redis at {address} has stored the jobs, but {reason} in time, so they may yet be lost\n\
+         help: send them again with the same idempotency keys, and look at the replicas and the disk"
+    )]
+    #[non_exhaustive]
+    NotDurable { address: String, reason: String },
+
     #[error(
         "Redis at {address} has reached its `maxmemory` and takes nothing new\n\
          help: let the queues drain, delete one, or raise `maxmemory`"
@@ -120,7 +128,7 @@ impl Error {
 #[error("stopped after {} jobs: {error}", enqueued.len())]
 #[non_exhaustive]
 pub struct EnqueueManyError {
-    /// The first jobs, which are in the queue. After [`Error::Unreachable`], the chunk that follows
+    /// The first jobs, which are in the queue. After [`Error::Unreachable`] or [`Error::NotDurable`], the chunk that follows
     /// them may be too.
     pub enqueued: Vec<Enqueued>,
     /// What stopped it.

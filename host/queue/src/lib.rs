@@ -86,7 +86,7 @@ pub use php::fuzz_php_blob;
 pub use policy::Policy;
 pub use presence::Daemon;
 pub use queue::Queue;
-pub use redis_io::ServerInfo;
+pub use redis_io::{Durability, ServerInfo};
 pub use schedule::{Missed, Overlap, Schedule, Scheduled};
 pub use secret::SecretKey;
 pub use selection::Selection;

@@ -64,7 +64,7 @@ impl Client {
     pub async fn daemons(&self) -> Result<Vec<Daemon>> {
         let records: Vec<Bytes> =
             self.store().connection.query(redis::cmd("HVALS").arg(self.daemons_key())).await?;
-        let now = self.store().now().await?;
+        let now = self.store().now(&TenantName::default()).await?;
         let read = |(at, json): (Option<Timestamp>, Bytes)| {
             let silent_for = now.duration_since(at.unwrap_or_default()).try_into().unwrap_or_default();
             Ok(Daemon { silent_for, ..from_json("a daemon", &json)? })

@@ -5,8 +5,9 @@ use std::{collections::HashSet, fmt, sync::Arc, time::Duration};
 use serde::Deserialize;
 
 use crate::{
-    DrupalOptions, Error, JobType, MediaWikiOptions, Queue, QueueName, Result, ServerInfo, TenantName,
-    backend::Backend, drupal::Drupal, mediawiki::MediaWiki, native::Store, php::Site, redis_io::Connection,
+    DrupalOptions, Durability, Error, JobType, MediaWikiOptions, Queue, QueueName, Result, ServerInfo,
+    TenantName, backend::Backend, drupal::Drupal, mediawiki::MediaWiki, native::Store, php::Site,
+    redis_io::Connection,
 };
 
 /// A Redis URL. It may hold a password, so it is never shown.
@@ -60,9 +61,13 @@ impl Source {
                 ));
             }
             let connection = match redis {
-                Some(url) => Arc::new(Connection::new(&url.0)?),
+                Some(url) => Arc::new(Connection::new(&url.0, Durability::default())?),
                 None => store.connection.clone(),
             };
+            if connection.is_cluster() {
+                let rule = "its keys cannot live in a Cluster; give it a `redis` of its own";
+                return Err(Error::invalid("source for a Cluster", &name, rule));
+            }
             Ok(Site { name: name.into(), tenant: tenant.clone(), connection, store: store.clone() })
         };
         let wiki = |options: &MediaWikiOptions| {
@@ -140,11 +145,11 @@ impl Source {
     }
 
     /// What its Redis says of itself, unless that is jobcell's own Redis.
-    pub async fn own_server_info(&self) -> Result<Option<ServerInfo>> {
+    pub async fn own_server(&self) -> Result<Option<ServerInfo>> {
         if Arc::ptr_eq(&self.site.connection, &self.site.store.connection) {
             return Ok(None);
         }
-        ServerInfo::read(&self.site.connection).await.map(Some)
+        ServerInfo::read_all(&self.site.connection).await?.pop().transpose()
     }
 
     pub(crate) fn is_drupal(&self) -> bool {

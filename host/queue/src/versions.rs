@@ -183,7 +183,7 @@ impl Tenant {
         {
             return Ok(None);
         }
-        let (seen, now) = tokio::try_join!(self.versions(job_type), self.store().now())?;
+        let (seen, now) = tokio::try_join!(self.versions(job_type), self.store().now(self.name()))?;
         let Some((trial, is_good)) = seen.trial.as_ref().and_then(|trial| Some((trial, trial.verdict(now)?)))
         else {
             return Ok(None);

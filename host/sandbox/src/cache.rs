@@ -1,21 +1,40 @@
-//! Machine code on this machine's disk. It is run without any check, so it never comes from elsewhere.
+//! Machine code on this machine's disk. It is only checked for damage, so it never comes from elsewhere.
 
 use std::{
     fs::{self, DirBuilder, File, Permissions},
     hash::{Hash, Hasher},
-    io,
-    os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt},
+    io::{self, BufRead, BufReader},
+    os::{
+        fd::AsRawFd,
+        unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt},
+    },
     path::{Path, PathBuf},
     time::SystemTime,
 };
 
 use bytesize::ByteSize;
+use rustix::fs::{MemfdFlags, memfd_create};
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 use wasmtime::{Engine, Module, Precompiled, component::Component};
 
 /// Past this, the files used longest ago are deleted.
 const CAPACITY: ByteSize = ByteSize::gib(4);
+
+const SUM: &str = "crc32";
+
+/// Where the compiler writes. It is in memory, so that a full disk stops no job.
+pub(crate) struct Draft(pub(crate) File);
+
+impl Draft {
+    pub(crate) fn new() -> io::Result<Self> {
+        Ok(Self(memfd_create("jobcell-code", MemfdFlags::CLOEXEC)?.into()))
+    }
+
+    pub(crate) fn path(&self) -> PathBuf {
+        format!("/proc/self/fd/{}", self.0.as_raw_fd()).into()
+    }
+}
 
 pub(crate) enum Code {
     Component(Component),
@@ -42,15 +61,25 @@ impl Cache {
         Ok(Self { directory: directory.to_owned(), engine, engine_hash: format!("{:016x}", hasher.finish()) })
     }
 
-    pub(crate) fn path(&self, digest: &str) -> PathBuf {
+    /// The file with this component's code, unless there is none or the disk has damaged it.
+    pub(crate) fn find(&self, digest: &str) -> Option<PathBuf> {
+        let path = self.path(digest);
+        let (code, mut sum) = (File::open(&path).ok()?, File::open(path.with_extension(SUM)).ok()?);
+        for file in [&code, &sum] {
+            let _ = file.set_modified(SystemTime::now());
+        }
+        (io::read_to_string(&mut sum).ok()? == checksum(code).ok()?).then_some(path)
+    }
+
+    fn path(&self, digest: &str) -> PathBuf {
         self.directory.join(format!("{digest}-{}.cwasm", self.engine_hash))
     }
 
+    /// `path` is one of the cache's, or a [`Draft`]'s.
     pub(crate) fn load(&self, path: &Path) -> wasmtime::Result<Code> {
-        File::open(path)?.set_modified(SystemTime::now())?;
         let kind = Engine::detect_precompiled_file(path)?;
-        // SAFETY: only this user can write to the directory, and only `store` does: it puts the compiler's
-        // own output there whole, by a rename, so a file that is mapped never changes.
+        // SAFETY: it is the compiler's own output, and never changes while it is mapped: nobody writes to a draft
+        // any more, only this user can write to the directory, and only `store` does, by a rename.
         unsafe {
             match kind {
                 Some(Precompiled::Module) => Module::deserialize_file(&self.engine, path).map(Code::Module),
@@ -59,14 +88,14 @@ impl Cache {
         }
     }
 
-    pub(crate) fn new_file(&self) -> io::Result<NamedTempFile> {
-        NamedTempFile::new_in(&self.directory)
-    }
-
-    pub(crate) fn store(&self, file: NamedTempFile, path: &Path) -> io::Result<()> {
+    /// Returns the file's path.
+    pub(crate) fn store(&self, draft: &Draft, digest: &str) -> io::Result<PathBuf> {
+        let (path, mut file) = (self.path(digest), NamedTempFile::new_in(&self.directory)?);
+        io::copy(&mut File::open(draft.path())?, &mut file)?;
+        fs::write(path.with_extension(SUM), checksum(File::open(draft.path())?)?)?;
         file.as_file().sync_all()?;
-        file.persist(path)?;
-        self.evict()
+        file.persist(&path)?;
+        self.evict().map(|()| path)
     }
 
     fn evict(&self) -> io::Result<()> {
@@ -84,6 +113,16 @@ impl Cache {
         }
         Ok(())
     }
+}
+
+fn checksum(file: File) -> io::Result<String> {
+    let (mut file, mut hasher) = (BufReader::with_capacity(256 << 10, file), crc32fast::Hasher::new());
+    while let bytes @ [_, ..] = file.fill_buf()? {
+        let length = bytes.len();
+        hasher.update(bytes);
+        file.consume(length);
+    }
+    Ok(format!("{:08x}", hasher.finalize()))
 }
 
 /// The standard hasher may change between Rust releases.

@@ -16,7 +16,7 @@ use wasmtime::component::Linker;
 
 use crate::{
     Compiler, Guest, Limits, LoadError, StartError, Turns,
-    cache::{Cache, Code},
+    cache::{Cache, Code, Draft},
     contract,
     engine::{self, Layout},
     host::Host,
@@ -107,10 +107,11 @@ impl Sandbox {
             return Ok(guest);
         }
         let wanted = digest.to_owned();
-        let guest = match self.off_thread(move |parts| parts.load(&wanted, &parts.cache.path(&wanted))).await
-        {
-            Ok(guest) => guest,
-            Err(_) => {
+        let cached =
+            move |parts: &Parts| parts.cache.find(&wanted).map(|path| parts.load(&wanted, &path)).transpose();
+        let guest = match self.off_thread(cached).await {
+            Ok(Some(guest)) => guest,
+            _ => {
                 let _owner_s_turn = self.0.owners.take(owner).await;
                 let _turn = self.0.compilations.acquire().await;
                 self.compile(&fetch.await?, digest.to_owned()).await?
@@ -143,15 +144,19 @@ impl Sandbox {
     }
 
     async fn compile(&self, component: &[u8], digest: String) -> Result<Guest, LoadError> {
-        let path = self.0.cache.path(&digest);
-        let action = format!("write {}", path.display());
-        let cache_error = move |error| LoadError::Host { action: action.clone(), error };
-        let file = self.0.cache.new_file().map_err(&cache_error)?;
-        self.0.compiler.compile(component, self.0.layout, file.reopen().map_err(&cache_error)?).await?;
+        let host_error = |error| LoadError::Host { action: "make room for machine code".into(), error };
+        let draft = Draft::new().map_err(host_error)?;
+        self.0.compiler.compile(component, self.0.layout, draft.0.try_clone().map_err(host_error)?).await?;
         self.off_thread(move |parts| {
-            let guest = parts.load(&digest, file.path())?;
-            parts.cache.store(file, &path).map_err(cache_error)?;
-            Ok(guest)
+            let in_memory = parts.load(&digest, &draft.path())?;
+            match parts.cache.store(&draft, &digest) {
+                // The kernel can drop the pages of a file on disk.
+                Ok(path) => Ok(parts.load(&digest, &path).unwrap_or(in_memory)),
+                Err(error) => {
+                    tracing::warn!(%error, "cannot write to the compile cache, so the code stays in memory");
+                    Ok(in_memory)
+                }
+            }
         })
         .await
     }

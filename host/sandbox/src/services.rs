@@ -18,6 +18,9 @@ pub trait Services: Send + Sync {
     /// Reads the tenant's state. After an error the attempt does not count.
     fn read_state(&self, key: &str) -> BoxFuture<'static, Result<Option<Bytes>, String>>;
 
+    /// Whether the job is still this attempt's. If not, no request is sent, and the caller must end the attempt.
+    fn holds_job(&self) -> bool;
+
     /// Hears `true` when the guest begins to wait in a host call, and `false` when it goes on.
     fn note_wait(&self, waits: bool);
 
@@ -41,6 +44,10 @@ impl Services for Standalone {
 
     fn read_state(&self, key: &str) -> BoxFuture<'static, Result<Option<Bytes>, String>> {
         Box::pin(std::future::ready(Ok(self.0.get(key).cloned())))
+    }
+
+    fn holds_job(&self) -> bool {
+        true
     }
 
     fn note_wait(&self, _: bool) {}

@@ -9,13 +9,13 @@ use std::{
 use futures_util::FutureExt;
 use jobcell_queue::{Claim, Effects, Settled, Settlement};
 use jobcell_sandbox::{Attempt, Cause, Failure, Outcome, Verdict, case::Case};
-use tokio_util::sync::CancellationToken;
 
 use crate::{
     activity::Activity,
     budget::{Account, Budget},
     effects,
     handler::LoadedHandler,
+    leases::Hold,
     services::AttemptServices,
     settle::{settlement, within_snooze_age},
 };
@@ -27,7 +27,7 @@ pub(crate) struct Work {
     pub(crate) activity: Arc<Activity>,
     /// Its whole allowance of memory, if its lane has had a job evicted.
     pub(crate) reserved: Option<Account>,
-    pub(crate) stop: CancellationToken,
+    pub(crate) hold: Arc<Hold>,
     pub(crate) arrived_at: Instant,
 }
 
@@ -57,20 +57,29 @@ impl Work {
     pub(crate) async fn run(mut self, budget: &Budget) -> Finished {
         let (began, reserved) = (Instant::now(), self.reserved.take());
         let (mut recording, mut was_evicted) = (None, false);
-        let settlement = match self.claim.superseded {
-            true => Settlement::Supersede,
-            false => match self.attempt(reserved, budget).await {
+        let settling = async {
+            if self.claim.superseded {
+                return Settlement::Supersede;
+            }
+            match self.attempt(reserved, budget).await {
                 Ok((mut ended, max_attempts)) => {
                     self.activity.metrics.note_times(self.claim.waited(), began.elapsed());
                     recording = ended.recording.take().and_then(|case| serde_json::to_vec(&case).ok());
+                    self.report(&ended.verdict, &ended.output);
                     self.conclude(ended, max_attempts)
                 }
                 Err(interrupted) => {
                     was_evicted = interrupted == Interrupted::Evicted;
                     Settlement::GiveBack
                 }
-            },
+            }
         };
+        let settlement = AssertUnwindSafe(settling).catch_unwind().await.unwrap_or_else(|_| {
+            // It uses an attempt, so that a job that always sets this off ends up abandoned.
+            let message = "jobcell panicked while running this job; the daemon's log has the details";
+            let ended = (failed(Cause::Trap, message.into()), None, String::new());
+            settlement(ended, self.claim.attempt, &self.handler.policy, rand::random())
+        });
         let settled = self.claim.settle(settlement).with_recording(recording.map(Into::into));
         Finished { settled, activity: self.activity, took: began.elapsed(), was_evicted }
     }
@@ -105,23 +114,22 @@ impl Work {
     }
 
     async fn run_on(&self, handler: &LoadedHandler, account: Account) -> Result<Ended, Interrupted> {
-        let services = Arc::new(AttemptServices::new(account, self.activity.clone(), handler, &self.claim));
+        let services = Arc::new(AttemptServices::new(
+            account,
+            self.activity.clone(),
+            handler,
+            &self.claim,
+            self.hold.clone(),
+        ));
+        let ending = scopeguard::guard((), |()| services.end());
         let outcome = self.call(handler, &services).await;
-        services.end();
-        let is_done = matches!(outcome, Some(Ok(Outcome { verdict: Verdict::Done(_), .. })));
+        drop(ending);
+        let is_done = matches!(outcome, Some(Outcome { verdict: Verdict::Done(_), .. }));
         if services.account.evicted.is_cancelled() && !is_done {
             return Err(Interrupted::Evicted);
         }
-        let Ok(Outcome { verdict, effects, output, recording, instance, .. }) =
-            outcome.ok_or(Interrupted::Stopped)?
-        else {
-            // It uses an attempt, so that a job that always sets this off ends up abandoned.
-            let verdict = failed(
-                Cause::Trap,
-                "jobcell panicked while running this job; the daemon's log has the details".into(),
-            );
-            return Ok(Ended { verdict, effects: None, output: String::new(), recording: None });
-        };
+        let Outcome { verdict, effects, output, recording, instance, .. } =
+            outcome.ok_or(Interrupted::Stopped)?;
         if let Some(instance) = instance {
             handler.shelf.put(handler.number, instance);
         }
@@ -142,13 +150,9 @@ impl Work {
         })
     }
 
-    /// `None` if the guest was stopped, and an error if jobcell panicked.
-    async fn call(
-        &self,
-        handler: &LoadedHandler,
-        services: &Arc<AttemptServices>,
-    ) -> Option<std::thread::Result<Outcome>> {
-        let Self { claim, activity, stop, .. } = self;
+    /// `None` if the guest was stopped.
+    async fn call(&self, handler: &LoadedHandler, services: &Arc<AttemptServices>) -> Option<Outcome> {
+        let Self { claim, activity, hold, .. } = self;
         let attempt = Attempt {
             id: claim.id.to_string(),
             tenant: handler.tenant_name.clone(),
@@ -158,24 +162,17 @@ impl Work {
             traceparent: claim.traceparent.as_ref().map(ToString::to_string),
         };
         let used = handler.grants.reuse.then(|| handler.shelf.take(handler.number)).flatten();
-        let running = AssertUnwindSafe(handler.guest.run(
-            attempt,
-            &claim.payload,
-            &handler.grants,
-            services.clone(),
-            used,
-        ));
-        let running = services.account.evicted.run_until_cancelled(running.catch_unwind());
+        let running = handler.guest.run(attempt, &claim.payload, &handler.grants, services.clone(), used);
+        let running = services.account.evicted.run_until_cancelled(running);
         tokio::select! {
             biased;
             // First, so that a job that never waits pays nothing for the other.
-            ended = stop.run_until_cancelled(running) => ended?,
+            ended = hold.stop.run_until_cancelled(running) => ended?,
             () = activity.until_cancelled(&claim.id) => None,
         }
     }
 
     fn conclude(&self, Ended { verdict, effects, output, .. }: Ended, max_attempts: u32) -> Settlement {
-        self.report(&verdict, &output);
         let mut policy = self.handler.policy.clone();
         policy.max_attempts = max_attempts;
         let settlement = settlement((verdict, effects, output), self.claim.attempt, &policy, rand::random());

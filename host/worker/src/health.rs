@@ -18,6 +18,7 @@ const MAX_BROKEN: usize = 50;
 /// A view of a worker. Cheap to clone.
 #[derive(Clone)]
 pub struct Health {
+    began: Instant,
     signs: Arc<Mutex<Signs>>,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) budget: Budget,
@@ -34,43 +35,56 @@ struct Signs {
     is_cut_off: bool,
 }
 
+fn is_fresh(at: Option<&Instant>) -> bool {
+    at.is_some_and(|at| at.elapsed() < STALE_AFTER)
+}
+
+impl Signs {
+    fn unread_partitions(&self) -> usize {
+        Partition::all().filter(|partition| !is_fresh(self.last_read.get(partition))).count()
+    }
+}
+
 impl Health {
     pub(crate) fn new(slots: usize, memory_budget: u64) -> Self {
         Self {
+            began: Instant::now(),
             signs: Arc::default(),
             metrics: Arc::new(Metrics::new(slots, memory_budget)),
             budget: Budget::new(memory_budget),
         }
     }
 
-    /// Why the worker cannot claim jobs, if it cannot.
+    /// Why the worker cannot claim jobs, if it cannot. In a Cluster, one shard that answers is enough.
     pub fn obstacle(&self) -> Option<&'static str> {
         let signs = self.signs.lock();
-        let is_fresh = |at: Option<&Instant>| at.is_some_and(|at| at.elapsed() < STALE_AFTER);
         if signs.is_stopping {
             Some("the daemon is stopping")
-        } else if !Partition::all().all(|partition| is_fresh(signs.last_read.get(&partition))) {
+        } else if signs.unread_partitions() == Partition::all().count() {
             Some("Redis has not answered lately")
+        } else if signs.unread_partitions() > 0 && self.began.elapsed() > STALE_AFTER {
+            // The writes and claims that fail may all be that shard's.
+            None
         } else if !is_fresh(signs.last_write.as_ref()) {
             Some("Redis has taken no write lately")
         } else {
-            signs
-                .claims_failing_since
-                .filter(|since| !is_fresh(Some(since)))
-                .map(|_| "claims keep failing; the log says why")
+            let is_lasting = |since: &Instant| !is_fresh(Some(since));
+            signs.claims_failing_since.filter(is_lasting).map(|_| "claims keep failing; the log says why")
         }
     }
 
     /// This daemon's metrics in OpenMetrics' text, without its last line.
     pub fn metrics(&self) -> String {
         self.metrics.memory_used.set(self.budget.used().cast_signed());
+        self.metrics.ready.set(self.obstacle().is_none().into());
+        self.metrics.unread_partitions.set(self.signs.lock().unread_partitions() as i64);
         self.metrics.encode()
     }
 
     pub(crate) fn note_read(&self, partition: Partition) {
         let mut signs = self.signs.lock();
         signs.last_read.insert(partition, Instant::now());
-        if signs.is_cut_off && signs.last_read.values().all(|at| at.elapsed() < STALE_AFTER) {
+        if signs.is_cut_off && signs.unread_partitions() == 0 {
             signs.is_cut_off = false;
             tracing::info!("Redis is back");
         }

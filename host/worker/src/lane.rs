@@ -32,6 +32,7 @@ const RESERVE_FOR: Duration = Duration::from_secs(10);
 const HEARTBEAT: Duration = Duration::from_millis(250);
 /// For a longer wait on a rate, the watcher's next look comes soon enough.
 const MAX_RATE_WAIT: Duration = Duration::from_millis(1500);
+const CUT_OFF_AFTER: Duration = Duration::from_millis(500);
 const RELOAD_BROKEN_AFTER: Duration = Duration::from_secs(30);
 
 pub(crate) struct Lane {
@@ -59,6 +60,8 @@ pub(crate) struct Lane {
     /// How many jobs the exchange under way asks for.
     exchanging: Option<usize>,
     exchanged_at: Instant,
+    /// Its exchange has been under way for so long that lanes on other shards may have its slots.
+    is_cut_off: bool,
     claimed_at: Option<Instant>,
     reserves_until: Option<Instant>,
     /// For the jobs that the exchange under way asks for.
@@ -97,6 +100,7 @@ impl Lane {
             is_renewing: false,
             exchanging: None,
             exchanged_at: now,
+            is_cut_off: false,
             claimed_at: None,
             reserves_until: None,
             reserved: Vec::new(),
@@ -130,6 +134,7 @@ impl Lane {
 
     /// Brings the lane up to the present.
     pub(crate) fn advance(&mut self, now: Instant) {
+        self.is_cut_off = self.exchanging.is_some() && now > self.exchanged_at + CUT_OFF_AFTER;
         self.pace.advance(now, self.holding());
         self.pace.note_left_core(self.activity.left_core.swap(0, Relaxed));
         self.may_have_ready_jobs |= self.held_back_until.take_if(|until| *until <= now).is_some();
@@ -153,13 +158,13 @@ impl Lane {
     }
 
     pub(crate) fn wants_slots(&self) -> bool {
-        self.may_have_ready_jobs && self.handler.is_some()
+        self.may_have_ready_jobs && self.handler.is_some() && !self.is_cut_off
     }
 
     pub(crate) fn slots_taken(&self) -> usize {
         let holding = self.holding();
-        self.pace
-            .slots_taken(Holding { computing: holding.computing + self.exchanging.unwrap_or(0), ..holding })
+        let asked = self.exchanging.filter(|_| !self.is_cut_off).unwrap_or(0);
+        self.pace.slots_taken(Holding { computing: holding.computing + asked, ..holding })
     }
 
     pub(crate) fn claimed_at(&self) -> Option<Instant> {
@@ -357,14 +362,14 @@ impl Lane {
 
         // Jobs are only asked for with a handler, and only this method takes the handler away.
         if let (Some(first), Some(handler)) = (exchanged.claims.first(), &self.handler) {
-            let stop = self.leases.add(first.token, exchanged.claims.len(), sent_at);
+            let hold = self.leases.add(first.token, exchanged.claims.len(), sent_at);
             self.held += exchanged.claims.len();
             let work = exchanged.claims.into_iter().map(|claim| Work {
                 claim,
                 handler: handler.clone(),
                 activity: self.activity.clone(),
                 reserved: reserved.pop(),
-                stop: stop.clone(),
+                hold: hold.clone(),
                 arrived_at,
             });
             match runners {

@@ -2,10 +2,12 @@
 
 use std::{
     collections::HashMap,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use jobcell_queue::LeaseToken;
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) struct Leases {
@@ -16,9 +18,25 @@ pub(crate) struct Leases {
 struct Lease {
     unsettled_jobs: usize,
     claimed_at: Instant,
-    /// When the call that last set the lease was sent. Redis cannot have begun to count any earlier.
-    since: Instant,
-    stop: CancellationToken,
+    hold: Arc<Hold>,
+}
+
+/// What a lease's guests know of it.
+pub(crate) struct Hold {
+    /// Counted from when the call that last set the lease was sent. Redis cannot have begun any earlier.
+    ends_at: Mutex<Instant>,
+    pub(crate) stop: CancellationToken,
+}
+
+impl Hold {
+    /// Stops the guests if the lease may have run out: another daemon may be running their jobs. Guests ask too,
+    /// because after a freeze they can wake before their lane.
+    pub(crate) fn lasts(&self, now: Instant) -> bool {
+        if now >= *self.ends_at.lock() {
+            self.stop.cancel();
+        }
+        !self.stop.is_cancelled()
+    }
 }
 
 impl Leases {
@@ -30,14 +48,11 @@ impl Leases {
         self.length
     }
 
-    /// Returns the signal that stops the lease's guests.
-    pub(crate) fn add(&mut self, token: LeaseToken, jobs: usize, sent_at: Instant) -> CancellationToken {
-        let stop = CancellationToken::new();
-        self.held.insert(
-            token,
-            Lease { unsettled_jobs: jobs, claimed_at: sent_at, since: sent_at, stop: stop.clone() },
-        );
-        stop
+    pub(crate) fn add(&mut self, token: LeaseToken, jobs: usize, sent_at: Instant) -> Arc<Hold> {
+        let hold =
+            Arc::new(Hold { ends_at: Mutex::new(sent_at + self.length), stop: CancellationToken::new() });
+        self.held.insert(token, Lease { unsettled_jobs: jobs, claimed_at: sent_at, hold: hold.clone() });
+        hold
     }
 
     pub(crate) fn note_settled(&mut self, token: LeaseToken, jobs: usize) {
@@ -51,26 +66,25 @@ impl Leases {
 
     /// The leases that have used a third of their time, which leaves room for one failed renewal.
     pub(crate) fn due(&self, now: Instant) -> Vec<LeaseToken> {
-        let is_due = |lease: &Lease| !lease.stop.is_cancelled() && now >= lease.since + self.length / 3;
+        let is_due = |Lease { hold, .. }: &Lease| {
+            !hold.stop.is_cancelled() && now + self.length * 2 / 3 >= *hold.ends_at.lock()
+        };
         self.held.iter().filter(|(_, lease)| is_due(lease)).map(|(token, _)| *token).collect()
     }
 
     pub(crate) fn note_renewal(&mut self, tokens: &[LeaseToken], lost: &[LeaseToken], sent_at: Instant) {
         for token in tokens {
             match self.held.get_mut(token) {
-                Some(lease) if lost.contains(token) => lease.stop.cancel(),
-                Some(lease) => lease.since = sent_at,
+                Some(lease) if lost.contains(token) => lease.hold.stop.cancel(),
+                Some(lease) => *lease.hold.ends_at.lock() = sent_at + self.length,
                 None => {}
             }
         }
     }
 
-    /// Stops the guests of leases that may have run out: another daemon may be running their jobs.
-    /// Returns how many leases that was.
+    /// Returns how many leases have just run out.
     pub(crate) fn stop_expired(&self, now: Instant) -> usize {
-        let expired =
-            self.held.values().filter(|lease| now >= lease.since + self.length && !lease.stop.is_cancelled());
-        expired.map(|lease| lease.stop.cancel()).count()
+        self.held.values().filter(|Lease { hold, .. }| !hold.stop.is_cancelled() && !hold.lasts(now)).count()
     }
 
     pub(crate) fn has_one_from_before(&self, time: Instant) -> bool {
@@ -78,6 +92,6 @@ impl Leases {
     }
 
     pub(crate) fn stop_all(&self) {
-        self.held.values().for_each(|lease| lease.stop.cancel());
+        self.held.values().for_each(|lease| lease.hold.stop.cancel());
     }
 }

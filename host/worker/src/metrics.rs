@@ -43,6 +43,8 @@ pub(crate) struct Metrics {
     pub(crate) redis: Histogram,
     pub(crate) slots_used: Gauge,
     pub(crate) memory_used: Gauge,
+    pub(crate) ready: Gauge,
+    pub(crate) unread_partitions: Gauge,
 }
 
 /// One queue's series, looked up once.
@@ -81,6 +83,13 @@ impl Metrics {
         registry.register("redis_seconds", "Round trips to Redis", redis.clone());
         registry.register("slots_used", "Jobs that are running", slots_used.clone());
         registry.register("memory_used_bytes", "Memory of the running jobs", memory_used.clone());
+        let (ready, unread_partitions) = (Gauge::default(), Gauge::default());
+        registry.register("ready", "1 while /readyz is green", ready.clone());
+        registry.register(
+            "unread_partitions",
+            "Those of the 64 whose Redis is away",
+            unread_partitions.clone(),
+        );
         for (name, help, value) in [
             ("slots", "Jobs that may run at once", slots as u64),
             ("memory_budget_bytes", "Memory for running jobs", memory_budget),
@@ -97,6 +106,8 @@ impl Metrics {
             redis,
             slots_used,
             memory_used,
+            ready,
+            unread_partitions,
         }
     }
 

@@ -26,11 +26,12 @@ impl Work {
         self.log_for_tenant(outcome, message, output);
     }
 
-    /// It is no failure of the job's, so only the tenant's log has it.
+    /// It is no failure of the job's, so its record does not have it.
     pub(crate) fn report_canary_failure(&self, version: u32, verdict: &Verdict, output: &str) {
         if let Verdict::Failed(failure) = verdict {
             let message =
                 format!("version {version} failed ({}): {}", stored_cause(failure.cause), failure.message);
+            self.activity.metrics.note_outcome("canary-failed");
             self.log_for_tenant("canary-failed", message, output);
         }
     }

@@ -11,11 +11,12 @@ use jobcell_queue::{Claim, Progress, Report, Tenant};
 use jobcell_sandbox::{Services, Traffic};
 use tokio::runtime::Handle;
 
-use crate::{activity::Activity, budget::Account, handler::LoadedHandler};
+use crate::{activity::Activity, budget::Account, handler::LoadedHandler, leases::Hold};
 
 pub(crate) struct AttemptServices {
     pub(crate) account: Account,
     activity: Arc<Activity>,
+    hold: Arc<Hold>,
     report: Report,
     has_reported: AtomicBool,
     tenant: Tenant,
@@ -30,6 +31,7 @@ impl AttemptServices {
         activity: Arc<Activity>,
         handler: &LoadedHandler,
         claim: &Claim,
+        hold: Arc<Hold>,
     ) -> Self {
         activity.metrics.all.slots_used.inc();
         let mut usage = activity.usage.lock();
@@ -40,6 +42,7 @@ impl AttemptServices {
         Self {
             account,
             activity,
+            hold,
             report: claim.report(Progress::default()),
             has_reported: false.into(),
             tenant,
@@ -94,10 +97,17 @@ impl Services for AttemptServices {
     }
 
     fn read_state(&self, key: &str) -> BoxFuture<'static, Result<Option<Bytes>, String>> {
+        if !self.holds_job() {
+            return Box::pin(std::future::pending());
+        }
         let (tenant, key) = (self.tenant.clone(), key.to_owned());
         let read =
             self.control.spawn(async move { tenant.state(&key).await.map_err(|error| error.to_string()) });
         Box::pin(async { read.await.map_err(|error| error.to_string())? })
+    }
+
+    fn holds_job(&self) -> bool {
+        self.hold.lasts(std::time::Instant::now())
     }
 
     fn note_wait(&self, waits: bool) {

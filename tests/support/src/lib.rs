@@ -1,20 +1,24 @@
 //! Real servers and guests for jobcell's tests. Everything listens on loopback or a Unix socket, and
 //! ends when it is dropped.
 
+mod certificates;
 mod guests;
 mod http;
 mod php;
 mod process;
 mod proxy;
 mod redis;
+mod servers;
 mod wait;
 
+pub use certificates::Certificates;
 pub use guests::{example_guest, repository, test_guest};
 pub use http::{HttpMock, Request};
 pub use php::{Wiki, php};
 pub use process::Process;
 pub use proxy::Proxy;
 pub use rustix::process::Signal;
+pub use servers::{Servers, Topology};
 pub use wait::{DEADLINE, wait_for, wait_until, wait_up_to};
 
-pub use crate::redis::Redis;
+pub use crate::redis::{PASSWORD, Redis, smallest_acl, user};

@@ -1,4 +1,4 @@
-//! A loopback proxy in front of a test's Redis, which can lose replies.
+//! A loopback proxy in front of a test's Redis, which can lose replies and fall silent.
 
 use std::{
     io::{Read, Write},
@@ -12,29 +12,36 @@ use std::{
 
 use crate::Redis;
 
-/// Passes everything on, until it is told to lose a reply.
+/// Passes everything on, until it is told otherwise.
 pub struct Proxy {
     port: u16,
-    replies_to_lose: Arc<AtomicUsize>,
+    orders: Arc<Orders>,
+}
+
+#[derive(Default)]
+struct Orders {
+    replies_to_lose: AtomicUsize,
+    connections: AtomicUsize,
+    silent_before: AtomicUsize,
 }
 
 impl Proxy {
     /// Starts one in front of `redis`.
     pub fn start(redis: &Redis) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
-        let proxy = Self {
-            port: listener.local_addr().expect("it is bound").port(),
-            replies_to_lose: Arc::default(),
-        };
-        let (upstream, replies_to_lose) = (redis.port(), Arc::downgrade(&proxy.replies_to_lose));
+        let proxy = Self { port: listener.local_addr().expect("it is bound").port(), orders: Arc::default() };
+        let (upstream, orders) = (redis.port(), Arc::downgrade(&proxy.orders));
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
-                let Some(replies_to_lose) = replies_to_lose.upgrade() else { return };
+                let Some(orders) = orders.upgrade() else { return };
                 let Ok(server) = TcpStream::connect(("127.0.0.1", upstream)) else { continue };
                 let (client, server) = (Arc::new(client), Arc::new(server));
-                let (from, to) = (client.clone(), server.clone());
-                thread::spawn(move || relay(&from, &to, &AtomicUsize::new(0)));
-                thread::spawn(move || relay(&server, &client, &replies_to_lose));
+                let number = orders.connections.fetch_add(1, SeqCst);
+                for (from, to, is_reply) in [(client.clone(), server.clone(), false), (server, client, true)]
+                {
+                    let orders = orders.clone();
+                    thread::spawn(move || orders.relay(&from, &to, number, is_reply));
+                }
             }
         });
         proxy
@@ -47,23 +54,34 @@ impl Proxy {
 
     /// The next command runs, but its connection closes in place of the reply.
     pub fn lose_next_reply(&self) {
-        self.replies_to_lose.fetch_add(1, SeqCst);
+        self.orders.replies_to_lose.fetch_add(1, SeqCst);
     }
 
     /// Whether every reply that was to be lost has been.
     pub fn has_lost_them(&self) -> bool {
-        self.replies_to_lose.load(SeqCst) == 0
+        self.orders.replies_to_lose.load(SeqCst) == 0
+    }
+
+    /// The connections that there are now stay open, and never pass anything on again.
+    pub fn fall_silent(&self) {
+        self.orders.silent_before.store(self.orders.connections.load(SeqCst), SeqCst);
     }
 }
 
-fn relay(mut from: &TcpStream, mut to: &TcpStream, to_lose: &AtomicUsize) {
-    let _ = to.set_nodelay(true);
-    let mut buffer = [0; 16 << 10];
-    while let Ok(count @ 1..) = from.read(&mut buffer) {
-        let is_lost = to_lose.fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1)).is_ok();
-        if is_lost || to.write_all(&buffer[..count]).is_err() {
-            break;
+impl Orders {
+    fn relay(&self, mut from: &TcpStream, mut to: &TcpStream, connection: usize, is_reply: bool) {
+        let _ = to.set_nodelay(true);
+        let mut buffer = [0; 16 << 10];
+        while let Ok(count @ 1..) = from.read(&mut buffer) {
+            if connection < self.silent_before.load(SeqCst) {
+                continue;
+            }
+            let is_lost = is_reply
+                && self.replies_to_lose.fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1)).is_ok();
+            if is_lost || to.write_all(&buffer[..count]).is_err() {
+                break;
+            }
         }
+        let _ = (from.shutdown(Shutdown::Both), to.shutdown(Shutdown::Both));
     }
-    let _ = (from.shutdown(Shutdown::Both), to.shutdown(Shutdown::Both));
 }

@@ -1,7 +1,7 @@
 //! A Redis of the test's own.
 
 use std::{
-    net::TcpListener,
+    fs,
     path::PathBuf,
     process::{Command, Stdio},
 };
@@ -9,7 +9,13 @@ use std::{
 use redis::{Connection, FromRedisValue, RedisResult};
 use tempfile::TempDir;
 
-use crate::{Process, wait_for};
+use crate::{Process, repository, wait_for};
+
+/// The password of the users that [`user`] makes.
+pub const PASSWORD: &str = "not-for-any-log";
+/// Below the ports that the kernel hands out, also with the 10,000 that Cluster adds. A client could take one of
+/// those while its server is down.
+const PORTS: std::ops::Range<u16> = 10_000..20_000;
 
 /// A `redis-server` on a free loopback port, which saves nothing unless told to.
 pub struct Redis {
@@ -19,19 +25,36 @@ pub struct Redis {
     directory: TempDir,
 }
 
+/// The rules that `docs/redis.md` calls the smallest ACL.
+pub fn smallest_acl() -> Vec<String> {
+    let page = fs::read_to_string(repository().join("docs/redis.md")).expect("the page is there");
+    let rules = page.split("## The smallest ACL\n\n```text").nth(1).and_then(|rest| rest.split("```").next());
+    rules.expect("it has the rules").split_whitespace().map(Into::into).collect()
+}
+
+/// The settings for a user with the smallest ACL and `more` rules.
+pub fn user(name: &str, more: &[&str]) -> Vec<String> {
+    let login = ["--user", name, "on", &format!(">{PASSWORD}"), "resetchannels"].map(String::from);
+    login.into_iter().chain(smallest_acl()).chain(more.iter().map(|&rule| rule.into())).collect()
+}
+
 impl Redis {
     /// Starts one and waits until it answers.
     pub fn start() -> Self {
         Self::start_with(&[])
     }
 
-    /// Starts one with more command-line settings.
+    /// Starts one with more command-line settings. Its users are `default`, `least`, and `php`, which has all keys.
     pub fn start_with(settings: &[&str]) -> Self {
-        let settings: Vec<_> = settings.iter().map(|&setting| setting.to_owned()).collect();
+        let users = [user("least", &[]), user("php", &["allkeys", "allchannels", "+select"])];
+        Self::start_from("", settings.iter().map(|&it| it.to_owned()).chain(users.concat()).collect())
+    }
+
+    pub(crate) fn start_from(config_file: &str, settings: Vec<String>) -> Self {
         let directory = TempDir::new().expect("a temporary directory");
-        // Another test can take the port between the look and the start.
         let (process, port) = wait_for("Redis to get a port", || {
-            let port = TcpListener::bind("127.0.0.1:0").ok()?.local_addr().ok()?.port();
+            let port = rand::random_range(PORTS);
+            fs::write(directory.path().join("redis.conf"), config_file).expect("the directory is ours");
             Some((launch(&directory, port, &settings)?, port))
         });
         Self { process, port, settings, directory }
@@ -44,9 +67,17 @@ impl Redis {
 
     /// Starts it again on the same port and files.
     pub fn restart(&mut self) {
+        self.restart_with(&[]);
+    }
+
+    /// The same, with more settings for this time.
+    pub fn restart_with(&mut self, more: &[&str]) {
         self.kill();
+        // Sentinel has had the server write its settings there, and a user must not be declared twice.
+        fs::write(self.directory.path().join("redis.conf"), "").expect("the directory is ours");
+        let settings = Vec::from_iter(self.settings.iter().cloned().chain(more.iter().map(|&it| it.into())));
         self.process =
-            wait_for("Redis to get its port back", || launch(&self.directory, self.port, &self.settings));
+            wait_for("Redis to get its port back", || launch(&self.directory, self.port, &settings));
     }
 
     /// Its process.
@@ -59,9 +90,14 @@ impl Redis {
         self.port
     }
 
-    /// Its URL.
+    /// Its URL, for the user `default`.
     pub fn url(&self) -> String {
         format!("redis://127.0.0.1:{}", self.port)
+    }
+
+    /// Its URL, for another user.
+    pub fn url_for(&self, user: &str) -> String {
+        format!("redis://{user}:{PASSWORD}@127.0.0.1:{}", self.port)
     }
 
     /// A new connection.
@@ -72,8 +108,12 @@ impl Redis {
     /// Runs a command, and fails the test if Redis refuses it.
     #[track_caller]
     pub fn query<T: FromRedisValue>(&self, words: &[&str]) -> T {
-        let reply = redis::cmd(words[0]).arg(&words[1..]).query(&mut self.connection());
-        reply.unwrap_or_else(|error| panic!("{words:?}: {error}"))
+        self.try_query(words).unwrap_or_else(|error| panic!("{words:?}: {error}"))
+    }
+
+    /// Runs a command, if it is up.
+    pub fn try_query<T: FromRedisValue>(&self, words: &[&str]) -> RedisResult<T> {
+        redis::cmd(words[0]).arg(&words[1..]).query(&mut connect(&self.directory)?)
     }
 
     /// Runs a command for its effect.
@@ -82,12 +122,16 @@ impl Redis {
         self.query::<()>(words);
     }
 
+    /// A field of `INFO`, if it is up and has that.
+    pub fn info(&self, field: &str) -> Option<String> {
+        let info: String = self.try_query(&["INFO", "everything"]).ok()?;
+        info.lines().find_map(|line| Some(line.strip_prefix(field)?.strip_prefix(':')?.to_owned()))
+    }
+
     /// How often a command has been called, by scripts too.
     pub fn calls(&self, command: &str) -> u64 {
-        let statistics: String = self.query(&["INFO", "commandstats"]);
-        let line =
-            statistics.lines().find_map(|line| line.strip_prefix(&format!("cmdstat_{command}:calls=")));
-        line.and_then(|line| line.split(',').next()?.parse().ok()).unwrap_or(0)
+        let statistics = self.info(&format!("cmdstat_{command}")).unwrap_or_default();
+        statistics.split(['=', ',']).nth(1).and_then(|calls| calls.parse().ok()).unwrap_or(0)
     }
 
     /// The keys that match a pattern, sorted.
@@ -108,8 +152,11 @@ fn connect(directory: &TempDir) -> RedisResult<Connection> {
 }
 
 fn launch(directory: &TempDir, port: u16, settings: &[String]) -> Option<Process> {
+    let has_tls = settings.iter().any(|setting| setting == "--tls-cert-file");
     let mut command = Command::new("redis-server");
-    command.args(["--bind", "127.0.0.1", "--port", &port.to_string(), "--save", "", "--unixsocket"]);
+    command.arg(directory.path().join("redis.conf"));
+    command.args(["--bind", "127.0.0.1", "--save", "", "--port", "0"]);
+    command.args([if has_tls { "--tls-port" } else { "--port" }, &port.to_string(), "--unixsocket"]);
     command.arg(socket(directory)).args(settings).current_dir(directory).stdout(Stdio::null());
     let mut process = Process::spawn(&mut command);
     let is_up = wait_for("Redis to answer", || {

@@ -3,22 +3,33 @@
 use std::time::{Duration, Instant};
 
 use bytesize::ByteSize;
-use jobcell_queue::{Client, ServerInfo};
+use jobcell_queue::{Client, Durability, ServerInfo};
 
 use super::Finding;
+use crate::output;
 
 const SLOW: Duration = Duration::from_millis(5);
 const ROUND_TRIPS: usize = 11;
 
 pub(super) async fn examine(client: &Client, allow_eviction: bool) -> Vec<Finding> {
-    let rules = || format!("give the user these ACL rules: {}", Client::acl_rules(&client.options().prefix));
-    let info = match client.server_info().await {
-        Ok(info) => info,
-        Err(error) if error.to_string().contains("NOPERM") || error.to_string().contains("NoPerm") => {
-            return vec![Finding::error("acl", "this user may not call INFO", rules())];
-        }
-        Err(error) => return vec![Finding::failed("redis", error)],
-    };
+    let rules = || format!("give the user these ACL rules: {}", client.acl_rules());
+    let servers = client.servers().await.unwrap_or_else(|error| vec![Err(error)]);
+    let (mut findings, is_sharded) = (Vec::new(), servers.len() > 1);
+    for server in servers {
+        let redis = match server {
+            Ok(redis) => redis,
+            Err(error) if error.to_string().contains("ACL") => {
+                return vec![Finding::error("acl", "this user may not call INFO", rules())];
+            }
+            Err(error) => return vec![Finding::failed("redis", error)],
+        };
+        let found = safety(&redis, allow_eviction).into_iter().chain([writes(&redis)]);
+        let found = found.chain(replication(&redis, client.options().durability)).chain(coverage(&redis));
+        findings.extend(found.map(|it| match is_sharded {
+            true => Finding { message: format!("{}: {}", redis.address, it.message), ..it },
+            false => it,
+        }));
+    }
     let acl = match client.denied_commands().await {
         Ok(denied) if denied.is_empty() => Finding::ok("acl", "every command that jobcell needs is allowed"),
         Ok(denied) => Finding::error("acl", format!("this user may not call {}", denied.join(", ")), rules()),
@@ -28,8 +39,7 @@ pub(super) async fn examine(client: &Client, allow_eviction: bool) -> Vec<Findin
             rules(),
         ),
     };
-    let mut findings = Vec::from(safety(&info, allow_eviction));
-    findings.extend([writes(&info), acl, latency(client).await]);
+    findings.extend([acl, latency(client).await]);
     findings
 }
 
@@ -73,6 +83,30 @@ pub(crate) fn safety(redis: &ServerInfo, allow_eviction: bool) -> [Finding; 3] {
         ),
     };
     [version, eviction, persistence]
+}
+
+fn replication(redis: &ServerInfo, durability: Durability) -> Option<Finding> {
+    let (has, wanted) = (redis.replicas, u64::from(durability.replicas));
+    let message = format!("Redis has {}, and an enqueue waits for {wanted}", output::count(has, "replica"));
+    Some(match (has, wanted) {
+        (0, 0) => return None,
+        _ if has < wanted => {
+            Finding::error("replicas", message, "bring them back, or lower `replicas` under [durability]")
+        }
+        (_, 0) => Finding::warning(
+            "replicas",
+            message + ", so a failover can lose jobs",
+            "set `replicas` under [durability]",
+        ),
+        _ => Finding::ok("replicas", message),
+    })
+}
+
+fn coverage(redis: &ServerInfo) -> Option<Finding> {
+    let message = "a shard that is down stops the whole Cluster";
+    redis
+        .needs_every_shard
+        .then(|| Finding::warning("cluster", message, "set `cluster-require-full-coverage no`"))
 }
 
 fn writes(redis: &ServerInfo) -> Finding {

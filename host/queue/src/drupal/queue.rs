@@ -92,7 +92,7 @@ impl Backend for ItemQueue {
                 call.arg(data).arg(to_json(&SharedOptions::of(job, self.store.options.idempotency_window)));
             }
         };
-        let created: Vec<(Bytes, bool)> = self.keyspace.run_once("enqueue", &[], add_items).await?;
+        let created: Vec<(Bytes, bool)> = self.keyspace.enqueue(&[], add_items).await?;
         Ok(created
             .into_iter()
             .map(|(local, duplicate)| Enqueued { id: self.keyspace.id(&local), duplicate })

@@ -15,7 +15,7 @@ use redis::FromRedisValue;
 use crate::{
     Counts, Enqueued, Housekeeping, JobId, LeaseToken, Policy, QueueName, Report, Result,
     policy::millis,
-    redis_io::{Call, Connection},
+    redis_io::{Call, Connection, Receipt},
 };
 
 /// The eight keys of MediaWiki's JobQueueRedis, in the order that scripts bind them.
@@ -77,10 +77,30 @@ impl Keyspace {
         add_arguments: impl FnOnce(&mut Call),
     ) -> Result<T> {
         let receipt = self.connection.receipts.take();
-        let own_keys = [&[receipt.key(&self.receipt_prefix)], more_keys].concat();
-        let mut call = self.call_with(script, &own_keys);
+        self.run(&self.call_once(script, &receipt, more_keys, add_arguments)).await
+    }
+
+    /// Like `run_once` for the layout's `enqueue`, which also waits until the jobs are durable.
+    pub(crate) async fn enqueue<T: FromRedisValue>(
+        &self,
+        more_keys: &[String],
+        add_jobs: impl FnOnce(&mut Call),
+    ) -> Result<T> {
+        let receipt = self.connection.receipts.take();
+        let call = self.call_once("enqueue", &receipt, more_keys, add_jobs);
+        self.connection.call_durably(&call, &receipt.key(&self.receipt_prefix)).await
+    }
+
+    fn call_once(
+        &self,
+        script: &'static str,
+        receipt: &Receipt<'_>,
+        more_keys: &[String],
+        add_arguments: impl FnOnce(&mut Call),
+    ) -> Call {
+        let mut call = self.call_with(script, &[&[receipt.key(&self.receipt_prefix)], more_keys].concat());
         add_arguments(call.arg(receipt.call));
-        self.run(&call).await
+        call
     }
 
     pub(crate) fn id(&self, local: &[u8]) -> JobId {

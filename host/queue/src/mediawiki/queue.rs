@@ -103,7 +103,7 @@ impl Backend for WikiQueue {
                 call.arg(&blob.uuid).arg(&blob.blob).arg(options);
             }
         };
-        let dropped = self.keyspace.run_once("enqueue", &root_keys, add_jobs).await?;
+        let dropped = self.keyspace.enqueue(&root_keys, add_jobs).await?;
         Ok(self.keyspace.enqueued(&Vec::from_iter(blobs.into_iter().map(|blob| blob.uuid)), dropped))
     }
 

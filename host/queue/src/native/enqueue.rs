@@ -99,7 +99,7 @@ pub(super) async fn enqueue(queue: &NativeQueue, jobs: &[NewJob]) -> Result<Vec<
             call.arg(id).arg(&job.payload[..]).arg(options);
         }
     };
-    let dropped = queue.keyspace.run_once("enqueue", &root_keys, add_jobs).await?;
+    let dropped = queue.keyspace.enqueue(&root_keys, add_jobs).await?;
     Ok(queue.keyspace.enqueued(&ids, dropped))
 }
 

@@ -27,7 +27,8 @@ impl Partition {
         Self(crc32fast::hash(tenant.as_str().as_bytes()) as usize % TAGS.len())
     }
 
-    pub(super) fn tag(self) -> &'static str {
+    /// What stands between the braces of its keys.
+    pub fn tag(self) -> &'static str {
         TAGS[self.0]
     }
 }

@@ -9,7 +9,7 @@ use super::{LAYOUT, Partition, keys};
 use crate::{
     ClientOptions, Result, TenantName,
     keyspace::records::from_json,
-    redis_io::{Call, Connection},
+    redis_io::{Call, Connection, Shard},
 };
 
 #[derive(Debug)]
@@ -53,9 +53,10 @@ impl Store {
         Call::new(LAYOUT, script, [&keys, own_keys], &settings.to_string())
     }
 
-    /// Redis's time, which is the only one that counts.
-    pub(crate) async fn now(&self) -> Result<Timestamp> {
-        let (seconds, micros): (i64, i64) = self.connection.query(&redis::cmd("TIME")).await?;
+    /// The time of the tenant's Redis, which is the only one that counts.
+    pub(crate) async fn now(&self, tenant: &TenantName) -> Result<Timestamp> {
+        let shard = Shard::of_tag(Partition::of(tenant).tag());
+        let (seconds, micros): (i64, i64) = self.connection.query_at(shard, &redis::cmd("TIME")).await?;
         Ok(Timestamp::from_microsecond(seconds * 1_000_000 + micros).unwrap_or_default())
     }
 

@@ -1,6 +1,10 @@
 //! The caller's side of `lua/include/receipt.lua`.
 
+use std::time::Duration;
+
 use parking_lot::Mutex;
+
+pub(super) const KEPT_FOR: Duration = Duration::from_secs(120);
 
 /// Receipts that no call is using. Reusing them keeps their number in Redis at the number of calls made
 /// at once, however many are made in all.

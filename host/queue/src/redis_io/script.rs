@@ -50,6 +50,10 @@ impl Call {
         self
     }
 
+    pub(super) fn command(&self) -> &Cmd {
+        &self.command
+    }
+
     /// Loads the script if the server has forgotten it, as it does at a restart.
     pub(super) async fn send<T: FromRedisValue>(&self, socket: &mut MultiplexedConnection) -> RedisResult<T> {
         match self.command.query_async(socket).await {

@@ -2,13 +2,17 @@
 
 use std::collections::HashMap;
 
-use super::Connection;
+use futures_util::future::join_all;
+
+use super::{Connection, Shard};
 use crate::Result;
 
 /// The facts about a server that decide whether jobs are safe in it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ServerInfo {
+    /// Its host and port.
+    pub address: String,
     /// The Redis version that it is, or is compatible with.
     pub version: String,
     /// Its `maxmemory-policy`, unless it hides that.
@@ -21,17 +25,29 @@ pub struct ServerInfo {
     pub cannot_save: bool,
     /// Whether it is a replica, which takes no writes.
     pub is_replica: bool,
+    /// How many replicas it has.
+    pub replicas: u64,
+    /// Whether its Cluster stops when any one shard is down, unless it hides that.
+    pub needs_every_shard: bool,
     /// The memory that it uses, and its `maxmemory` or 0, in bytes.
     pub memory: (u64, u64),
 }
 
 impl ServerInfo {
-    pub(crate) async fn read(connection: &Connection) -> Result<Self> {
-        let info: String = connection.query(&redis::cmd("INFO")).await?;
+    /// One for each primary.
+    pub(crate) async fn read_all(connection: &Connection) -> Result<Vec<Result<Self>>> {
+        let shards = connection.shards().await?.into_iter();
+        Ok(join_all(shards.map(|(shard, address)| Self::read(connection, shard, address))).await)
+    }
+
+    async fn read(connection: &Connection, shard: Shard, address: String) -> Result<Self> {
+        let info: String = connection.query_at(shard, &redis::cmd("INFO")).await?;
         let fields: HashMap<_, _> = info.lines().filter_map(|line| line.split_once(':')).collect();
         // Hosted services often block CONFIG.
-        let save: Result<HashMap<String, String>> =
-            connection.query(redis::cmd("CONFIG").arg("GET").arg("save")).await;
+        let setting = |name: &'static str| async move {
+            let read = redis::cmd("CONFIG").arg("GET").arg(name).take();
+            connection.query_at::<HashMap<String, String>>(shard, &read).await.ok()?.remove(name)
+        };
         let number = |name| fields.get(name).and_then(|digits| digits.parse().ok()).unwrap_or(0);
         Ok(Self {
             cannot_save: ["rdb_last_bgsave_status", "aof_last_write_status"]
@@ -42,7 +58,11 @@ impl ServerInfo {
             version: fields.get("redis_version").copied().unwrap_or_default().to_owned(),
             eviction_policy: fields.get("maxmemory_policy").map(|&policy| policy.to_owned()),
             has_aof: fields.get("aof_enabled") == Some(&"1"),
-            has_snapshots: save.ok().and_then(|config| Some(!config.get("save")?.is_empty())),
+            has_snapshots: setting("save").await.map(|rules| !rules.is_empty()),
+            needs_every_shard: connection.is_cluster()
+                && setting("cluster-require-full-coverage").await.is_some_and(|it| it == "yes"),
+            replicas: number("connected_slaves"),
+            address,
         })
     }
 

@@ -44,7 +44,7 @@ impl Tenant {
         if !is_plain_name(name) {
             return Err(Error::invalid("name of a schedule", name, PLAIN_NAME_RULE));
         }
-        let first = schedule.ticks_after(self.store().now().await?)?.next();
+        let first = schedule.ticks_after(self.store().now(self.name()).await?)?.next();
         let first = first.ok_or_else(|| {
             Error::invalid("cron pattern", &schedule.cron, "it never ticks; check its day and month")
         })?;

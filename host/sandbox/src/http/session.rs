@@ -156,6 +156,9 @@ impl Shared {
         }
         self.grants.http.add_secrets(&origin, &mut head.headers);
 
+        if !self.meter.services.holds_job() {
+            return std::future::pending().await;
+        }
         let client = self.clients.get(reach).map_err(|reason| Error::InternalError(Some(reason.clone())))?;
         let sending =
             client.request(head.method, url).headers(head.headers).body(Bytes::from_owner(buffer)).send();

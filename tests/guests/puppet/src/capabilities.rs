@@ -58,6 +58,18 @@ pub(crate) fn run_steps(steps: &str) -> Result<String, Failure> {
             "GET" | "POST" | "TRACE" => {
                 given.push(fetch(verb, first, second).map_err(|error| Failure::Retry(format!("{error:#}")))?)
             }
+            "sleep-and-GET" | "spin-and-GET" => {
+                let (began, pause) =
+                    (std::time::Instant::now(), std::time::Duration::from_millis(number as u64));
+                if verb == "sleep-and-GET" {
+                    std::thread::sleep(pause)
+                } else {
+                    crate::spin(pause)
+                }
+                let url = format!("{first}?paused_ms={}", began.elapsed().as_millis());
+                given.push(fetch("GET", &url, "").map_err(|error| Failure::Retry(error.to_string()))?);
+            }
+            "abandon" => return Err(Failure::Abandon("as told".into())),
             "fetch-many" => (0..number)
                 .try_for_each(|_| fetch("GET", first, "").map(drop))
                 .map_err(|error| Failure::Retry(error.to_string()))?,

@@ -1,0 +1,67 @@
+//! What an error from Redis means.
+
+use redis::{ErrorKind, RedisError};
+
+use crate::Error;
+
+const PASSING: [&str; 9] = [
+    "ASK",
+    "BUSY",
+    "CLUSTERDOWN",
+    "LOADING",
+    "MASTERDOWN",
+    "NOREPLICAS",
+    "NOSCRIPT",
+    "TRYAGAIN",
+    "UNBLOCKED",
+];
+
+/// Redis 6.2 buries the code of an error inside a script in the text of another.
+fn has_code(error: &RedisError, code: &str) -> bool {
+    let is_in = |text: &str| text.split([' ', '-']).any(|word| word == code);
+    error.code() == Some(code) || (error.code() == Some("ERR") && error.detail().is_some_and(is_in))
+}
+
+pub(super) fn silence() -> RedisError {
+    std::io::Error::from(std::io::ErrorKind::TimedOut).into()
+}
+
+/// A silent socket, and one to a demoted primary, stay open but are of no more use.
+pub(super) fn needs_new_socket(error: &RedisError) -> bool {
+    error.is_io_error() || has_code(error, "READONLY")
+}
+
+/// Whether the same call may work in a moment. A slot on the move counts: scripts name keys that do not exist, so
+/// neither of its two servers runs them.
+pub(super) fn is_passing(error: &RedisError) -> bool {
+    needs_new_socket(error) || PASSING.iter().any(|code| has_code(error, code))
+}
+
+pub(super) fn explain(error: &RedisError, address: String) -> Error {
+    let (reason, detail) = (error.to_string(), error.detail().unwrap_or_default());
+    let help = match error.code() {
+        Some("FORMAT") => return Error::UnknownFormat { address, format: detail.to_owned() },
+        Some("QUOTA") => {
+            let (quota, limit) = detail.split_once(' ').unwrap_or_default();
+            return Error::QuotaExceeded { quota: quota.into(), limit: limit.parse().unwrap_or_default() };
+        }
+        Some("BATCH") => return Error::UnknownBatch(detail.into()),
+        Some("SEALED") => return Error::BatchSealed(detail.into()),
+        Some("TENANT") => return detail.parse().map_or_else(|invalid| invalid, Error::UnknownTenant),
+        _ if has_code(error, "OOM") => return Error::RedisFull { address },
+        _ if is_passing(error) => return Error::Unreachable { address, reason },
+        Some("MOVED") => "it is part of a Cluster; begin the URL with redis+cluster://",
+        _ if error.kind() == ErrorKind::AuthenticationFailed || has_code(error, "NOAUTH") => {
+            "give the right user and password, as in redis://USER:PASSWORD@HOST; \
+             a Sentinel takes ?sentinel_user=USER&sentinel_password=PASSWORD"
+        }
+        _ if has_code(error, "NOPERM") => {
+            "allow the command in this user's ACL; `jobcell doctor` lists the rules"
+        }
+        _ if has_code(error, "WRONGTYPE") => "another program uses jobcell's keys; set another `prefix`",
+        _ if has_code(error, "MISCONF") => "make room on its disk",
+        _ if detail.contains("WAITAOF") => "`fsync` under [durability] needs Redis 7.2 and `appendonly yes`",
+        _ => "check the URL's form; jobcell needs Redis 6.2 or later, or Valkey, whose log may say more",
+    };
+    Error::Refused { address, reason, help }
+}

@@ -1,0 +1,160 @@
+//! Compares what Redis holds at the end with the ledgers.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::{Duration, Instant},
+};
+
+use jobcell_queue::{BatchId, Client, Job, Queue, State, Tenant};
+use jobcell_test_support::{DEADLINE, Request};
+
+use crate::{
+    daemons::LEASE,
+    faults::Fault,
+    load::{PAUSE_MS, Sent, always_fails},
+};
+
+#[derive(Debug, Default)]
+pub(crate) struct Report {
+    title: String,
+    injected: BTreeMap<Fault, u32>,
+    slowest_resumption: Duration,
+    accepted: usize,
+    unconfirmed: usize,
+    lost: usize,
+    run_twice: usize,
+    pub(crate) violations: Vec<String>,
+}
+
+impl Report {
+    pub(crate) fn new(title: &str) -> Self {
+        Self { title: title.into(), ..Self::default() }
+    }
+
+    pub(crate) fn note(&mut self, fault: Fault, resumption: Duration) {
+        *self.injected.entry(fault).or_default() += 1;
+        self.slowest_resumption = self.slowest_resumption.max(resumption);
+    }
+
+    /// Where jobs may be lost some must be, or the run with durability would prove nothing.
+    pub(crate) fn assert_sound(self, loses_jobs: bool) {
+        let Self { title, injected, accepted, unconfirmed, lost, run_twice, slowest_resumption, violations } =
+            self;
+        println!(
+            "RESULT {title}: {} faults, {accepted} accepted, {unconfirmed} unconfirmed, {lost} lost, \
+             {run_twice} run twice, resumed within {slowest_resumption:.1?}; {injected:?}",
+            injected.values().sum::<u32>()
+        );
+        assert_eq!(violations, [""; 0]);
+        assert_eq!(lost > 0, loses_jobs, "{lost} were lost");
+    }
+
+    fn expect(&mut self, what: &str, found: u64, expected: u64) {
+        self.violations.extend((found != expected).then(|| format!("{what}: {found}, not {expected}")));
+    }
+}
+
+/// The number in a job's payload, in its result, or in its request: the digits after the last slash.
+fn number_in(text: &str) -> Option<u64> {
+    text.rsplit('/').next()?.split(|letter: char| !letter.is_ascii_digit()).next()?.parse().ok()
+}
+
+pub(crate) async fn audit(
+    client: &Client,
+    batches: &[(&str, BatchId)],
+    sent: &[Sent],
+    requests: &[Request],
+    report: &mut Report,
+) {
+    for (name, batch) in batches {
+        let tenant = client.tenant(name).unwrap();
+        tenant.seal_batch(batch).await.unwrap();
+        if !drains(&tenant, batch).await {
+            report.violations.push(format!("the jobs of {name} do not end"));
+        }
+        audit_tenant(&tenant, batch, sent.iter().filter(|job| job.tenant == *name), report).await;
+    }
+    for queue in client.queues().await.unwrap() {
+        report.violations.extend(queue.check().await.unwrap());
+    }
+
+    let mut runs = HashMap::<_, usize>::new();
+    for path in requests.iter().map(Request::path) {
+        *runs.entry(number_in(path).unwrap()).or_default() += 1;
+        // The guest timed its pause itself. If that outlasted the lease, its daemon was frozen, and it must not go on.
+        let paused = Duration::from_millis(path.rsplit('=').next().unwrap().parse().unwrap());
+        if paused > LEASE + Duration::from_millis(PAUSE_MS) {
+            report.violations.push(format!("a request was sent after the lease had ended: {path}"));
+        }
+    }
+    let planned = |number: u64| if number.is_multiple_of(5) && !always_fails(number) { 2 } else { 1 };
+    report.run_twice = runs.into_iter().filter(|&(number, runs)| runs > planned(number)).count();
+}
+
+async fn drains(tenant: &Tenant, batch: &BatchId) -> bool {
+    let began = Instant::now();
+    while began.elapsed() < DEADLINE {
+        let count = async |job_type| tenant.queue(job_type).unwrap().counts().await.unwrap();
+        let is_over =
+            tenant.batch(batch).await.unwrap().finished_at.is_some() && count("report").await.done > 0;
+        if is_over && count("work").await.pending() + count("child").await.pending() == 0 {
+            return true;
+        }
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    false
+}
+
+async fn audit_tenant(
+    tenant: &Tenant,
+    batch: &BatchId,
+    sent: impl Iterator<Item = &Sent>,
+    report: &mut Report,
+) {
+    let mut endings = HashMap::<Option<u64>, Vec<State>>::new();
+    for state in [State::Done, State::Abandoned] {
+        for job in all(&tenant.queue("work").unwrap(), state).await {
+            let text = job.result.or(job.payload).unwrap_or_default();
+            endings.entry(number_in(&String::from_utf8_lossy(&text))).or_default().push(state);
+        }
+    }
+    let count = async |key: &str| {
+        tenant.state(key).await.unwrap().map_or(0, |digits| str::from_utf8(&digits).unwrap().parse().unwrap())
+    };
+    let (mut done, mut abandoned) = (0, 0);
+    for &Sent { number, is_accepted, .. } in sent {
+        let expected = if always_fails(number) { State::Abandoned } else { State::Done };
+        let states = endings.remove(&Some(number)).unwrap_or_default();
+        match states[..] {
+            [] => report.lost += usize::from(is_accepted),
+            [state] if state == expected => {}
+            _ => report.violations.push(format!("job {number} has ended as {states:?}")),
+        }
+        let is_done = u64::from(states.contains(&State::Done));
+        report.expect(&format!("the count of job {number}"), count(&number.to_string()).await, is_done);
+        (done, abandoned) = (done + is_done, abandoned + u64::from(states.contains(&State::Abandoned)));
+        *if is_accepted { &mut report.accepted } else { &mut report.unconfirmed } += 1;
+    }
+    report.expect("jobs that nobody sent", endings.len() as u64, 0);
+    report.expect("the count of all jobs", count("all").await, done);
+    for (job_type, expected) in [("work", done), ("child", done), ("report", 1)] {
+        let counts = tenant.queue(job_type).unwrap().counts().await.unwrap();
+        report.expect(&format!("successes of {job_type}"), counts.done + counts.pending(), expected);
+    }
+    let batch = tenant.batch(batch).await.unwrap();
+    report.expect("the batch's successes", batch.succeeded, done);
+    report.expect("the batch's failures", batch.failed, abandoned);
+    report.expect("the batch's jobs", batch.total, done + abandoned);
+}
+
+async fn all(queue: &Queue, state: State) -> Vec<Job> {
+    let (mut jobs, mut cursor) = (Vec::new(), None);
+    loop {
+        let page = queue.jobs(state, cursor.as_deref(), 500).await.unwrap();
+        jobs.extend(page.jobs);
+        cursor = page.next;
+        if cursor.is_none() {
+            return jobs;
+        }
+    }
+}

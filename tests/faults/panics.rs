@@ -1,0 +1,69 @@
+//! A bug of jobcell's own, while it runs one job.
+//!
+//! No input is known to cause one, so the worker runs in this process, with a log that panics.
+
+use std::time::Duration;
+
+use jobcell_queue::Client;
+use jobcell_sandbox::{Compiler, Limits, Sandbox, SandboxOptions};
+use jobcell_worker::{KEPT_INSTANCES, Shutdown, Worker, WorkerOptions};
+use tracing::{Event, Subscriber, span};
+use tracing_subscriber::{Layer, layer::Context, prelude::*};
+
+use crate::site::{BINARY, Site, assert_contains, causes};
+
+struct Bugs;
+
+impl<S: Subscriber> Layer<S> for Bugs {
+    /// Inside a host call, on the guest's stack.
+    fn on_new_span(&self, span: &span::Attributes<'_>, _: &span::Id, _: Context<'_, S>) {
+        assert!(!format!("{:?}", span.values()).contains("get-random-bytes"), "a bug in a host call");
+    }
+
+    /// After the guest has returned.
+    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        assert!(!format!("{event:?}").contains("set off the bug"), "a bug in the worker");
+    }
+}
+
+#[test]
+fn a_panic_fails_its_own_job_and_frees_its_thread_and_slot() {
+    let (_turn, site) = (crate::run::take_turn(), Site::new());
+    site.deploy_puppet("work", &["--max-attempts", "2", "--backoff", "0s"]);
+    let cursed = ["random 8", "print set off the bug"].map(|payload| site.enqueue("work", payload));
+    site.flood("default", "work", "sleep 1", 20);
+
+    tracing_subscriber::registry().with(Bugs).init();
+    let compiler = Compiler {
+        program: BINARY.into(),
+        arguments: vec!["compile".into()],
+        cpu_time: Duration::from_secs(60),
+    };
+    let (slots, cache_directory) = (1 + KEPT_INSTANCES as u32, site.path().join("data/cache"));
+    let options = WorkerOptions {
+        concurrency: 1,
+        memory_budget: 1 << 28,
+        threads: 1,
+        lease: Duration::from_secs(30),
+        grace: Duration::ZERO,
+        until_idle: true,
+        limits: Limits::default(),
+    };
+    let metrics = site.with_client(async |client: Client| {
+        let worker = Worker::new(
+            client,
+            Sandbox::new(SandboxOptions { slots, cache_directory, compiler }).unwrap(),
+            options,
+        );
+        let (health, shutdown) = (worker.health(), Shutdown::default());
+        tokio::time::timeout(jobcell_test_support::DEADLINE, worker.run(&shutdown)).await.unwrap().unwrap();
+        health.metrics()
+    });
+
+    assert_contains(&metrics, &["jobcell_slots_used 0\n", "jobcell_memory_used_bytes 0\n"]);
+    assert_eq!(site.count("work", "done"), 20);
+    for job in cursed.map(|id| site.job(&id)) {
+        assert_eq!(causes(&job), ["trap", "trap"]);
+        assert_contains(job["failures"][1]["message"].as_str().unwrap(), &["jobcell panicked"]);
+    }
+}
