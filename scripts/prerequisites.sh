@@ -104,3 +104,12 @@ need_promtool() {
 need_fault_tools() {
   need_programs faketime:faketime unshare:util-linux openssl:openssl
 }
+
+need_test_tools() {
+  need_mediawiki
+  need_programs script:bsdutils prlimit:util-linux curl:curl chromium:chromium
+  need_node_packages tests/browser
+  need_promtool
+  need_fault_tools
+  need_python
+}

@@ -1,18 +1,27 @@
 //! The figures in `docs/performance.md`, measured through the real binary. Run it with `scripts/benchmark`.
 
+mod chart;
 mod drain;
 mod flow;
+mod footprint;
+mod handlers;
+mod headline;
+mod measures;
 mod mediawiki;
+mod peers;
 #[allow(dead_code, reason = "the toolchain tests use the rest")]
 #[path = "../toolchains/project.rs"]
 mod project;
 mod reaction;
 mod restart;
 mod samples;
+mod scale;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 #[path = "../end-to-end/site.rs"]
 mod site;
+mod soak;
 mod tenants;
+mod thumbnail;
 
 use std::process::ExitCode;
 
@@ -20,14 +29,23 @@ use std::process::ExitCode;
 type Part = fn() -> bool;
 
 const PARTS: &[(&str, Part)] = &[
-    ("flow", flow::measure),
-    ("restart", restart::measure),
-    ("drain", drain::measure),
+    ("drain", headline::measure_drain),
+    ("large", headline::measure_large),
+    ("enqueue", headline::measure_enqueue),
+    ("start", headline::measure_start),
+    ("thumbnail", thumbnail::measure),
     ("mediawiki", mediawiki::measure),
-    ("reaction", reaction::measure),
+    ("backlog", scale::measure_backlog),
+    ("tenants", scale::measure_tenants),
+    ("status", scale::measure_status),
+    ("footprint", footprint::measure),
+    ("idle-tenants", tenants::measure_idle),
     ("shares", tenants::measure_shares),
-    ("latency", tenants::measure_latency),
-    ("tenants", tenants::measure_many),
+    ("flood", tenants::measure_beside_flood),
+    ("reaction", reaction::measure),
+    ("restart", restart::measure),
+    ("flow", flow::measure),
+    ("soak", soak::measure),
 ];
 
 fn main() -> ExitCode {

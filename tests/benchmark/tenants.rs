@@ -3,12 +3,9 @@
 use std::time::{Duration, Instant};
 
 use jobcell_queue::{Digest, Handler, NewJob, State};
-use jobcell_test_support::{DEADLINE, test_guest, wait_for, wait_until};
+use jobcell_test_support::{DEADLINE, wait_for, wait_until};
 
-use crate::{
-    drain::PAYLOAD,
-    site::{Running, Site},
-};
+use crate::{drain::PAYLOAD, site::Site};
 
 const FLOOD: usize = 100_000;
 const QUIET_JOBS: usize = 200;
@@ -43,7 +40,7 @@ pub(crate) fn measure_shares() -> bool {
     is_fair == [true; 3]
 }
 
-pub(crate) fn measure_latency() -> bool {
+pub(crate) fn measure_beside_flood() -> bool {
     println!(
         "A quiet tenant's job from enqueue to done beside {FLOOD} others, in ms, of {QUIET_JOBS} (target: p99 under 50)"
     );
@@ -76,24 +73,18 @@ pub(crate) fn measure_latency() -> bool {
     is_met
 }
 
-pub(crate) fn measure_many() -> bool {
-    let (idle_percent, drained_in) = (idle_cost(), drain_many());
-    println!(
-        "A daemon beside 10,000 tenants with idle queues: {idle_percent:.2}% of a core (target: under 1%)"
-    );
-    println!(
-        "1,000 tenants, each with its own component and 20 jobs, all done in {drained_in:.1?}, compiling included"
-    );
-    idle_percent < 1.0
+pub(crate) fn tenant_name(number: u32) -> String {
+    format!("tenant-{number}")
 }
 
 /// A custom section makes each tenant's component a different one.
-fn create_tenants(site: &Site, count: u32, component: &[u8], job: NewJob, jobs: usize) {
+pub(crate) fn create_tenants(site: &Site, count: u32, component: &[u8], job: NewJob, jobs: usize) {
     site.with_client(async |client| {
         for number in 0..count {
-            let tenant = client.tenant(&format!("tenant-{number}")).unwrap();
+            let tenant = client.tenant(&tenant_name(number)).unwrap();
             let own = [component, b"\0\x06\x01t", &number.to_le_bytes()].concat();
-            let handler = Handler::new(Digest::of(&own), DEADLINE, bytesize::ByteSize::mib(16));
+            let mut handler = Handler::new(Digest::of(&own), DEADLINE, bytesize::ByteSize::mib(16));
+            handler.policy.keep_results = 0;
             tenant.create().await.unwrap();
             tenant.deploy(&"work".parse().unwrap(), &handler, &own).await.unwrap();
             tenant.queue("work").unwrap().enqueue_many(vec![job.clone(); jobs]).await.unwrap();
@@ -101,14 +92,7 @@ fn create_tenants(site: &Site, count: u32, component: &[u8], job: NewJob, jobs: 
     });
 }
 
-fn cpu_seconds(daemon: &Running) -> f64 {
-    let threads = std::fs::read_dir(format!("/proc/{}/task", daemon.process.0.id())).unwrap();
-    let accounts =
-        threads.filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("schedstat")).ok());
-    accounts.map(|account| account.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e9).sum()
-}
-
-fn idle_cost() -> f64 {
+pub(crate) fn measure_idle() -> bool {
     const WATCHED: Duration = Duration::from_secs(8);
     let site = Site::new();
     create_tenants(&site, 10_000, b"never loaded", NewJob::new(PAYLOAD).delay(60 * DEADLINE), 1);
@@ -120,18 +104,9 @@ fn idle_cost() -> f64 {
             .iter()
             .all(|key| site.redis().query::<u64>(&["ZCOUNT", key, "0", &now()]) == 0)
     });
-    let before = cpu_seconds(&daemon);
+    let before = daemon.cpu_seconds();
     std::thread::sleep(WATCHED);
-    (cpu_seconds(&daemon) - before) / WATCHED.as_secs_f64() * 100.0
-}
-
-fn drain_many() -> Duration {
-    let site = Site::new();
-    create_tenants(&site, 1000, &std::fs::read(test_guest("field")).unwrap(), NewJob::new(PAYLOAD), 20);
-    let (began, _daemon) = (Instant::now(), site.serve(&["--log-level", "info"]));
-    while site.count("work", "done") < 20_000 {
-        assert!(began.elapsed() < 10 * DEADLINE, "some tenant made no progress");
-        std::thread::sleep(Duration::from_secs(1));
-    }
-    began.elapsed()
+    let percent = (daemon.cpu_seconds() - before) / WATCHED.as_secs_f64() * 100.0;
+    println!("A daemon beside 10,000 tenants with idle queues: {percent:.2}% of a core (target: under 1%)");
+    percent < 1.0
 }

@@ -55,8 +55,7 @@ fn the_specification_describes_every_route_and_refers_to_nothing_missing() {
     assert_eq!(enqueue["security"], json!([{"token": ["enqueue"]}]));
     assert_contains(
         &specification["components"]["schemas"]["Job"].to_string(),
-        &["failures", "result_base64"],
-    );
+        &["failures", "JobResult"]);
 }
 
 #[test]

@@ -19,6 +19,7 @@ mod mediawiki;
 mod private_redis;
 mod programs;
 mod projects;
+mod promises;
 mod replay;
 mod sandbox;
 mod site;

@@ -70,7 +70,8 @@ pub(crate) fn safety(redis: &ServerInfo, allow_eviction: bool) -> [Finding; 3] {
     };
     let loss = match redis.has_snapshots {
         Some(false) => "every job and handler",
-        _ => {
+        None => "every job and handler, unless it takes snapshots",
+        Some(true) => {
             "every job enqueued since its last snapshot, which can be an hour old, and runs finished ones again"
         }
     };

@@ -1,0 +1,127 @@
+//! jobcell against the other queues.
+
+use std::time::{Duration, Instant, SystemTime};
+
+use jobcell_queue::NewJob;
+use jobcell_test_support::DEADLINE;
+
+use crate::{
+    chart,
+    drain::{NO_RESULTS, PAYLOAD, drain, payload_of, rust_handler},
+    handlers,
+    peers::{APALIS, BULLMQ, BULLMQ_ENQUEUE, BULLMQ_LATENCY, BULLMQ_SANDBOXED, SIDEKIQ},
+    samples::{Contender, ROUNDS, Samples, compare, in_turns},
+    site::Site,
+};
+
+const REUSE: &[&str] = &["--keep-results", "0", "--reuse"];
+
+/// Each contender gets a backlog that lasts it some seconds.
+pub(crate) fn measure_drain() -> bool {
+    let (rust, (_js, js), (_python, python)) = (rust_handler(), handlers::js(), handlers::python());
+    let contenders: [Contender; 11] = [
+        ("jobcell, Rust, fresh sandbox", &|| drain(&rust, NO_RESULTS, PAYLOAD, 200_000)),
+        ("BullMQ, no sandbox", &BULLMQ.at_its_best(50_000, &["200", "500", "1000", "2x250"], PAYLOAD)),
+        ("jobcell, Rust, fresh, results kept", &|| drain(&rust, &[], PAYLOAD, 200_000)),
+        (
+            "BullMQ, sandboxed",
+            &BULLMQ_SANDBOXED.at_its_best(
+                12_000,
+                &["threads:4", "threads:8", "threads:16", "processes:4"],
+                PAYLOAD,
+            ),
+        ),
+        ("jobcell, Rust, reused", &|| drain(&rust, REUSE, PAYLOAD, 400_000)),
+        (
+            "apalis, tuned, no sandbox",
+            &APALIS.at_its_best(100_000, &["tuned:250", "tuned:500", "tuned:1000"], PAYLOAD),
+        ),
+        ("jobcell, JavaScript, fresh sandbox", &|| drain(&js, NO_RESULTS, PAYLOAD, 20_000)),
+        ("apalis, default, no sandbox", &|| APALIS.rate(20_000, "default", PAYLOAD)),
+        ("jobcell, JavaScript, reused", &|| drain(&js, REUSE, PAYLOAD, 100_000)),
+        ("Sidekiq, no sandbox", &SIDEKIQ.at_its_best(30_000, &["1x5", "1x25", "2x5", "2x25"], PAYLOAD)),
+        ("jobcell, Python, fresh sandbox", &|| drain(&python, NO_RESULTS, PAYLOAD, 4000)),
+    ];
+    let samples = in_turns(&format!("Draining jobs of {} bytes, in jobs/s", PAYLOAD.len()), contenders);
+    chart::draw(contenders.iter().map(|(name, _)| *name).zip(&samples).collect());
+
+    let [fresh, bullmq, kept, sandboxed, reused, apalis, js_fresh, _, js_reused, ..] = &samples;
+    let met = [
+        compare("Rust, fresh, against BullMQ", fresh, bullmq, 3.0),
+        compare("Rust, fresh, against BullMQ sandboxed", fresh, sandboxed, 10.0),
+        compare("Rust, fresh, against tuned apalis", fresh, apalis, 1.0),
+        compare("Rust, reused, against tuned apalis", reused, apalis, 2.5),
+        compare("JavaScript, fresh, against BullMQ sandboxed", js_fresh, sandboxed, 1.7),
+        compare("JavaScript, reused, against BullMQ", js_reused, bullmq, 2.0),
+        compare("results kept, against not kept", kept, fresh, 0.75),
+    ];
+    !met.contains(&false)
+}
+
+pub(crate) fn measure_large() -> bool {
+    let (rust, payload) = (rust_handler(), payload_of(64 << 10));
+    in_turns(
+        "Draining jobs of 64 KiB, in jobs/s",
+        [
+            ("jobcell, Rust, fresh sandbox", &|| drain(&rust, NO_RESULTS, &payload, 5000)),
+            ("BullMQ, no sandbox", &BULLMQ.at_its_best(3000, &["10", "50", "200"], &payload)),
+            ("apalis, tuned, no sandbox", &APALIS.at_its_best(3000, &["tuned:50", "tuned:500"], &payload)),
+        ],
+    );
+    true
+}
+
+pub(crate) fn measure_enqueue() -> bool {
+    const JOBS: u64 = 500_000;
+    let ours = || {
+        Site::new().with_client(async |client| {
+            let (queue, began) = (client.queue("field").unwrap(), Instant::now());
+            queue.enqueue_many((0..JOBS).map(|_| NewJob::new(PAYLOAD))).await.unwrap();
+            let rate = JOBS as f64 / began.elapsed().as_secs_f64();
+            assert_eq!(queue.counts().await.unwrap().ready, JOBS);
+            rate
+        })
+    };
+    let theirs = BULLMQ_ENQUEUE.at_its_best(60_000, &["250", "1000", "5000"], PAYLOAD);
+    let [ours, theirs] = in_turns("Enqueueing in bulk, in jobs/s", [("jobcell", &ours), ("BullMQ", &theirs)]);
+    compare("against BullMQ", &ours, &theirs, 6.0)
+}
+
+const LATENCY_JOBS: u64 = 400;
+const GAP_MS: u64 = 5;
+
+pub(crate) fn measure_start() -> bool {
+    let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+    for _ in 0..ROUNDS {
+        ours.extend(times_to_start());
+        theirs.extend(BULLMQ_LATENCY.run(LATENCY_JOBS, &GAP_MS.to_string(), PAYLOAD));
+    }
+    println!("From enqueue to the handler's first line, in µs, of {} jobs", ours.len());
+    let [ours, theirs] = [("jobcell", ours), ("BullMQ", theirs)].map(|(name, times)| {
+        let times = Samples::from_iter(times);
+        println!("  {name:<10} p50 {:>6.0}  p99 {:>6.0}", times.median(), times.percentile(99));
+        times
+    });
+    [50, 99].iter().all(|&percent| ours.percentile(percent) <= theirs.percentile(percent))
+}
+
+fn times_to_start() -> Vec<f64> {
+    let site = Site::with_shared_cache();
+    site.deploy_puppet("work", &[]);
+    let _daemon = site.serve(&[]);
+    site.ok(&["enqueue", "work", "--wait"]);
+    site.with_client(async |client| {
+        let (queue, mut times) = (client.queue("work").unwrap(), Vec::new());
+        let job = NewJob::new(format!("now {}", &PAYLOAD[4..]));
+        for _ in 0..LATENCY_JOBS {
+            let sent = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_micros() as f64;
+            let id = queue.enqueue(job.clone()).await.unwrap().id;
+            // Before the result is asked for, so that the asking takes no core from the job.
+            tokio::time::sleep(Duration::from_millis(GAP_MS)).await;
+            let result = queue.wait(&id, DEADLINE).await.unwrap().unwrap().result.unwrap();
+            times.push(str::from_utf8(&result).unwrap().parse::<f64>().unwrap() - sent);
+            tokio::time::sleep(Duration::from_millis(GAP_MS)).await;
+        }
+        times
+    })
+}

@@ -1,0 +1,26 @@
+//! What only the benchmarks ask of a site and a daemon.
+
+use std::{fs, os::unix::fs::symlink, path::Path};
+
+use crate::site::{Running, Site};
+
+impl Site {
+    /// So that a component is compiled once for all rounds.
+    pub(crate) fn with_shared_cache() -> Self {
+        let (site, cache) = (Self::new(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+        for directory in [&cache, &site.path().join("data")] {
+            fs::create_dir_all(directory).unwrap();
+        }
+        symlink(cache, site.path().join("data/cache")).unwrap();
+        site
+    }
+}
+
+impl Running {
+    pub(crate) fn cpu_seconds(&self) -> f64 {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.process.0.id())).unwrap();
+        let accounts =
+            threads.filter_map(|thread| fs::read_to_string(thread.ok()?.path().join("schedstat")).ok());
+        accounts.map(|account| account.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e9).sum()
+    }
+}

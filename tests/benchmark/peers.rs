@@ -1,0 +1,54 @@
+//! The other queues. Each has a program that takes a port, a number of jobs, a setting and a file with the payload.
+
+use std::{io::Write, process::Command};
+
+use jobcell_test_support::{Redis, repository};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Peer {
+    /// Empty for a native program.
+    interpreter: &'static str,
+    program: &'static str,
+}
+
+pub(crate) const BULLMQ: Peer = Peer { interpreter: "node", program: "tests/benchmark/bullmq/drain.js" };
+pub(crate) const BULLMQ_SANDBOXED: Peer = Peer { program: "tests/benchmark/bullmq/sandboxed.js", ..BULLMQ };
+pub(crate) const BULLMQ_ENQUEUE: Peer = Peer { program: "tests/benchmark/bullmq/enqueue.js", ..BULLMQ };
+pub(crate) const BULLMQ_LATENCY: Peer = Peer { program: "tests/benchmark/bullmq/latency.js", ..BULLMQ };
+pub(crate) const SIDEKIQ: Peer = Peer { interpreter: "ruby", program: "tests/benchmark/sidekiq/drain.rb" };
+pub(crate) const APALIS: Peer = Peer { interpreter: "", program: "target/peers/release/examples/drain" };
+
+impl Peer {
+    /// The numbers that it prints, on a Redis of its own.
+    pub(crate) fn run(self, jobs: u64, setting: &str, payload: &str) -> Vec<f64> {
+        let (redis, mut file) = (Redis::start(), tempfile::NamedTempFile::new().unwrap());
+        file.write_all(payload.as_bytes()).unwrap();
+        let mut command = Command::new("env");
+        command.args(self.interpreter.split_terminator(' ')).arg(repository().join(self.program));
+        let ran = command
+            .args([&redis.port().to_string(), &jobs.to_string(), setting])
+            .arg(file.path())
+            .output()
+            .unwrap();
+        assert!(ran.status.success(), "{}: {}", self.program, String::from_utf8_lossy(&ran.stderr));
+        String::from_utf8_lossy(&ran.stdout).lines().map(|number| number.parse().unwrap()).collect()
+    }
+
+    /// Jobs per second.
+    pub(crate) fn rate(self, jobs: u64, setting: &str, payload: &str) -> f64 {
+        jobs as f64 / self.run(jobs, setting, payload)[0]
+    }
+
+    /// Tries each setting on half the jobs, and returns a way to measure the best.
+    pub(crate) fn at_its_best<'a>(
+        self,
+        jobs: u64,
+        settings: &[&'a str],
+        payload: &'a str,
+    ) -> impl Fn() -> f64 + use<'a> {
+        let trials = Vec::from_iter(settings.iter().map(|&it| (it, self.rate(jobs / 2, it, payload) as u64)));
+        let &(best, _) = trials.iter().max_by_key(|(_, rate)| rate).unwrap();
+        println!("  {} is best at {best}: {trials:?}", self.program);
+        move || self.rate(jobs, best, payload)
+    }
+}
