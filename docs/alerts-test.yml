@@ -11,7 +11,7 @@ tests:
         eval_time: 55m
         exp_alerts:
           - exp_labels: { severity: page, job: jobcell, instance: a }
-            exp_annotations: { summary: "a is down, or cannot reach Redis" }
+            exp_annotations: { summary: "a is down, or cannot claim jobs" }
 
   # Two daemons report the same queue, and it alerts once.
   - interval: 1m

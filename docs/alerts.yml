@@ -4,11 +4,11 @@ groups:
   - name: jobcell
     rules:
       - alert: JobcellDown
-        expr: up{job="jobcell"} == 0
+        expr: up{job="jobcell"} == 0 or jobcell_ready == 0 or jobcell_unread_partitions > 0
         for: 2m
         labels: { severity: page }
         annotations:
-          summary: "{{ $labels.instance }} is down, or cannot reach Redis"
+          summary: "{{ $labels.instance }} is down, or cannot claim jobs"
 
       - alert: JobcellJobsWait
         expr: max by (tenant, type, source) (jobcell_oldest_ready_seconds) > 300
@@ -19,7 +19,7 @@ groups:
 
       - alert: JobcellJobsFail
         expr: |
-          sum by (tenant, type, source) (rate(jobcell_attempts_total{outcome!~"done|snoozed"}[5m]))
+          sum by (tenant, type, source) (rate(jobcell_attempts_total{outcome!~"done|snoozed|canary-failed"}[5m]))
             / sum by (tenant, type, source) (rate(jobcell_attempts_total[5m])) > 0.1
         for: 10m
         labels: { severity: page }

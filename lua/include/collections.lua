@@ -16,8 +16,8 @@ end
 
 function collections.add_scored(key, ids, score)
   local entries = {}
-  for i, id in ipairs(ids) do
-    entries[2 * i - 1], entries[2 * i] = score, id
+  for i = 1, #ids do
+    entries[2 * i - 1], entries[2 * i] = score, ids[i]
   end
   redis.call('ZADD', key, unpack(entries))
 end

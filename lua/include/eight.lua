@@ -39,17 +39,18 @@ function eight.pop(list, count, ids, data)
   local popped, found = redis.call('RPOP', list, count), #ids
   if popped then
     eight.free_sha1s(popped)
-    for i, record in ipairs(redis.call('HMGET', keys.data, unpack(popped))) do
-      if record then
+    local stored = redis.call('HMGET', keys.data, unpack(popped))
+    for i = 1, #popped do
+      if stored[i] then
         found = found + 1
-        ids[found], data[found] = popped[i], record
+        ids[found], data[found] = popped[i], stored[i]
       end
     end
   end
 end
 
--- Puts jobs into z-claimed with that score. Returns their attempts.
-function eight.mark_claimed(ids, score)
+-- Puts jobs into z-claimed with that score. Returns their attempts, as `records.count_attempts` does.
+function eight.mark_claimed(ids, score, are_first)
   if #ids == 0 then
     return {}
   end
@@ -59,7 +60,7 @@ function eight.mark_claimed(ids, score)
     redis.call('ZADD', keys.claimed, 0, LONG_ENTRY)
   end
   collections.add_scored(keys.claimed, ids, score)
-  local attempts = records.count_attempts(ids)
+  local attempts = records.count_attempts(ids, are_first)
   if is_large then
     redis.call('HDEL', keys.attempts, LONG_ENTRY)
     redis.call('ZREM', keys.claimed, LONG_ENTRY)

@@ -15,14 +15,16 @@ function leases.ids(token)
   return ids
 end
 
--- With no ids, the lease is over.
+-- With no ids, the lease is over. Returns them as lines.
 function leases.set_ids(token, ids)
+  local lines = table.concat(ids, '\n')
   if #ids > 0 then
-    redis.call('HSET', keys.leases, token, table.concat(ids, '\n'))
+    redis.call('HSET', keys.leases, token, lines)
   else
     redis.call('HDEL', keys.leases, token)
     redis.call('ZREM', keys.lease_ends, token)
   end
+  return lines
 end
 
 function leases.extend(token, lease_ms)

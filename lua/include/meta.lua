@@ -15,9 +15,13 @@ function meta.store(id, entry)
   end
 end
 
+function meta.exist()
+  return redis.call('EXISTS', keys.meta) == 1
+end
+
 -- Empty if no job in the queue has an entry.
 function meta.of(ids)
-  return redis.call('EXISTS', keys.meta) == 1 and redis.call('HMGET', keys.meta, unpack(ids)) or {}
+  return meta.exist() and redis.call('HMGET', keys.meta, unpack(ids)) or {}
 end
 
 -- The entries that exist, by position.

@@ -16,12 +16,12 @@ function records.forget(ids, keep_failures)
   end
 end
 
--- Returns the new counts.
-function records.count_attempts(ids)
-  local attempts, fields = redis.call('HMGET', keys.attempts, unpack(ids)), {}
-  for i, id in ipairs(ids) do
-    attempts[i] = attempts[i] and tostring(attempts[i] + 1) or '1'
-    fields[2 * i - 1], fields[2 * i] = id, attempts[i]
+-- Returns the new counts, or none if `are_first` says that each is 1.
+function records.count_attempts(ids, are_first)
+  local attempts, fields = are_first and {} or redis.call('HMGET', keys.attempts, unpack(ids)), {}
+  for i = 1, #ids do
+    local count = attempts[i] and tostring(attempts[i] + 1) or '1'
+    fields[2 * i - 1], fields[2 * i], attempts[i] = ids[i], count, not are_first and count or nil
   end
   redis.call('HSET', keys.attempts, unpack(fields))
   return attempts

@@ -3,7 +3,6 @@ local clock = require('include/clock')
 local collections = require('include/collections')
 local index = require('layout/index')
 local keys = require('layout/keys')
-local memos = require('include/memos')
 local meta = require('include/meta')
 local policy = require('include/policy')
 local totals = require('layout/totals')
@@ -78,7 +77,7 @@ end
 function results.keep(ids, records)
   for i, entry in ipairs(meta.of(ids)) do
     if entry and records[i] ~= '' and cjson.decode(entry).awaited then
-      memos.set('result:' .. ids[i], clock.stamp .. records[i], AWAITED_MS)
+      require('include/memos').set('result:' .. ids[i], clock.stamp .. records[i], AWAITED_MS)
     end
   end
   if policy.keep_results == 0 then
@@ -97,7 +96,7 @@ function results.keep(ids, records)
 end
 
 function results.get(id)
-  return redis.call('HGET', keys.results, id) or memos.get('result:' .. id)
+  return redis.call('HGET', keys.results, id) or require('include/memos').get('result:' .. id)
 end
 
 function results.has(id)

@@ -29,7 +29,7 @@ local function untie_some()
   for i = 1, #fields, 2 do
     ids[#ids + 1] = fields[i]
   end
-  untied = untied + ties.release(ids, ties.all('cancelled'), true)
+  untied = untied + ties.release(ids, function() return 'cancelled' end, true)
   redis.call('HSET', keys.state, 'untie_cursor', next_cursor, 'untied', untied)
   return redis.call('HEXISTS', keys.state, 'tied') == 1
 end

@@ -6,7 +6,6 @@
 -- Errors: TENANT, QUOTA, BATCH, SEALED
 local add = require('layout/add')
 local args = require('include/args')
-local batches = require('layout/batches')
 local keys = require('layout/keys')
 local receipt = require('include/receipt')
 local tenant = require('layout/tenant')
@@ -14,7 +13,7 @@ local tenant = require('layout/tenant')
 return receipt.once(keys.own(1), args.number(), function()
   for _ = 1, args.number() do
     local id = args.text()
-    local batch = batches.load(id)
+    local batch = require('layout/batches').load(id)
     if not batch or batch.sealed then
       return redis.error_reply((batch and 'SEALED ' or 'BATCH ') .. id)
     end

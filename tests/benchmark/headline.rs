@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant, SystemTime};
 
 use jobcell_queue::NewJob;
-use jobcell_test_support::DEADLINE;
+use jobcell_test_support::{DEADLINE, test_guest};
 
 use crate::{
     chart,
@@ -21,25 +21,36 @@ pub(crate) fn measure_drain() -> bool {
     let (rust, (_js, js), (_python, python)) = (rust_handler(), handlers::js(), handlers::python());
     let contenders: [Contender; 11] = [
         ("jobcell, Rust, fresh sandbox", &|| drain(&rust, NO_RESULTS, PAYLOAD, 200_000)),
-        ("BullMQ, no sandbox", &BULLMQ.at_its_best(50_000, &["200", "500", "1000", "2x250"], PAYLOAD)),
+        (
+            "BullMQ, no sandbox",
+            &BULLMQ.at_its_best(
+                50_000,
+                &["200", "500", "2x100", "2x500", "500+pipelined", "2x500+pipelined"],
+                PAYLOAD,
+            ),
+        ),
         ("jobcell, Rust, fresh, results kept", &|| drain(&rust, &[], PAYLOAD, 200_000)),
         (
             "BullMQ, sandboxed",
             &BULLMQ_SANDBOXED.at_its_best(
                 12_000,
-                &["threads:4", "threads:8", "threads:16", "processes:4"],
+                &["threads:4", "threads:8", "threads:16", "threads:2x4", "processes:4", "processes:8"],
                 PAYLOAD,
             ),
         ),
         ("jobcell, Rust, reused", &|| drain(&rust, REUSE, PAYLOAD, 400_000)),
         (
             "apalis, tuned, no sandbox",
-            &APALIS.at_its_best(100_000, &["tuned:250", "tuned:500", "tuned:1000"], PAYLOAD),
+            &APALIS.at_its_best(
+                100_000,
+                &["tuned:2x500", "tuned:4x500", "tuned:2x2000", "tuned:4x2000", "tuned:4x500@20000"],
+                PAYLOAD,
+            ),
         ),
         ("jobcell, JavaScript, fresh sandbox", &|| drain(&js, NO_RESULTS, PAYLOAD, 20_000)),
-        ("apalis, default, no sandbox", &|| APALIS.rate(20_000, "default", PAYLOAD)),
+        ("apalis, default, no sandbox", &|| APALIS.rate(20_000, "default@1000", PAYLOAD)),
         ("jobcell, JavaScript, reused", &|| drain(&js, REUSE, PAYLOAD, 100_000)),
-        ("Sidekiq, no sandbox", &SIDEKIQ.at_its_best(30_000, &["1x5", "1x25", "2x5", "2x25"], PAYLOAD)),
+        ("Sidekiq, no sandbox", &SIDEKIQ.at_its_best(30_000, &["1x5", "2x2", "2x5", "2x10"], PAYLOAD)),
         ("jobcell, Python, fresh sandbox", &|| drain(&python, NO_RESULTS, PAYLOAD, 4000)),
     ];
     let samples = in_turns(&format!("Draining jobs of {} bytes, in jobs/s", PAYLOAD.len()), contenders);
@@ -64,8 +75,8 @@ pub(crate) fn measure_large() -> bool {
         "Draining jobs of 64 KiB, in jobs/s",
         [
             ("jobcell, Rust, fresh sandbox", &|| drain(&rust, NO_RESULTS, &payload, 5000)),
-            ("BullMQ, no sandbox", &BULLMQ.at_its_best(3000, &["10", "50", "200"], &payload)),
-            ("apalis, tuned, no sandbox", &APALIS.at_its_best(3000, &["tuned:50", "tuned:500"], &payload)),
+            ("BullMQ, no sandbox", &BULLMQ.at_its_best(3000, &["20", "50", "2x20"], &payload)),
+            ("apalis, tuned, no sandbox", &APALIS.at_its_best(3000, &["tuned:2x50", "tuned:4x20"], &payload)),
         ],
     );
     true
@@ -82,7 +93,7 @@ pub(crate) fn measure_enqueue() -> bool {
             rate
         })
     };
-    let theirs = BULLMQ_ENQUEUE.at_its_best(60_000, &["250", "1000", "5000"], PAYLOAD);
+    let theirs = BULLMQ_ENQUEUE.at_its_best(60_000, &["100", "500", "2000"], PAYLOAD);
     let [ours, theirs] = in_turns("Enqueueing in bulk, in jobs/s", [("jobcell", &ours), ("BullMQ", &theirs)]);
     compare("against BullMQ", &ours, &theirs, 6.0)
 }
@@ -107,20 +118,26 @@ pub(crate) fn measure_start() -> bool {
 
 fn times_to_start() -> Vec<f64> {
     let site = Site::with_shared_cache();
-    site.deploy_puppet("work", &[]);
+    site.ok(&[
+        "deploy",
+        test_guest("clock").to_str().unwrap(),
+        "--type",
+        "work",
+        "--keep-results",
+        &LATENCY_JOBS.to_string(),
+    ]);
     let _daemon = site.serve(&[]);
     site.ok(&["enqueue", "work", "--wait"]);
     site.with_client(async |client| {
-        let (queue, mut times) = (client.queue("work").unwrap(), Vec::new());
-        let job = NewJob::new(format!("now {}", &PAYLOAD[4..]));
+        let (queue, mut sent, mut times) = (client.queue("work").unwrap(), Vec::new(), Vec::new());
         for _ in 0..LATENCY_JOBS {
-            let sent = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_micros() as f64;
-            let id = queue.enqueue(job.clone()).await.unwrap().id;
-            // Before the result is asked for, so that the asking takes no core from the job.
+            let now = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_micros() as f64;
+            sent.push((now, queue.enqueue(NewJob::new(PAYLOAD)).await.unwrap().id));
             tokio::time::sleep(Duration::from_millis(GAP_MS)).await;
+        }
+        for (sent_at, id) in sent {
             let result = queue.wait(&id, DEADLINE).await.unwrap().unwrap().result.unwrap();
-            times.push(str::from_utf8(&result).unwrap().parse::<f64>().unwrap() - sent);
-            tokio::time::sleep(Duration::from_millis(GAP_MS)).await;
+            times.push(str::from_utf8(&result).unwrap().parse::<f64>().unwrap() - sent_at);
         }
         times
     })

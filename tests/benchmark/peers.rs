@@ -15,7 +15,8 @@ pub(crate) const BULLMQ: Peer = Peer { interpreter: "node", program: "tests/benc
 pub(crate) const BULLMQ_SANDBOXED: Peer = Peer { program: "tests/benchmark/bullmq/sandboxed.js", ..BULLMQ };
 pub(crate) const BULLMQ_ENQUEUE: Peer = Peer { program: "tests/benchmark/bullmq/enqueue.js", ..BULLMQ };
 pub(crate) const BULLMQ_LATENCY: Peer = Peer { program: "tests/benchmark/bullmq/latency.js", ..BULLMQ };
-pub(crate) const SIDEKIQ: Peer = Peer { interpreter: "ruby", program: "tests/benchmark/sidekiq/drain.rb" };
+pub(crate) const SIDEKIQ: Peer =
+    Peer { interpreter: "ruby --yjit", program: "tests/benchmark/sidekiq/drain.rb" };
 pub(crate) const APALIS: Peer = Peer { interpreter: "", program: "target/peers/release/examples/drain" };
 
 impl Peer {

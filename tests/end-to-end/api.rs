@@ -53,9 +53,7 @@ fn the_specification_describes_every_route_and_refers_to_nothing_missing() {
     let enqueue = &specification["paths"]["/v1/queues/{type}/jobs"]["post"];
     assert_contains(&enqueue["parameters"].to_string(), &["idempotency_key", "order_key", "\"type\""]);
     assert_eq!(enqueue["security"], json!([{"token": ["enqueue"]}]));
-    assert_contains(
-        &specification["components"]["schemas"]["Job"].to_string(),
-        &["failures", "JobResult"]);
+    assert_contains(&specification["components"]["schemas"]["Job"].to_string(), &["failures", "JobResult"]);
 }
 
 #[test]

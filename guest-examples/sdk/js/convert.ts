@@ -1,21 +1,22 @@
 // Converts and checks what crosses to the host, where a wrong type would trap or be taken for nothing.
 
 // The engine's own. For the bare names jco would bundle Node's, which are slower.
-const { TextDecoder, TextEncoder } = globalThis;
+const [decoder, encoder] = [new globalThis.TextDecoder("utf-8", { fatal: true }), new globalThis.TextEncoder()];
 
 /** Turns a payload's bytes into a value, or throws. */
 export type Reader<T> = (data: Uint8Array) => T;
 
 export const bytes: Reader<Uint8Array> = (data) => data;
-export const text: Reader<string> = (data) => new TextDecoder("utf-8", { fatal: true }).decode(data);
-export const json: Reader<unknown> = (data) => JSON.parse(text(data));
+export const text: Reader<string> = (data) => decoder.decode(data);
+export const json: Reader<unknown> = (data) => JSON.parse(decoder.decode(data));
 
 /** Text and bytes stay as they are, `undefined` is empty, and the rest becomes JSON. */
 export function toBytes(value: unknown): Uint8Array {
+  if (typeof value === "string") return encoder.encode(value);
   if (value instanceof ArrayBuffer) return new Uint8Array(value);
   if (ArrayBuffer.isView(value)) return new Uint8Array(value.buffer, value.byteOffset, value.byteLength);
   if (value === undefined) return new Uint8Array();
-  return new TextEncoder().encode(typeof value === "string" ? value : JSON.stringify(value, refuseLoss));
+  return encoder.encode(JSON.stringify(value, refuseLoss));
 }
 
 const LOST_IN_JSON = [Promise, Map, Set, Response, Blob, Function];

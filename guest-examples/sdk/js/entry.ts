@@ -1,12 +1,13 @@
 // What jco loads. It calls the author's handler, and turns how that ends into what the host takes.
 
-import { beginJob, endJob } from "./globals.ts";
+import { beginJob, endJob, endLoading } from "./globals.ts";
 
 import exported from "jobcell-handler";
 
 import { Abandon, Retry, Snooze } from "./errors.ts";
 import { Handler } from "./handler.ts";
 import { frames } from "./trace.ts";
+import { warmUp } from "./warm-up.ts";
 
 if (!(exported instanceof Handler)) {
   throw new TypeError('src/handler must have `export default handler(…)`, with `handler` from "jobcell"');
@@ -14,17 +15,33 @@ if (!(exported instanceof Handler)) {
 const { run } = exported;
 
 export const handler = {
-  async run(payload: Uint8Array): Promise<Uint8Array> {
-    beginJob();
-    try {
-      return await run(payload);
-    } catch (thrown) {
-      throw failure(thrown);
-    } finally {
-      endJob();
-    }
+  run(payload: Uint8Array): Uint8Array | Promise<Uint8Array> {
+    return attempt(run, payload);
   },
 };
+
+await warmUp(attempt);
+endLoading();
+
+function attempt(run: Handler["run"], payload: Uint8Array): Uint8Array | Promise<Uint8Array> {
+  beginJob();
+  try {
+    const result = run(payload);
+    return result instanceof Promise ? result.then(succeed, fail) : succeed(result);
+  } catch (thrown) {
+    return fail(thrown);
+  }
+}
+
+function succeed(result: Uint8Array): Uint8Array {
+  endJob();
+  return result;
+}
+
+function fail(thrown: unknown): never {
+  endJob();
+  throw failure(thrown);
+}
 
 function failure(thrown: unknown): { tag: string; val: unknown } {
   if (!(thrown instanceof Error)) {

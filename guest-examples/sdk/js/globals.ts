@@ -4,6 +4,7 @@ const MAX_REDIRECTS = 20;
 const engine = { random: Math.random, fetch };
 const timers = new Set<number>();
 let isLoading = true;
+let isInJob = false;
 let standIn = 1;
 
 // The engine's own needs the host, which is not there at build time.
@@ -14,7 +15,8 @@ for (const name of ["setTimeout", "setInterval"] as const) {
   const start: (handler: TimerHandler, ...rest: never[]) => number = globalThis[name];
   const tracked = (...given: Parameters<typeof start>) => {
     const timer = start(...given);
-    timers.add(timer);
+    if (isInJob) timers.add(timer);
+    else globalThis.clearTimeout(timer);
     return timer;
   };
   Object.assign(globalThis, { [name]: tracked });
@@ -52,12 +54,18 @@ function inflated(response: Response): Response {
   return Object.defineProperty(new Response(body, { status, statusText, headers }), "url", { value: url });
 }
 
-export function beginJob(): void {
+export function endLoading(): void {
   isLoading = false;
+}
+
+export function beginJob(): void {
+  isInJob = true;
 }
 
 /** In a reused instance, a timer that is left would fire during the next job. */
 export function endJob(): void {
+  isInJob = false;
+  if (timers.size === 0) return;
   timers.forEach((timer) => globalThis.clearTimeout(timer));
   timers.clear();
 }

@@ -12,7 +12,8 @@ interface Schema<T> {
 }
 
 export class Handler {
-  constructor(readonly run: (payload: Uint8Array) => Promise<Uint8Array>) {}
+  /** It makes a promise only where the author does, because each costs this engine microseconds. */
+  constructor(readonly run: (payload: Uint8Array) => Uint8Array | Promise<Uint8Array>) {}
 }
 
 /** A handler whose payload is JSON. Nothing checks that it is a `T`. */
@@ -21,16 +22,36 @@ export function handler<T>(run: (payload: T) => unknown): Handler;
 export function handler<T>(reader: Reader<T> | Schema<T>, run: (payload: T) => unknown): Handler;
 export function handler<T>(first: Reader<T> | Schema<T> | ((payload: T) => unknown), second?: (payload: T) => unknown) {
   const run = second ?? (first as (payload: T) => unknown);
-  const reader = (second ? first : (data: Uint8Array) => (data.length ? json(data) : undefined)) as Reader<T> | Schema<T>;
-  return new Handler(async (data) => toBytes(await run((await read(reader, data)).value)));
+  const reader = (second ? first : jsonIfAny) as Reader<T> | Schema<T>;
+  if ("~standard" in reader) return new Handler(async (data) => toBytes(await run((await check(reader, data)).value)));
+  return new Handler((data) => {
+    let payload: T;
+    try {
+      payload = reader(data);
+    } catch (error) {
+      throw unreadable(error);
+    }
+    const result = run(payload);
+    return typeof result === "object" && isThenable(result) ? Promise.resolve(result).then(toBytes) : toBytes(result);
+  });
 }
 
-async function read<T>(reader: Reader<T> | Schema<T>, data: Uint8Array): Promise<{ readonly value: T }> {
+const jsonIfAny: Reader<unknown> = (data) => (data.length ? json(data) : undefined);
+
+function isThenable(value: object | null): boolean {
+  return typeof (value as PromiseLike<unknown> | null)?.then === "function";
+}
+
+function unreadable(error: unknown): Abandon {
+  return new Abandon(`the payload cannot be read: ${error instanceof Error ? error.message : String(error)}`);
+}
+
+async function check<T>(schema: Schema<T>, data: Uint8Array): Promise<{ readonly value: T }> {
   let checked: Checked<T>;
   try {
-    checked = "~standard" in reader ? await reader["~standard"].validate(json(data)) : { value: reader(data) };
+    checked = await schema["~standard"].validate(json(data));
   } catch (error) {
-    throw new Abandon(`the payload cannot be read: ${error instanceof Error ? error.message : String(error)}`);
+    throw unreadable(error);
   }
   if (checked.issues) throw new Abandon(`the payload is not valid: ${checked.issues.map(describe).join("; ")}`);
   return checked;

@@ -69,6 +69,8 @@ pub struct Claim {
     pub traceparent: Option<TraceParent>,
     pub(crate) ready_at: Option<Timestamp>,
     pub(crate) awaited: bool,
+    /// Of its data in Redis, which counts against the quota.
+    pub(crate) stored_bytes: usize,
     pub(crate) follow_up: Option<JobId>,
 }
 

@@ -19,7 +19,9 @@ impl JobId {
     /// `stem` names the queue, and `local` is what Redis stores.
     pub(crate) fn new(stem: &str, local: &[u8]) -> Self {
         const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-');
-        Self([stem, ".", &Cow::from(percent_encode(local, ESCAPED))].concat())
+        let mut id = String::with_capacity(stem.len() + 1 + local.len());
+        id.extend([stem, "."].into_iter().chain(percent_encode(local, ESCAPED)));
+        Self(id)
     }
 
     /// The id as text.
@@ -37,6 +39,12 @@ impl JobId {
 
     pub(crate) fn local(&self) -> Cow<'_, [u8]> {
         percent_decode_str(self.parts().1).into()
+    }
+
+    /// `None` if it has another stem.
+    pub(crate) fn local_in(&self, stem: &str) -> Option<Cow<'_, [u8]>> {
+        let local = self.0.strip_prefix(stem)?.strip_prefix('.').filter(|local| !local.contains('.'))?;
+        Some(percent_decode_str(local).into())
     }
 
     pub(crate) fn job_type(&self) -> Result<JobType> {

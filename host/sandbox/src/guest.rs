@@ -2,7 +2,7 @@
 
 use std::{
     future::poll_fn,
-    pin::pin,
+    pin::{Pin, pin},
     sync::Arc,
     task::Poll,
     time::{Duration, Instant},
@@ -113,8 +113,10 @@ impl Guest {
         // The first tick can come at once; a short job should not be interrupted by it.
         store.set_epoch_deadline(2);
 
-        let (mut returned, busy) =
-            self.drive(self.call(&mut store, &mut plugin, payload), &deadline, &*services).await;
+        let (mut returned, busy) = {
+            let call = pin!(self.call(&mut store, &mut plugin, payload));
+            self.drive(call, &deadline, &*services).await
+        };
 
         let Host { job, limiter, output, result, loose_children, .. } = store.data_mut();
         let (refusal, memory) = (job.http.end(), job.meter.reading());
@@ -154,7 +156,8 @@ impl Guest {
         Outcome { verdict, effects, output, busy, peak_memory: ByteSize(memory.peak), recording, instance }
     }
 
-    /// A program's result is on its stdout, so it returns an empty one.
+    /// A program's result is on its stdout, so it returns an empty one. Instantiating is boxed, or its state would
+    /// make every attempt's future several times as large.
     async fn call(
         &self,
         store: &mut Store<Host>,
@@ -165,16 +168,16 @@ impl Guest {
             Entry::Handler(linked) => {
                 let plugin = match plugin {
                     Some(plugin) => plugin,
-                    none => none.insert(linked.instantiate_async(&mut *store).await?),
+                    none => none.insert(Box::pin(linked.instantiate_async(&mut *store)).await?),
                 };
                 return plugin.jobcell_job_handler().call_run(store, payload).await;
             }
             Entry::Command(linked) => {
-                let command = linked.instantiate_async(&mut *store).await?;
+                let command = Box::pin(linked.instantiate_async(&mut *store)).await?;
                 command.wasi_cli_run().call_run(store).await?.map_err(|()| I32Exit(1))?;
             }
             Entry::Module(linked) => {
-                let module = linked.instantiate_async(&mut *store).await?;
+                let module = Box::pin(linked.instantiate_async(&mut *store)).await?;
                 module.get_typed_func::<(), ()>(&mut *store, START)?.call_async(store, ()).await?;
             }
         }
@@ -184,11 +187,11 @@ impl Guest {
     /// Polls the call until it ends or waits past its deadline. Also returns the time spent polling.
     async fn drive<T>(
         &self,
-        call: impl Future<Output = wasmtime::Result<T>>,
+        mut call: Pin<&mut impl Future<Output = wasmtime::Result<T>>>,
         deadline: &Deadline,
         services: &dyn Services,
     ) -> (wasmtime::Result<T>, Duration) {
-        let (mut call, mut busy) = (pin!(call), Duration::ZERO);
+        let mut busy = Duration::ZERO;
         // The epoch cannot stop a guest that waits in a host call, so it gets a timer.
         let mut waiting = pin!(None);
         let metered = poll_fn(|context| {

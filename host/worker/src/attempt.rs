@@ -1,8 +1,11 @@
 //! One claimed job, from its start to its settlement.
 
 use std::{
+    future::poll_fn,
     panic::AssertUnwindSafe,
+    pin::pin,
     sync::Arc,
+    task::Poll,
     time::{Duration, Instant},
 };
 
@@ -57,24 +60,28 @@ impl Work {
     pub(crate) async fn run(mut self, budget: &Budget) -> Finished {
         let (began, reserved) = (Instant::now(), self.reserved.take());
         let (mut recording, mut was_evicted) = (None, false);
-        let settling = async {
-            if self.claim.superseded {
-                return Settlement::Supersede;
-            }
-            match self.attempt(reserved, budget).await {
-                Ok((mut ended, max_attempts)) => {
-                    self.activity.metrics.note_times(self.claim.waited(), began.elapsed());
-                    recording = ended.recording.take().and_then(|case| serde_json::to_vec(&case).ok());
-                    self.report(&ended.verdict, &ended.output);
-                    self.conclude(ended, max_attempts)
+        // These futures are large. Pinned, they are not copied into each one that wraps them.
+        let caught = {
+            let settling = pin!(async {
+                if self.claim.superseded {
+                    return Settlement::Supersede;
                 }
-                Err(interrupted) => {
-                    was_evicted = interrupted == Interrupted::Evicted;
-                    Settlement::GiveBack
+                match self.attempt(reserved, budget).await {
+                    Ok((mut ended, max_attempts)) => {
+                        self.activity.metrics.note_times(self.claim.waited(), began.elapsed());
+                        recording = ended.recording.take().and_then(|case| serde_json::to_vec(&case).ok());
+                        self.report(&ended.verdict, &ended.output);
+                        self.conclude(ended, max_attempts)
+                    }
+                    Err(interrupted) => {
+                        was_evicted = interrupted == Interrupted::Evicted;
+                        Settlement::GiveBack
+                    }
                 }
-            }
+            });
+            AssertUnwindSafe(settling).catch_unwind().await
         };
-        let settlement = AssertUnwindSafe(settling).catch_unwind().await.unwrap_or_else(|_| {
+        let settlement = caught.unwrap_or_else(|_| {
             // It uses an attempt, so that a job that always sets this off ends up abandoned.
             let message = "jobcell panicked while running this job; the daemon's log has the details";
             let ended = (failed(Cause::Trap, message.into()), None, String::new());
@@ -162,12 +169,20 @@ impl Work {
             traceparent: claim.traceparent.as_ref().map(ToString::to_string),
         };
         let used = handler.grants.reuse.then(|| handler.shelf.take(handler.number)).flatten();
-        let running = handler.guest.run(attempt, &claim.payload, &handler.grants, services.clone(), used);
-        let running = services.account.evicted.run_until_cancelled(running);
+        let mut running =
+            pin!(handler.guest.run(attempt, &claim.payload, &handler.grants, services.clone(), used));
+        let (stop, evicted) = (&hold.stop, &services.account.evicted);
+        // A guest that has been stopped gets no further slice.
+        let slices = poll_fn(|context| match stop.is_cancelled() || evicted.is_cancelled() {
+            true => Poll::Ready(None),
+            false => running.as_mut().poll(context).map(Some),
+        });
         tokio::select! {
             biased;
-            // First, so that a job that never waits pays nothing for the other.
-            ended = hold.stop.run_until_cancelled(running) => ended?,
+            // First, so that a job that never waits pays nothing for the others.
+            ended = slices => ended,
+            () = stop.cancelled() => None,
+            () = evicted.cancelled() => None,
             () = activity.until_cancelled(&claim.id) => None,
         }
     }

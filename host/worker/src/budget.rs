@@ -4,13 +4,14 @@
 //! before it started is never evicted, so each evicted job can finish in the end.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::BTreeMap,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
 };
 
+use foldhash::HashMap;
 use jobcell_queue::TenantName;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -51,7 +52,7 @@ pub(crate) struct Account {
 
 impl Budget {
     pub(crate) fn new(limit: u64) -> Self {
-        Self(Arc::new(Mutex::new(Ledger { limit, used: 0, accounts_opened: 0, tenants: HashMap::new() })))
+        Self(Arc::new(Mutex::new(Ledger { limit, used: 0, accounts_opened: 0, tenants: HashMap::default() })))
     }
 
     pub(crate) fn used(&self) -> u64 {

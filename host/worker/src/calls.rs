@@ -1,20 +1,33 @@
 //! The calls to Redis that a lane has under way.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use futures_util::future::BoxFuture;
 use jobcell_queue::{ClaimRequest, Exchanged, JobId, LeaseToken, Policy, Queue, Report, Settled};
 
-use crate::{Health, handler::Load};
+use crate::{
+    Health,
+    handler::{Load, LoadedHandler},
+};
 
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(250);
 
 pub(crate) type Call = BoxFuture<'static, Reply>;
 
+/// How many jobs an exchange asks for, and for which handler.
+pub(crate) struct Asking {
+    pub(crate) jobs: usize,
+    pub(crate) handler: Option<Arc<LoadedHandler>>,
+}
+
 pub(crate) enum Reply {
     Load(Load),
     Exchange {
         settled: Vec<Settled>,
+        asking: Asking,
         exchanged: Exchanged,
         sent_at: Instant,
     },
@@ -32,7 +45,7 @@ pub(crate) enum Reply {
 pub(crate) async fn exchange(
     queue: Queue,
     settled: Vec<Settled>,
-    request: ClaimRequest,
+    (request, asking): (ClaimRequest, Asking),
     policy: Policy,
     health: Health,
 ) -> Reply {
@@ -42,7 +55,7 @@ pub(crate) async fn exchange(
         let exchanged = queue.exchange(&settled, &request, &policy).await;
         health.note_exchange(sent_at, exchanged.is_ok());
         match exchanged {
-            Ok(exchanged) => return Reply::Exchange { settled, exchanged, sent_at },
+            Ok(exchanged) => return Reply::Exchange { settled, asking, exchanged, sent_at },
             Err(error) if !std::mem::replace(&mut has_warned, true) => {
                 tracing::warn!(queue = %queue.name(), error = error.to_string(), "cannot settle or claim; trying again");
             }

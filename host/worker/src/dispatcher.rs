@@ -1,13 +1,17 @@
 //! The loop that keeps every lane moving, and shares the slots among them.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashSet,
     time::{Duration, Instant},
 };
 
+use foldhash::HashMap;
 use futures_util::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use jobcell_queue::{QueueName, TenantName};
-use tokio::{sync::mpsc, time::sleep};
+use tokio::{
+    sync::mpsc,
+    time::{sleep, sleep_until, timeout_at},
+};
 
 use crate::{
     WorkerOptions,
@@ -16,6 +20,7 @@ use crate::{
     handler::Loader,
     idle_lanes::IdleLanes,
     lane::Lane,
+    pace::TURN,
     runners::Runners,
     slots::Slots,
 };
@@ -24,6 +29,8 @@ use crate::{
 const TICK: Duration = Duration::from_millis(10);
 /// A job that has not started after this long may do better on another daemon.
 const STALE_AFTER: Duration = Duration::from_millis(20);
+/// A round looks at every lane, so with hundreds of them rounds are kept apart by this much for each.
+const TEND_PER_LANE: Duration = Duration::from_micros(5);
 const BILL_EVERY: Duration = Duration::from_millis(250);
 
 pub(crate) struct Dispatcher {
@@ -68,11 +75,16 @@ impl Dispatcher {
     /// Works until `is_done` holds. Dropping the future loses nothing.
     pub(crate) async fn work_until(&mut self, is_done: impl Fn(&Self) -> bool) {
         loop {
+            let began = Instant::now();
             self.tend_lanes();
             if is_done(self) {
                 return;
             }
+            let next_round = began + TEND_PER_LANE * self.lanes.len() as u32;
             self.next_events().await;
+            if next_round > Instant::now() + TEND_PER_LANE * 100 {
+                self.gather_replies_until(next_round).await;
+            }
         }
     }
 
@@ -117,6 +129,13 @@ impl Dispatcher {
         while let Some(Some((queue, reply))) = self.calls.next().now_or_never() {
             self.receive(&queue, reply);
         }
+    }
+
+    async fn gather_replies_until(&mut self, time: Instant) {
+        while let Ok(Some((queue, reply))) = timeout_at(time.into(), self.calls.next()).await {
+            self.receive(&queue, reply);
+        }
+        sleep_until(time.into()).await;
     }
 
     fn note_ready(&mut self, name: QueueName) {
@@ -166,9 +185,11 @@ impl Dispatcher {
     fn give_back_what_waits(&mut self, now: Instant) {
         if !self.is_claiming {
             self.lanes.values_mut().for_each(|lane| lane.give_back_unstarted(&self.runners));
-        } else if let Some(cutoff) = now.checked_sub(STALE_AFTER).filter(|_| now >= self.swept_at + TICK / 2)
-        {
+        } else if now >= self.swept_at + TICK / 2 {
             self.swept_at = now;
+            // Waiting for the other lanes' turns is no sign of slow work.
+            let others = self.lanes.values().filter(|lane| lane.has_jobs()).count().saturating_sub(1);
+            let Some(cutoff) = now.checked_sub(STALE_AFTER + TURN * others as u32) else { return };
             self.lanes.values_mut().for_each(|lane| lane.give_back_stale(&self.runners, cutoff));
         }
     }
@@ -176,7 +197,7 @@ impl Dispatcher {
     /// Free slots are split among the tenants that want some, and a tenant's among its lanes. Those that have
     /// the fewest for their weight go first.
     fn start_calls(&mut self, now: Instant) {
-        let mut tenants = HashMap::<&TenantName, Demand>::new();
+        let mut tenants = HashMap::<&TenantName, Demand>::default();
         let mut lanes: Vec<_> = self.lanes.iter_mut().collect();
         for (name, lane) in &lanes {
             let demand = tenants.entry(&name.tenant).or_default();

@@ -4,10 +4,11 @@
 //! furthest behind goes next, so shares follow weights however long the jobs are.
 
 use std::{
-    collections::{BTreeSet, HashMap, VecDeque},
+    collections::{BTreeSet, VecDeque},
     time::Duration,
 };
 
+use foldhash::HashMap;
 use jobcell_queue::TenantName;
 
 use crate::slots::{Share, Slots};
@@ -50,7 +51,7 @@ impl<T, W> Tenant<T, W> {
 
 impl<T, W> Fair<T, W> {
     pub(crate) fn new(slots: Slots) -> Self {
-        Self { slots, running: 0, now: CREDIT, tenants: HashMap::new(), order: BTreeSet::new() }
+        Self { slots, running: 0, now: CREDIT, tenants: HashMap::default(), order: BTreeSet::new() }
     }
 
     pub(crate) fn add(&mut self, name: &TenantName, share: Share, work: impl IntoIterator<Item = W>) {
@@ -163,7 +164,7 @@ mod tests {
 
     /// Runs one core for this long, and returns each tenant's milliseconds.
     fn run(machine: &mut Machine, mut time: Duration) -> HashMap<String, u128> {
-        let mut used = HashMap::new();
+        let mut used = HashMap::default();
         while let Some((name, Next::Start(left) | Next::Resume(left))) = machine.pick(None) {
             let slice = left.min(SLICE);
             if left > slice {

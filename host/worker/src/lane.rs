@@ -15,7 +15,7 @@ use crate::{
     activity::Activity,
     attempt::{Finished, Work},
     budget::{Account, Budget},
-    calls::{Call, Reply, exchange, heartbeat, renew},
+    calls::{Asking, Call, Reply, exchange, heartbeat, renew},
     handler::{Load, LoadedHandler, Loader},
     leases::Leases,
     pace::{Holding, Pace},
@@ -32,6 +32,7 @@ const RESERVE_FOR: Duration = Duration::from_secs(10);
 const HEARTBEAT: Duration = Duration::from_millis(250);
 /// For a longer wait on a rate, the watcher's next look comes soon enough.
 const MAX_RATE_WAIT: Duration = Duration::from_millis(1500);
+const FLOOD: usize = 200;
 const CUT_OFF_AFTER: Duration = Duration::from_millis(500);
 const RELOAD_BROKEN_AFTER: Duration = Duration::from_secs(30);
 
@@ -51,14 +52,17 @@ pub(crate) struct Lane {
     to_settle: Vec<Settled>,
     /// Cleared when a call goes out, so that a hint that comes during the call is not lost.
     may_have_ready_jobs: bool,
+    /// The jobs that were ready at the last reply, less those asked for since.
+    backlog: u64,
     /// When the queue's rate will let it claim again.
     held_back_until: Option<Instant>,
     /// `None` while one is under way.
     heartbeat_at: Option<Instant>,
     is_loading: bool,
     is_renewing: bool,
-    /// How many jobs the exchange under way asks for.
-    exchanging: Option<usize>,
+    /// How many exchanges are under way, and how many jobs they ask for.
+    exchanges: usize,
+    asked: usize,
     exchanged_at: Instant,
     /// Its exchange has been under way for so long that lanes on other shards may have its slots.
     is_cut_off: bool,
@@ -94,11 +98,13 @@ impl Lane {
             held: 0,
             to_settle: Vec::new(),
             may_have_ready_jobs: false,
+            backlog: 0,
             held_back_until: None,
             heartbeat_at: Some(now),
             is_loading: false,
             is_renewing: false,
-            exchanging: None,
+            exchanges: 0,
+            asked: 0,
             exchanged_at: now,
             is_cut_off: false,
             claimed_at: None,
@@ -134,7 +140,7 @@ impl Lane {
 
     /// Brings the lane up to the present.
     pub(crate) fn advance(&mut self, now: Instant) {
-        self.is_cut_off = self.exchanging.is_some() && now > self.exchanged_at + CUT_OFF_AFTER;
+        self.is_cut_off = self.exchanges > 0 && now > self.exchanged_at + CUT_OFF_AFTER;
         self.pace.advance(now, self.holding());
         self.pace.note_left_core(self.activity.left_core.swap(0, Relaxed));
         self.may_have_ready_jobs |= self.held_back_until.take_if(|until| *until <= now).is_some();
@@ -145,7 +151,7 @@ impl Lane {
 
     /// Whether it holds a job, or may be about to.
     pub(crate) fn has_jobs(&self) -> bool {
-        self.held > 0 || self.exchanging.is_some() || !self.to_settle.is_empty()
+        self.held > 0 || self.exchanges > 0 || !self.to_settle.is_empty()
     }
 
     pub(crate) fn is_idle(&self) -> bool {
@@ -163,7 +169,7 @@ impl Lane {
 
     pub(crate) fn slots_taken(&self) -> usize {
         let holding = self.holding();
-        let asked = self.exchanging.filter(|_| !self.is_cut_off).unwrap_or(0);
+        let asked = if self.is_cut_off { 0 } else { self.asked };
         self.pace.slots_taken(Holding { computing: holding.computing + asked, ..holding })
     }
 
@@ -180,7 +186,7 @@ impl Lane {
     pub(crate) fn give_back_stale(&mut self, runners: &Runners, cutoff: Instant) {
         // Jobs on their way here would end up ahead of those given back now.
         // One that has been claimed under a rate would be counted twice.
-        if self.exchanging.is_none() && self.held > 0 && self.policy.rate.is_none() {
+        if self.exchanges == 0 && self.held > 0 && self.policy.rate.is_none() {
             let (share, computing) = (self.pace.cores_share(), self.holding().computing);
             let keep = |in_line: usize, has_slot| {
                 if has_slot { (share + in_line).saturating_sub(computing) } else { 0 }
@@ -247,9 +253,8 @@ impl Lane {
         budget: &mut Option<&Budget>,
     ) -> Option<Call> {
         let holding = self.holding();
-        if self.exchanging.is_some()
-            || (self.pace.is_stocked(holding) && now < self.exchanged_at + GATHER_FOR)
-        {
+        let holding = Holding { computing: holding.computing + self.asked, ..holding };
+        if !self.may_exchange() || (self.pace.is_stocked(holding) && now < self.exchanged_at + GATHER_FOR) {
             return None;
         }
         let want = if self.wants_slots() { self.pace.want(holding, free_slots) } else { 0 };
@@ -258,7 +263,7 @@ impl Lane {
             .policy
             .rate
             .map_or(want, |_| want.min(self.pace.cores_share().saturating_sub(holding.computing)));
-        let want = self.within_budget(want, now, budget);
+        let want = self.within_budget(want.min(ClaimRequest::MAX_COUNT), now, budget);
         if want == 0 && self.to_settle.is_empty() {
             return None;
         }
@@ -268,11 +273,20 @@ impl Lane {
             request = request.for_handler(handler.revision.clone());
         }
         if want > 0 {
-            (self.may_have_ready_jobs, self.claimed_at) = (false, Some(now));
+            self.backlog = self.backlog.saturating_sub(want as u64);
+            (self.may_have_ready_jobs, self.claimed_at) = (self.backlog > 0, Some(now));
         }
-        (self.exchanging, self.exchanged_at) = (Some(want), now);
+        (self.exchanges, self.asked, self.exchanged_at) = (self.exchanges + 1, self.asked + want, now);
         let settled = std::mem::take(&mut self.to_settle);
-        Some(exchange(self.queue.clone(), settled, request, self.policy.clone(), self.health.clone()).boxed())
+        let asking = Asking { jobs: want, handler: self.handler.clone() };
+        let (queue, policy, health) = (self.queue.clone(), self.policy.clone(), self.health.clone());
+        Some(exchange(queue, settled, (request, asking), policy, health).boxed())
+    }
+
+    /// In a flood of quick jobs Redis can work on one exchange while the reply to another is read.
+    fn may_exchange(&self) -> bool {
+        let is_flood = self.cores > 1 && self.to_settle.len() >= FLOOD && self.reserves_until.is_none();
+        self.exchanges == 0 || (self.exchanges == 1 && is_flood)
     }
 
     /// Reserves memory for as many jobs as it can, if it must. A lane that holds no job and gets none takes the
@@ -296,8 +310,8 @@ impl Lane {
     pub(crate) fn receive(&mut self, reply: Reply, runners: Option<&Runners>) {
         match reply {
             Reply::Load(load) => self.receive_handler(load),
-            Reply::Exchange { settled, exchanged, sent_at } => {
-                self.receive_jobs(&settled, exchanged, sent_at, runners)
+            Reply::Exchange { settled, asking, exchanged, sent_at } => {
+                self.receive_jobs(&settled, asking, exchanged, sent_at, runners)
             }
             Reply::Heartbeat(cancelled) => {
                 self.heartbeat_at = Some(Instant::now());
@@ -330,12 +344,14 @@ impl Lane {
     fn receive_jobs(
         &mut self,
         settled: &[Settled],
+        asking: Asking,
         exchanged: Exchanged,
         sent_at: Instant,
         runners: Option<&Runners>,
     ) {
         let arrived_at = Instant::now();
-        self.exchanging = None;
+        (self.exchanges, self.asked) = (self.exchanges - 1, self.asked - asking.jobs);
+        self.backlog = exchanged.ready.saturating_sub(self.asked as u64);
         self.may_have_ready_jobs |= exchanged.ready > 0;
         self.held_back_until =
             exchanged.held_back_for.filter(|&wait| wait < MAX_RATE_WAIT).map(|wait| arrived_at + wait);
@@ -360,8 +376,8 @@ impl Lane {
             tracing::warn!(%queue, jobs, %first, "settled too late or twice: the lease was no longer held");
         }
 
-        // Jobs are only asked for with a handler, and only this method takes the handler away.
-        if let (Some(first), Some(handler)) = (exchanged.claims.first(), &self.handler) {
+        // Jobs are only asked for with a handler.
+        if let (Some(first), Some(handler)) = (exchanged.claims.first(), &asking.handler) {
             let hold = self.leases.add(first.token, exchanged.claims.len(), sent_at);
             self.held += exchanged.claims.len();
             let work = exchanged.claims.into_iter().map(|claim| Work {

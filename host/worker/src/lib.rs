@@ -10,6 +10,7 @@ mod attempt;
 mod billing;
 mod budget;
 mod calls;
+mod cpu_meter;
 mod dispatcher;
 mod effects;
 mod fair;

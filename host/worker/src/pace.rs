@@ -10,7 +10,9 @@ const HORIZON: Duration = Duration::from_millis(10);
 /// While long jobs take every core, one more is let in this often, so that a stuck job holds up no others.
 const CROWD_EVERY: Duration = Duration::from_millis(100);
 const MAX_CROWD_PER_CORE: usize = 4;
-const MAX_AHEAD: usize = 1000;
+/// A tenant keeps a thread for short jobs this long, because switching components triples their cost.
+pub(crate) const TURN: Duration = Duration::from_millis(2);
+const MAX_AHEAD: usize = 2500;
 
 /// What a lane holds now.
 #[derive(Debug, Clone, Copy, Default)]
@@ -31,12 +33,22 @@ pub(crate) struct Pace {
     decayed_at: Instant,
     progress_at: Instant,
     round_trip: Duration,
+    /// How long its jobs take when nothing gets in their way. Unlike the turnover, it outlasts a wait in line.
+    job_time: Duration,
 }
 
 impl Pace {
     pub(crate) fn new(cores: usize, now: Instant) -> Self {
-        let round_trip = Duration::ZERO;
-        Self { cores, turnover: 0.0, quick_finishes: 0.0, decayed_at: now, progress_at: now, round_trip }
+        let (round_trip, job_time) = (Duration::ZERO, TURN);
+        Self {
+            cores,
+            turnover: 0.0,
+            quick_finishes: 0.0,
+            decayed_at: now,
+            progress_at: now,
+            round_trip,
+            job_time,
+        }
     }
 
     /// Call it before anything else is noted or asked at a new time.
@@ -59,11 +71,14 @@ impl Pace {
 
     pub(crate) fn note_finished(&mut self, took: Duration) {
         self.quick_finishes += f64::from(took < HORIZON);
+        // One that took a little longer may only have lost its core for a moment.
+        let believed = if took < HORIZON { took.min(self.job_time * 3 / 2) } else { took };
+        self.job_time = ((self.job_time + believed) / 2).min(TURN);
     }
 
     /// Jobs that conflict over state only get in each other's way, however many are run.
     pub(crate) fn note_conflicts(&mut self) {
-        self.turnover = 0.0;
+        (self.turnover, self.job_time) = (0.0, TURN);
     }
 
     pub(crate) fn note_round_trip(&mut self, round_trip: Duration) {
@@ -81,19 +96,31 @@ impl Pace {
         self.cores_share() + (self.turnover as usize).min(MAX_AHEAD)
     }
 
+    /// Beside many other lanes a lane's turnover is low, but it should still fill its turn.
+    fn per_turn(&self) -> usize {
+        (TURN.as_nanos() / self.job_time.as_nanos().max(1)) as usize
+    }
+
     fn is_quick(&self) -> bool {
         self.quick_finishes >= 1.0
     }
 
     /// The slots that other queues cannot count on. A quick job's slot is free again in a moment.
     pub(crate) fn slots_taken(&self, holding: Holding) -> usize {
-        holding.waiting + if self.is_quick() { 0 } else { holding.computing }
+        let turns = holding.computing.div_ceil(self.per_turn()).max(holding.computing.min(self.cores));
+        holding.waiting + if self.is_quick() { 0 } else { turns }
     }
 
     /// How many more jobs to claim, given the free slots that this queue may have.
     pub(crate) fn want(&self, holding: Holding, free_slots: usize) -> usize {
         let room = self.window().saturating_sub(holding.computing);
-        if self.is_quick() && free_slots > 0 { room } else { room.min(free_slots) }
+        let is_moving = self.is_quick() || holding.computing == 0;
+        let turn = if is_moving { self.per_turn().saturating_sub(holding.computing) } else { 0 };
+        match free_slots {
+            0 => 0,
+            _ if self.is_quick() => room.max(turn),
+            _ => room.min(free_slots).max(turn),
+        }
     }
 
     /// Whether enough is claimed ahead that a round trip can wait, and carry more when it goes.
@@ -138,6 +165,18 @@ mod tests {
         pace.advance(start + 90 * MS, computing(2));
         assert_eq!(pace.want(computing(2), 256), 0);
         assert_eq!(pace.slots_taken(computing(2)), 2);
+    }
+
+    #[test]
+    fn after_a_long_wait_in_line_quick_jobs_still_come_a_turn_at_a_time() {
+        let start = Instant::now();
+        let mut pace = Pace::new(2, start);
+        finish_quickly(&mut pace, 30);
+        pace.advance(start + 500 * MS, computing(0));
+        assert_eq!((pace.want(computing(0), 1), pace.slots_taken(computing(100))), (100, 2));
+
+        pace.note_finished(500 * MS);
+        assert_eq!(pace.want(computing(0), 1), 1);
     }
 
     #[test]

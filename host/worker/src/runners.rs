@@ -10,7 +10,6 @@ use std::{
 
 use jobcell_queue::TenantName;
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use rustix::time::{ClockId, clock_gettime};
 use tokio::{
     runtime::{Builder, Runtime},
     sync::Notify,
@@ -20,12 +19,14 @@ use crate::{
     activity::Activity,
     attempt::{Finished, Work},
     budget::Budget,
+    cpu_meter::CpuMeter,
     fair::{Fair, Next},
+    pace::TURN,
     slots::{Share, Slots},
 };
 
-/// A tenant keeps a thread for short jobs this long, because switching components triples their cost.
-const TURN: Duration = Duration::from_micros(500);
+/// So many finished jobs do not wait for the end of a turn.
+const WORTH_TELLING: usize = 128;
 
 type Task = async_task::Runnable<Arc<Activity>>;
 
@@ -131,14 +132,14 @@ impl Drop for Runners {
 
 impl Shared {
     fn run_slices(self: &Arc<Self>) {
-        let (mut turn, mut cpu_before) = (None::<(TenantName, Duration)>, thread_cpu());
+        let (mut turn, mut meter) = (None::<(TenantName, Duration)>, CpuMeter::start());
         let mut line = self.line.lock();
         while !line.is_closed {
             let keep = turn.take().filter(|(_, used)| *used < TURN);
             let picked = line.fair.pick(keep.as_ref().map(|(tenant, _)| tenant));
             let kept =
                 keep.filter(|(kept, _)| matches!(&picked, Some((tenant, Next::Start(_))) if tenant == kept));
-            if kept.is_none() && !line.finished.is_empty() {
+            if line.finished.len() >= if kept.is_some() { WORTH_TELLING } else { 1 } {
                 self.news.notify_one();
             }
             let Some((tenant, next)) = picked else {
@@ -146,7 +147,7 @@ impl Shared {
                 continue;
             };
 
-            let (cpu, finished) = MutexGuard::unlocked(&mut line, || self.run_slice(next, &mut cpu_before));
+            let (cpu, finished) = MutexGuard::unlocked(&mut line, || self.run_slice(next, &mut meter));
             line.fair.charge(&tenant, cpu, finished.is_some());
             if let Some(finished) = finished {
                 line.finished.push(finished);
@@ -160,17 +161,16 @@ impl Shared {
     fn run_slice(
         self: &Arc<Self>,
         next: Next<Task, Work>,
-        cpu_before: &mut Duration,
+        meter: &mut CpuMeter,
     ) -> (Duration, Option<Finished>) {
         let task = match next {
             Next::Resume(task) => task,
             Next::Start(work) => self.spawn(work),
         };
         let activity = task.metadata().clone();
+        let began = Instant::now();
         task.run();
-        // In whole microseconds; the rest goes to the next slice.
-        let cpu_us = (thread_cpu() - *cpu_before).as_micros() as u64;
-        *cpu_before += Duration::from_micros(cpu_us);
+        let cpu_us = meter.slice(began.elapsed());
         activity.usage.lock().cpu_us += cpu_us;
         (Duration::from_micros(cpu_us), FINISHED.take())
     }
@@ -193,8 +193,4 @@ fn wake(shared: &Weak<Shared>, task: Task) {
         shared.line.lock().fair.wake(&tenant, task);
         shared.has_work.notify_one();
     }
-}
-
-fn thread_cpu() -> Duration {
-    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }

@@ -8,7 +8,6 @@ local keys = require('layout/keys')
 local lines = require('layout/lines')
 local meta = require('include/meta')
 local policy = require('include/policy')
-local withdraw = require('layout/withdraw')
 
 local function pop(count)
   local largest = tonumber(redis.call('HGET', keys.state, 'largest')) or collections.STEP_BYTES
@@ -37,8 +36,14 @@ local function without_expired(ids, data)
       live[#live + 1], live_data[#live + 1] = id, data[i]
     end
   end
-  withdraw.finish(expired, 'expired')
+  require('layout/withdraw').finish(expired, 'expired')
   return live, live_data
+end
+
+-- Every claimed or abandoned job has an entry, so only further ones could be of ready jobs.
+local function no_ready_job_has_run()
+  local accounted_for = redis.call('ZCARD', keys.claimed) + redis.call('ZCARD', keys.abandoned)
+  return redis.call('HLEN', keys.attempts) == accounted_for
 end
 
 return function(count)
@@ -48,5 +53,5 @@ return function(count)
   end
   ids, data = without_expired(ids, data)
   lines.unmark_if_empty()
-  return ids, data, eight.mark_claimed(ids, clock.stamp)
+  return ids, data, eight.mark_claimed(ids, clock.stamp, #ids > 2 and no_ready_job_has_run())
 end

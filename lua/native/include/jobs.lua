@@ -6,10 +6,8 @@ local index = require('layout/index')
 local keys = require('layout/keys')
 local lines = require('layout/lines')
 local meta = require('include/meta')
-local order = require('layout/order')
 local policy = require('include/policy')
 local records = require('include/records')
-local ties = require('layout/ties')
 local totals = require('layout/totals')
 
 local jobs = {}
@@ -28,7 +26,7 @@ function jobs.place(ids, place, delay_ms)
   else
     collections.add_scored(keys.abandoned, ids, clock.stamp)
     index.mark_due(clock.now + policy.keep_abandoned_ms)
-    ties.release(ids, ties.all('abandoned'))
+    require('layout/ties').release(ids, function() return 'abandoned' end)
   end
 end
 
@@ -42,7 +40,7 @@ function jobs.revive(ids)
     local entry = entries[i] or {}
     entry.ready_ms = clock.now
     if entry.order then
-      order.join(id, entry)
+      require('layout/order').join(id, entry)
     else
       lines.admit(id, nil, entry)
     end
@@ -51,13 +49,17 @@ function jobs.revive(ids)
 end
 
 -- Deletes the jobs. Their failures stay if `keep_failures` is set. `state_of` is as for `ties.release`; abandoned
--- jobs, which hold nothing, need none.
-function jobs.finish(ids, keep_failures, state_of)
+-- jobs, which hold nothing, need none. `bytes` is the size of their data, if that is known.
+function jobs.finish(ids, keep_failures, state_of, bytes)
   if #ids > 0 then
-    if state_of then
-      ties.release(ids, state_of)
+    if state_of and meta.exist() then
+      require('layout/ties').release(ids, state_of)
     end
-    totals.subtract(keys.data, ids)
+    if bytes then
+      totals.add(-bytes)
+    else
+      totals.subtract(keys.data, ids)
+    end
     redis.call('HDEL', keys.data, unpack(ids))
     records.forget(ids, keep_failures)
   end

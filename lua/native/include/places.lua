@@ -4,7 +4,6 @@ local eight = require('include/eight').places(1)
 local keys = require('layout/keys')
 local lines = require('layout/lines')
 local meta = require('include/meta')
-local order = require('layout/order')
 
 local places = {}
 
@@ -26,7 +25,7 @@ function places.list(place, first, last)
   end
   local ids = eight.list(place, first, last)
   for i, member in ipairs(place == 'waiting' and ids or {}) do
-    ids[i] = order.id(member)
+    ids[i] = require('layout/order').id(member)
   end
   return ids
 end

@@ -57,8 +57,4 @@ function ties.release(ids, state_of, keeps_key)
   return untied
 end
 
-function ties.all(state)
-  return function() return state end
-end
-
 return ties

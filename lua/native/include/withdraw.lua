@@ -8,10 +8,8 @@ local jobs = require('layout/jobs')
 local keys = require('layout/keys')
 local lines = require('layout/lines')
 local meta = require('include/meta')
-local order = require('layout/order')
 local policy = require('include/policy')
 local results = require('include/results')
-local ties = require('layout/ties')
 
 local withdraw = {}
 
@@ -40,7 +38,7 @@ function withdraw.finish(ids, state)
   end
   eight.free_sha1s(ids)
   redis.call('SREM', keys.cancelled, unpack(ids))
-  jobs.finish(ids, state and policy.keep_results > 0, ties.all(state or 'cancelled'))
+  jobs.finish(ids, state and policy.keep_results > 0, function() return state or 'cancelled' end)
   lines.unmark_if_empty()
 end
 
@@ -53,7 +51,7 @@ function withdraw.take(ids, place)
     return {}
   elseif place == 'waiting' then
     for i, entry in pairs(meta.entries(ids)) do
-      redis.call('ZREM', keys.waiting, order.member(ids[i], entry))
+      redis.call('ZREM', keys.waiting, require('layout/order').member(ids[i], entry))
     end
   else
     redis.call('ZREM', keys[place], unpack(ids))

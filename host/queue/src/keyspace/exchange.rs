@@ -16,8 +16,8 @@ use crate::{
 
 type AddEffects<'a> = &'a (dyn Fn(&mut Call, &Effects) + Sync);
 
-/// Ids, records, attempts and metas.
-type Claimed = (Vec<Bytes>, Vec<Bytes>, Vec<u32>, Vec<Option<String>>);
+/// Ids as lines, records, attempts and metas.
+type Claimed = (Bytes, Vec<Bytes>, Vec<u32>, Vec<Option<String>>);
 
 /// Now, lost, uncommitted, claimed, ready, whether the handler changed, and the wait for the rate.
 type Reply = (i64, Vec<Bytes>, Vec<Bytes>, Claimed, u64, bool, Option<u64>);
@@ -52,9 +52,18 @@ impl Keyspace {
         add_policy(&mut call, policy);
         add_limits(&mut call, policy);
         for of_one_lease in settled.chunk_by(|one, next| one.claim.token == next.claim.token) {
-            call.arg(of_one_lease[0].claim.token.encode()).arg(of_one_lease.len());
-            for job in of_one_lease {
-                add_settlement(call.arg(&*self.local(&job.claim.id)), job, policy, add_effects);
+            let runs =
+                || of_one_lease.chunk_by(|one, next| success(one).is_some() == success(next).is_some());
+            call.arg(of_one_lease[0].claim.token.encode()).arg(runs().count());
+            for run in runs() {
+                if success(&run[0]).is_some() {
+                    self.add_successes(&mut call, run, policy);
+                    continue;
+                }
+                call.arg("").arg(run.len());
+                for job in run {
+                    add_settlement(call.arg(&*self.local(&job.claim.id)), job, policy, add_effects);
+                }
             }
         }
 
@@ -63,21 +72,23 @@ impl Keyspace {
         let (ids, records, attempts, metas) = claimed;
         let metas: Vec<_> = metas.into_iter().map(Meta::read).collect();
         let claimed_at = timestamp(now).unwrap_or_default();
-        let claims = std::iter::zip(ids, records).zip(attempts).enumerate().map(
-            |(index, ((local, payload), attempt))| Claim {
-                id: self.id(&local),
-                token: request.token,
-                payload,
-                attempt,
-                superseded: false,
-                enqueued_at: None,
-                claimed_at,
-                ready_at: metas.get(index).and_then(|meta| timestamp(meta.ready_ms?)),
-                traceparent: metas.get(index).and_then(|meta| meta.trace.clone()),
-                follow_up: metas.get(index).and_then(|meta| meta.follow_up.as_ref()?.id(&local)),
-                awaited: metas.get(index).is_some_and(|meta| meta.awaited),
-            },
-        );
+        let claims =
+            ids.split(|&byte| byte == b'\n').zip(records).enumerate().map(|(index, (local, payload))| {
+                Claim {
+                    id: self.id(local),
+                    token: request.token,
+                    stored_bytes: payload.len(),
+                    payload,
+                    attempt: attempts.get(index).copied().unwrap_or(1),
+                    superseded: false,
+                    enqueued_at: None,
+                    claimed_at,
+                    ready_at: metas.get(index).and_then(|meta| timestamp(meta.ready_ms?)),
+                    traceparent: metas.get(index).and_then(|meta| meta.trace.clone()),
+                    follow_up: metas.get(index).and_then(|meta| meta.follow_up.as_ref()?.id(local)),
+                    awaited: metas.get(index).is_some_and(|meta| meta.awaited),
+                }
+            });
         let [lost, uncommitted] =
             [lost, uncommitted].map(|ids| ids.iter().map(|local| self.id(local)).collect());
         let held_back_for = wait_ms.map(Duration::from_millis);
@@ -86,6 +97,30 @@ impl Keyspace {
             metas,
         ))
     }
+
+    fn add_successes(&self, call: &mut Call, run: &[Settled], policy: &Policy) {
+        call.arg("done").arg(run.len()).arg(run.iter().map(|job| job.claim.stored_bytes).sum::<usize>());
+        for job in run {
+            call.arg(&*self.local(&job.claim.id));
+        }
+        let is_any_kept = run.iter().any(|job| job.claim.keeps_result(policy));
+        call.arg(if is_any_kept { "kept" } else { "" });
+        for job in run.iter().filter(|_| is_any_kept) {
+            call.arg(record(&job.claim, policy, State::Done, success(job).unwrap_or_default()));
+        }
+    }
+}
+
+/// The result of a job that needs nothing but acknowledging. Scripts take those in bulk.
+fn success(job: &Settled) -> Option<&[u8]> {
+    match &job.settlement {
+        Settlement::Acknowledge(result) if job.claim.follow_up.is_none() => Some(result),
+        _ => None,
+    }
+}
+
+fn record(claim: &Claim, policy: &Policy, state: State, result: &[u8]) -> Vec<u8> {
+    if claim.keeps_result(policy) { encode_result(claim, state, result) } else { Vec::new() }
 }
 
 pub(crate) fn add_policy(call: &mut Call, policy: &Policy) {
@@ -113,8 +148,7 @@ fn add_settlement(
     policy: &Policy,
     add_effects: AddEffects<'_>,
 ) {
-    let record =
-        |state, result| if claim.keeps_result(policy) { encode_result(claim, state, result) } else { vec![] };
+    let record = |state, result| record(claim, policy, state, result);
     match (settlement, recording) {
         (Settlement::Acknowledge(result) | Settlement::Commit { result, .. }, _)
             if claim.follow_up.is_some() =>

@@ -109,7 +109,7 @@ impl Keyspace {
 
     /// The part of the id that Redis stores. An id of another queue gives one that no job has.
     pub(crate) fn local<'a>(&self, id: &'a JobId) -> Cow<'a, [u8]> {
-        if id.stem() == self.id_stem { id.local() } else { Cow::default() }
+        id.local_in(&self.id_stem).unwrap_or_default()
     }
 
     /// Reads the reply of an enqueue whose caller made the ids: a position and an id for each duplicate.

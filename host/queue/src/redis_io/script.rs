@@ -70,7 +70,7 @@ fn source(path: &str) -> Option<&'static str> {
     SOURCES.get_file(format!("{path}.lua"))?.contents_utf8()
 }
 
-/// Redis has no `require`, so each module that a script needs is put before it, once.
+/// Redis has no `require`, so each module that a script may need is put before it, as a function.
 fn bundle(layout: &str, name: &str) -> Arc<Script> {
     let own = format!("{layout}/{name}");
     let mut bundler = Bundler { layout, hoisted: Vec::new(), text: String::new() };
@@ -97,10 +97,10 @@ impl Bundler<'_> {
             let variable = module.replace('/', "_");
             if !self.hoisted.contains(&module) {
                 let module_body = self.resolve(&module);
-                self.text += &format!("local {variable} = (function()\n{module_body}end)();\n");
+                self.text += &format!("local function {variable}()\n{module_body}end\n");
                 self.hoisted.push(module);
             }
-            body.extend([&variable, rest]);
+            body.extend(["require(", &variable, ")", rest]);
         }
         body
     }

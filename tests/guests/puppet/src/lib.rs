@@ -5,7 +5,7 @@ use std::{
     hint::black_box,
     io::Write,
     sync::atomic::{AtomicU32, Ordering},
-    time::{Duration, Instant, UNIX_EPOCH},
+    time::{Duration, Instant},
 };
 
 use exports::jobcell::job::handler::{Failure, Guest, Postponement, Uncaught};
@@ -36,7 +36,6 @@ impl Guest for Puppet {
         match command {
             "steps" => return capabilities::run_steps(argument).map(Vec::from),
             "context" => return Ok(describe_context().into()),
-            "now" => return Ok(UNIX_EPOCH.elapsed().unwrap_or_default().as_micros().to_string().into()),
             "count-calls" => return Ok((CALLS.fetch_add(1, Ordering::Relaxed) + 1).to_string().into()),
             "look-around" => return Ok(look_around(argument).into()),
             "return" => return Ok(vec![b'x'; number as usize]),
