@@ -24,13 +24,13 @@ local function refund_attempt(id)
 end
 
 -- Returns the action that the commit comes to, with its delay and its record or failure.
-local function commit(id, record, counts)
+local function commit(id, record, counts, ended)
   local effects = require('layout/effects')
   local pending, delay_ms, failure = effects.read(), args.number(), args.text()
   if not counts then
     return
   end
-  local verdict, reason = effects.commit(pending, id)
+  local verdict, reason = effects.commit(pending, id, ended + 1)
   if verdict ~= 'refused' then
     return verdict == 'committed' and 'done' or 'give-back', nil, record
   end
@@ -55,7 +55,7 @@ return function()
     local delay_ms = (action == 'release' or action == 'snooze') and args.number()
     local detail = action ~= 'snooze' and action ~= 'give-back' and args.text()
     if action == 'commit' then
-      action, delay_ms, detail = commit(id, detail, is_held and not is_cancelled)
+      action, delay_ms, detail = commit(id, detail, is_held and not is_cancelled, #ended)
       uncommitted[#uncommitted + 1] = action and action ~= 'done' and id or nil
     end
     if not is_held then

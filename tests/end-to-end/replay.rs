@@ -82,6 +82,21 @@ fn a_recording_holds_no_secret_and_still_replays() {
     assert!(!case.contains("sesame") && !case.contains("swordfish"), "{case}");
     assert_eq!(replay(&site, &case, &["--with", &puppet()])["failures"][0]["message"], failure["message"]);
     assert_contains(&site.refused(&["replay", "bug.job"]), &["holds no component", "--with"]);
+    assert_eq!(server.requests()[0].header("accept-encoding"), Some("identity"));
+}
+
+#[test]
+fn a_case_reads_no_file_outside_its_folder() {
+    let site = Site::on(None);
+    let private = site.write("private", "key");
+    std::fs::create_dir(site.path().join("cases")).unwrap();
+    for file in [&*private, "../private"] {
+        let case = site.write("cases/theirs.job", format!("payload_file = '{file}'"));
+        assert_contains(
+            &site.refused(&["replay", &case, "--with", &puppet()]),
+            &["not a file in the folder"],
+        );
+    }
 }
 
 #[test]

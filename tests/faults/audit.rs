@@ -5,8 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use jobcell_queue::{BatchId, Client, Job, Queue, State, Tenant};
-use jobcell_test_support::{DEADLINE, Request};
+use jobcell_queue::{BatchId, Cause, Client, Job, Queue, State, Tenant};
+use jobcell_test_support::{DEADLINE, HttpMock, Request};
 
 use crate::{
     daemons::LEASE,
@@ -23,6 +23,7 @@ pub(crate) struct Report {
     unconfirmed: usize,
     lost: usize,
     run_twice: usize,
+    taken_back: usize,
     pub(crate) violations: Vec<String>,
 }
 
@@ -38,8 +39,17 @@ impl Report {
 
     /// Where jobs may be lost some must be, or the run with durability would prove nothing.
     pub(crate) fn assert_sound(self, loses_jobs: bool) {
-        let Self { title, injected, accepted, unconfirmed, lost, run_twice, slowest_resumption, violations } =
-            self;
+        let Self {
+            title,
+            injected,
+            accepted,
+            unconfirmed,
+            lost,
+            run_twice,
+            slowest_resumption,
+            violations,
+            ..
+        } = self;
         println!(
             "RESULT {title}: {} faults, {accepted} accepted, {unconfirmed} unconfirmed, {lost} lost, \
              {run_twice} run twice, resumed within {slowest_resumption:.1?}; {injected:?}",
@@ -63,7 +73,8 @@ pub(crate) async fn audit(
     client: &Client,
     batches: &[(&str, BatchId)],
     sent: &[Sent],
-    requests: &[Request],
+    plain_jobs: u64,
+    ledger: &HttpMock,
     report: &mut Report,
 ) {
     for (name, batch) in batches {
@@ -74,12 +85,17 @@ pub(crate) async fn audit(
         }
         audit_tenant(&tenant, batch, sent.iter().filter(|job| job.tenant == *name), report).await;
     }
+    let plain = client.tenant(batches[0].0).unwrap().queue("plain").unwrap().counts().await.unwrap();
+    report.expect("successes of plain", plain.done, plain_jobs);
+    if report.injected.contains_key(&Fault::FreezeDaemon) && report.taken_back == 0 {
+        report.violations.push("no freeze has caught a job, so none has proved anything".into());
+    }
     for queue in client.queues().await.unwrap() {
         report.violations.extend(queue.check().await.unwrap());
     }
 
     let mut runs = HashMap::<_, usize>::new();
-    for path in requests.iter().map(Request::path) {
+    for path in ledger.requests().iter().map(Request::path) {
         *runs.entry(number_in(path).unwrap()).or_default() += 1;
         // The guest timed its pause itself. If that outlasted the lease, its daemon was frozen, and it must not go on.
         let paused = Duration::from_millis(path.rsplit('=').next().unwrap().parse().unwrap());
@@ -97,7 +113,10 @@ async fn drains(tenant: &Tenant, batch: &BatchId) -> bool {
         let count = async |job_type| tenant.queue(job_type).unwrap().counts().await.unwrap();
         let is_over =
             tenant.batch(batch).await.unwrap().finished_at.is_some() && count("report").await.done > 0;
-        if is_over && count("work").await.pending() + count("child").await.pending() == 0 {
+        if is_over
+            && count("work").await.pending() + count("child").await.pending() + count("plain").await.pending()
+                == 0
+        {
             return true;
         }
         tokio::time::sleep(Duration::from_millis(50)).await;
@@ -114,6 +133,7 @@ async fn audit_tenant(
     let mut endings = HashMap::<Option<u64>, Vec<State>>::new();
     for state in [State::Done, State::Abandoned] {
         for job in all(&tenant.queue("work").unwrap(), state).await {
+            report.taken_back += job.failures.iter().filter(|it| it.cause == Cause::LeaseExpired).count();
             let text = job.result.or(job.payload).unwrap_or_default();
             endings.entry(number_in(&String::from_utf8_lossy(&text))).or_default().push(state);
         }

@@ -38,11 +38,13 @@ impl Fault {
             Self::KillDaemon => _ = run.restart(victim, Machine::Sound),
             Self::FreezeDaemon => freeze(run, victim, LEASE + length / 2 + LEASE / 4),
             Self::KillRedis => {
+                run.flood();
                 run.servers.data[0].kill();
                 sleep(length);
                 run.servers.data[0].restart();
             }
             Self::LoseReplies => {
+                run.flood();
                 let proxy = run.proxy.as_ref().unwrap();
                 for _ in 0..20 {
                     proxy.lose_next_reply();

@@ -61,11 +61,13 @@ fn a_cluster_without_durability_counts_what_a_failover_loses() {
 /// The scripts are in the binary as text, so a copy of it can be given other words of the same length.
 #[test]
 fn the_suite_fails_without_the_token_check() {
-    let (check, no_check) = (b"settle(id, held[id])", b"settle(id, true    )");
     let mut binary = std::fs::read(BINARY).unwrap();
-    let place =
-        binary.windows(check.len()).position(|bytes| bytes == check).expect("settle.lua has the check");
-    binary[place..][..check.len()].copy_from_slice(no_check);
+    for (check, no_check) in
+        [("settle(id, held[id])", "settle(id, true    )"), ("if not held[id] then", "if false        then")]
+    {
+        let place = binary.windows(check.len()).position(|bytes| bytes == check.as_bytes()).expect(check);
+        binary[place..][..check.len()].copy_from_slice(no_check.as_bytes());
+    }
     let site = site::Site::on(None);
     let unfenced = site.write("data", binary);
     // Another process makes the file that is run, or a thread that forks meanwhile would hold it open for writing.
@@ -74,5 +76,5 @@ fn the_suite_fails_without_the_token_check() {
     let run = Run::start(Topology::Standalone, 0, site.path().join("unfenced").to_str().unwrap());
     let findings = run.inject_rounds(&[FreezeDaemon, LoseReplies, LoseReplies], 1).violations;
     println!("without the token check: {findings:#?}");
-    assert!(!findings.is_empty());
+    assert!(findings.iter().any(|it| it.starts_with("successes of") || it.starts_with("the count of")));
 }

@@ -1,7 +1,6 @@
 //! One run: its servers, daemons and load, from the start to the audit.
 
 use std::{
-    collections::BTreeMap,
     sync::{Mutex, MutexGuard, PoisonError},
     time::{Duration, Instant},
 };
@@ -22,6 +21,7 @@ use crate::{
 
 /// In a Cluster they begin on three shards.
 pub(crate) const TENANTS: [&str; 3] = ["bolt", "fern", "acme"];
+const FLOOD: u64 = 5000;
 const RESUME_WITHIN: Duration = Duration::from_secs(10);
 
 /// Runs take turns: a server that is kept from the CPU would be taken for dead.
@@ -38,6 +38,9 @@ pub(crate) struct Run {
     pub(crate) proxy: Option<Proxy>,
     pub(crate) load: Load,
     pub(crate) random: ChaCha8Rng,
+    plain_jobs: u64,
+    /// Lines that no daemon should have logged.
+    logged: Vec<String>,
     binary: String,
     title: String,
     ledger: HttpMock,
@@ -68,6 +71,7 @@ impl Run {
         for job_type in ["child", "report", "probe"] {
             site.deploy_puppet(job_type, &["--all-tenants", "--max-attempts", "100", "--backoff", "10ms"]);
         }
+        site.deploy_puppet("plain", &["--all-tenants", "--max-attempts", "100", "--reuse"]);
         let runtime = Runtime::new().unwrap();
         let client = runtime.block_on(Client::connect(&servers.url())).unwrap();
         let batches = TENANTS.map(|name| {
@@ -85,6 +89,8 @@ impl Run {
             load: Load::start(connect, batches.to_vec(), origin),
             title: format!("{topology:?}, waiting for {replicas} replicas, seed {seed}"),
             random: ChaCha8Rng::seed_from_u64(seed),
+            plain_jobs: 0,
+            logged: Vec::new(),
             binary: binary.into(),
             batches: batches.into(),
             daemons,
@@ -118,21 +124,30 @@ impl Run {
             }
             report.note(fault, took);
         }
-        let Self { load, runtime, client, batches, ledger, daemons, .. } = self;
+        (0..self.daemons.len()).for_each(|number| self.read_log(number));
+        let Self { load, runtime, client, batches, ledger, plain_jobs, logged, .. } = self;
         let sent = load.stop();
-        runtime.block_on(audit::audit(&client, &batches, &sent, &ledger.requests(), &mut report));
-        let logs = BTreeMap::from_iter(daemons.iter().map(Running::log).enumerate());
-        for (number, _) in
-            logs.iter().filter(|(_, log)| log.contains(PASSWORD) || log.contains("panicked at host"))
-        {
-            report.violations.push(format!("daemon {number} has logged a password or a panic"));
-        }
+        runtime.block_on(audit::audit(&client, &batches, &sent, plain_jobs, &ledger, &mut report));
+        report.violations.extend(logged);
         report
+    }
+
+    fn read_log(&mut self, number: usize) {
+        let is_wrong = |line: &&str| line.contains(PASSWORD) || line.contains("panicked at host");
+        self.logged.extend(self.daemons[number].log().lines().filter(is_wrong).map(Into::into));
+    }
+
+    /// Jobs that only succeed are settled in bulk, and with two calls at once, which the producers' never are.
+    pub(crate) fn flood(&mut self) {
+        let queue = self.client.tenant(TENANTS[0]).unwrap().queue("plain").unwrap();
+        self.runtime.block_on(queue.enqueue_many((0..FLOOD).map(|_| NewJob::new("")))).unwrap();
+        self.plain_jobs += FLOOD;
     }
 
     /// Replaces a daemon, which is killed if it still runs.
     pub(crate) fn restart(&mut self, number: usize, machine: Machine) -> &Running {
         self.daemons[number].process.kill();
+        self.read_log(number);
         self.daemons[number] = daemons::start(&self.site, &self.binary, number, machine);
         &self.daemons[number]
     }

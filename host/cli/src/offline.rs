@@ -43,7 +43,16 @@ pub(crate) fn read_case(settings: &Settings, path: &Path) -> Result<Case> {
         + ByteSize::mib(16);
     let mut case: Case = toml_file::read(path, limit, "case", "docs/testing.md describes a case")?;
     if let Some(file) = case.payload_file.take() {
-        let file = path.with_file_name(file);
+        // A case may be a stranger's, and its component could tell them what it reads.
+        let (folder, file) =
+            (std::path::absolute(path)?.with_file_name("").canonicalize()?, path.with_file_name(file));
+        if file.canonicalize().is_ok_and(|file| !file.starts_with(folder) || !file.is_file()) {
+            bail!(
+                "{} is not a file in the folder of {}\nhelp: copy it there",
+                file.display(),
+                path.display()
+            );
+        }
         let payload = input::read_file(&file, settings.client.payload_limit, "payload")?;
         if case.payload.replace(Blob(payload.into())).is_some() {
             bail!("{} has both `payload` and `payload_file`\nhelp: give one of them", path.display());

@@ -155,6 +155,11 @@ impl Client {
         Hints::subscribe(&self.store).await
     }
 
+    /// Whether its Redis is a Cluster.
+    pub fn is_cluster(&self) -> bool {
+        self.store.connection.is_cluster()
+    }
+
     /// One round trip.
     pub async fn ping(&self) -> Result<()> {
         self.store.now(&TenantName::default()).await.map(drop)

@@ -37,6 +37,9 @@ pub struct CauseGroup {
     pub message: String,
 }
 
+/// A cause, a count, and the newest job's id and message.
+type StoredGroup = (String, u64, Vec<u8>, String);
+
 impl Queue {
     /// `policy` is its handler's.
     pub async fn standing(&self, id: &JobId, policy: &Policy) -> Result<Standing> {
@@ -53,7 +56,7 @@ impl Queue {
     pub async fn causes(&self) -> Result<Vec<CauseGroup>> {
         let (keyspace, mut groups, mut position) = (self.keyspace(), Vec::<CauseGroup>::new(), 0);
         while position < GROUPED {
-            let (read, page): (u64, Vec<(String, u64, Vec<u8>, String)>) =
+            let (read, page): (u64, Vec<StoredGroup>) =
                 keyspace.run(keyspace.call("causes").arg(position)).await?;
             for (cause, count, newest, message) in page {
                 let cause = cause.parse().unwrap_or(Cause::Unknown);

@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::{
     Claim, ClaimRequest, Counts, EnqueueManyError, Enqueued, Error, Exchanged, Housekeeping, Job, JobId,
-    LeaseToken, NewJob, Page, Policy, QueueName, Report, Result, Selection, Settled, State,
+    LeaseToken, NewJob, Page, Policy, QueueName, Report, Result, Selection, Settled, Settlement, State,
     backend::Backend,
     keyspace::{Keyspace, add_policy, sha1},
 };
@@ -213,6 +213,29 @@ impl Queue {
 
     /// Settles and then claims, in one round trip unless there is very much to settle.
     pub async fn exchange(
+        &self,
+        settled: &[Settled],
+        request: &ClaimRequest,
+        policy: &Policy,
+    ) -> Result<Exchanged> {
+        let is_given_back = |job: &&Settled| matches!(job.settlement, Settlement::GiveBack);
+        let is_one_chunk = take_chunk(settled.iter(), |job| job.size()).count() == settled.len();
+        if is_one_chunk || !settled.iter().any(|job| is_given_back(&job)) {
+            return self.exchange_in_chunks(settled, request, policy).await;
+        }
+        // Each call puts those that it gives back first in line, so the last must go first.
+        let (given_back, others): (Vec<_>, Vec<_>) =
+            settled.iter().cloned().partition(|job| is_given_back(&job));
+        let (mut lost, no_claim) = (Vec::new(), ClaimRequest::new(0, Duration::ZERO));
+        for chunk in given_back.rchunks(CHUNK_JOBS) {
+            lost.extend(self.backend.exchange(chunk, &no_claim, policy).await?.lost);
+        }
+        let mut exchanged = self.exchange_in_chunks(&others, request, policy).await?;
+        exchanged.lost.append(&mut lost);
+        Ok(exchanged)
+    }
+
+    async fn exchange_in_chunks(
         &self,
         mut settled: &[Settled],
         request: &ClaimRequest,

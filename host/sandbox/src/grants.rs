@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
 use crate::{HttpAccess, Limits};
 
 /// What stands in place of a secret.
-pub(crate) const HIDDEN: &str = "[secret]";
+pub const HIDDEN: &str = "[secret]";
 
 /// All that one handler's attempts run under.
 #[derive(Default)]
@@ -40,6 +42,14 @@ pub enum Access {
     Granted,
 }
 
+/// As it is, and as the usual libraries put it into a URL or a form.
+fn spellings(secret: &str) -> [String; 4] {
+    const IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    let in_url = utf8_percent_encode(secret, IN_URL).to_string();
+    let in_form = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+    [secret.into(), in_url.replace("%20", "+"), in_url, in_form]
+}
+
 impl Grants {
     fn secret_values(&self) -> impl Iterator<Item = &str> {
         self.secrets.values().map(String::as_str).chain(self.http.secret_values())
@@ -53,9 +63,11 @@ impl Grants {
     pub(crate) fn redact(&self, text: String) -> String {
         // All are found before any is replaced: secrets may overlap, or occur in the replacement.
         let mut is_secret = Vec::new();
-        for (start, secret) in self.secret_values().flat_map(|secret| text.match_indices(secret)) {
-            is_secret.resize(text.len(), false);
-            is_secret[start..start + secret.len()].fill(true);
+        for spelling in self.secret_values().filter(|_| !text.is_empty()).flat_map(spellings) {
+            for (start, _) in text.match_indices(&spelling) {
+                is_secret.resize(text.len(), false);
+                is_secret[start..start + spelling.len()].fill(true);
+            }
         }
         if is_secret.is_empty() {
             return text;
@@ -94,5 +106,14 @@ mod tests {
         let secrets = values.enumerate().map(|(name, value)| (name.to_string(), value.to_string())).collect();
         let grants = Grants { secrets, ..Grants::default() };
         assert_eq!(grants.redact("ü[secret] abcédf!".into()), "ü[secret] [secret]!");
+    }
+
+    #[test]
+    fn a_secret_is_hidden_in_a_url_too() {
+        let grants = Grants { secrets: [("key".into(), "a+b/c d==".into())].into(), ..Grants::default() };
+        assert_eq!(
+            grants.redact("?k=a%2Bb%2Fc+d%3D%3D /a%2Bb%2Fc%20d%3D%3D".into()),
+            "?k=[secret] /[secret]"
+        );
     }
 }

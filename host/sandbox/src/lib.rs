@@ -33,7 +33,7 @@ pub use attempt::Attempt;
 pub use compiler::{Compiler, compile_as_child};
 pub use effects::{Child, Effects, Write};
 pub use error::{LimitError, LoadError, StartError};
-pub use grants::{Access, Grants};
+pub use grants::{Access, Grants, HIDDEN};
 pub use guest::{Guest, Instance};
 pub use limits::Limits;
 pub use outcome::{Cause, Failure, Outcome, Verdict};

@@ -173,7 +173,7 @@ impl Work {
             pin!(handler.guest.run(attempt, &claim.payload, &handler.grants, services.clone(), used));
         let (stop, evicted) = (&hold.stop, &services.account.evicted);
         // A guest that has been stopped gets no further slice.
-        let slices = poll_fn(|context| match stop.is_cancelled() || evicted.is_cancelled() {
+        let slices = poll_fn(|context| match !hold.lasts(Instant::now()) || evicted.is_cancelled() {
             true => Poll::Ready(None),
             false => running.as_mut().poll(context).map(Some),
         });

@@ -19,6 +19,7 @@ const MAX_BROKEN: usize = 50;
 #[derive(Clone)]
 pub struct Health {
     began: Instant,
+    is_cluster: bool,
     signs: Arc<Mutex<Signs>>,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) budget: Budget,
@@ -46,9 +47,10 @@ impl Signs {
 }
 
 impl Health {
-    pub(crate) fn new(slots: usize, memory_budget: u64) -> Self {
+    pub(crate) fn new(slots: usize, memory_budget: u64, is_cluster: bool) -> Self {
         Self {
             began: Instant::now(),
+            is_cluster,
             signs: Arc::default(),
             metrics: Arc::new(Metrics::new(slots, memory_budget)),
             budget: Budget::new(memory_budget),
@@ -62,7 +64,7 @@ impl Health {
             Some("the daemon is stopping")
         } else if signs.unread_partitions() == Partition::all().count() {
             Some("Redis has not answered lately")
-        } else if signs.unread_partitions() > 0 && self.began.elapsed() > STALE_AFTER {
+        } else if self.is_cluster && signs.unread_partitions() > 0 && self.began.elapsed() > STALE_AFTER {
             // The writes and claims that fail may all be that shard's.
             None
         } else if !is_fresh(signs.last_write.as_ref()) {

@@ -114,7 +114,7 @@ impl Pace {
     /// How many more jobs to claim, given the free slots that this queue may have.
     pub(crate) fn want(&self, holding: Holding, free_slots: usize) -> usize {
         let room = self.window().saturating_sub(holding.computing);
-        let is_moving = self.is_quick() || holding.computing == 0;
+        let is_moving = self.is_quick() || holding.computing + holding.waiting == 0;
         let turn = if is_moving { self.per_turn().saturating_sub(holding.computing) } else { 0 };
         match free_slots {
             0 => 0,

@@ -65,8 +65,10 @@ pub struct Worker {
 impl Worker {
     /// Nothing happens until [`run`](Self::run).
     pub fn new(client: Client, sandbox: Sandbox, options: WorkerOptions) -> Self {
-        let (health, (shelf, journal)) =
-            (Health::new(options.concurrency, options.memory_budget), Default::default());
+        let (health, (shelf, journal)) = (
+            Health::new(options.concurrency, options.memory_budget, client.is_cluster()),
+            Default::default(),
+        );
         Self { loader: Loader { client, sandbox, limits: options.limits, shelf, journal, health }, options }
     }
 

@@ -61,9 +61,8 @@ local function resolve(writes)
   return values, growth
 end
 
-local function passed_quota(families, growth)
-  -- The parent is about to leave the queue.
-  local count, bytes = -1, 0
+local function passed_quota(families, growth, leaving)
+  local count, bytes = -leaving, 0
   for _, family in ipairs(families) do
     count, bytes = count + family[3].count, bytes + family[3].bytes
   end
@@ -71,7 +70,8 @@ local function passed_quota(families, growth)
 end
 
 -- Returns 'committed', 'conflict', or 'refused' and the reason. Only the first has written anything.
-function effects.commit(pending, parent_id)
+-- `leaving` jobs, the parent among them, are about to leave the queue.
+function effects.commit(pending, parent_id, leaving)
   if is_stale(pending.reads) or not tenant.exists() then
     return 'conflict'
   end
@@ -80,7 +80,7 @@ function effects.commit(pending, parent_id)
     return 'refused', growth
   end
   totals.commit()
-  local quota = passed_quota(pending.families, growth)
+  local quota = passed_quota(pending.families, growth, leaving)
   if quota then
     return 'refused', "its state or its children would pass the tenant's quota " .. quota:gsub(' ', ' of ')
   end

@@ -7,6 +7,7 @@ import json
 import math
 import types
 import typing
+from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any, Literal, TypeVar
@@ -15,6 +16,8 @@ from uuid import UUID
 Delay = float | timedelta
 _T = TypeVar("_T")
 _LONGEST_MS = 2**63
+_CONCRETE: dict[Any, type] = {Sequence: list, Mapping: dict}
+_PLAIN = (Any, object, typing.Union, types.UnionType, Literal, list, set, tuple, str, int, float, bool, types.NoneType)
 
 hints = functools.cache(typing.get_type_hints)
 
@@ -75,7 +78,13 @@ def from_bytes(data: bytes, kind: Any, what: str) -> Any:
 
 def _typed(value: Any, kind: Any, where: str) -> Any:
     """Turns what JSON gave into `kind`."""
+    if plain := getattr(kind, "__supertype__", None) or getattr(kind, "__value__", None):
+        return _typed(value, plain, where)  # A NewType or an alias.
     origin, arguments = typing.get_origin(kind) or kind, typing.get_args(kind)
+    origin = _CONCRETE.get(origin, origin)
+    if not _is_known(origin, arguments):
+        # The handler's fault and not the payload's, so the job is not abandoned.
+        raise TypeError(f"{where} is annotated as {kind}, which cannot be read from JSON")
     if kind in (Any, object):
         return value
     if origin in (typing.Union, types.UnionType):
@@ -100,6 +109,13 @@ def _typed(value: Any, kind: Any, where: str) -> Any:
         except (ValueError, ArithmeticError):
             pass
     raise Mismatch(f"{where} should be {kind.__name__ if isinstance(kind, type) else kind}, not {value!r:.80}")
+
+
+def _is_known(origin: Any, arguments: tuple[Any, ...]) -> bool:
+    if origin is dict:
+        return not arguments or arguments[0] in (str, Any)
+    is_parsed = isinstance(origin, type) and issubclass(origin, enum.Enum | date | Decimal | UUID)
+    return origin in _PLAIN or is_parsed or dataclasses.is_dataclass(origin) or typing.is_typeddict(origin)
 
 
 def _first_that_fits(value: Any, kinds: tuple[Any, ...], where: str) -> Any:

@@ -1,7 +1,8 @@
 //! What it takes to run a failed job again elsewhere.
 
 use axum::{Json, body::Bytes, http::StatusCode};
-use jobcell_queue::{Cause, Digest, Handler, Job, JobId, JobType, Scope};
+use jobcell_queue::{Cause, Digest, Failure, Handler, Job, JobId, JobType, Scope, Variables};
+use jobcell_sandbox::HIDDEN;
 use jobcell_sandbox::case::{Blob, Case, Context, Expectation, Settings};
 
 use super::{Reply, jobs::not_found};
@@ -19,16 +20,22 @@ pub(super) async fn export(caller: Caller, Path(id): Path<JobId>) -> Reply<Case>
     let queue = tenant.queue_of(&id)?;
     let (job, recording) = tokio::try_join!(queue.job(&id), queue.recording(&id))?;
     let recorded = recording.map(|json| serde_json::from_slice::<Case>(&json)).transpose();
-    let mut case =
-        match (recorded.map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error))?, &job) {
-            (Some(case), _) => case,
-            (None, Some(job)) => {
-                let deployment = tenant.deployment(&job.queue.job_type).await?;
-                let (handler, config) = deployment.map(|it| (it.handler, it.variables.config)).unzip();
-                Case { config: config.unwrap_or_default(), ..unrecorded(job, handler) }
-            }
-            (None, None) => return Err(not_found(&id)),
-        };
+    let recorded = recorded.map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error))?;
+    // A later attempt may have failed without one.
+    let last = job.as_ref().filter(|job| job.payload.is_some()).and_then(last_failure);
+    let recorded = recorded.filter(|case| last.is_none_or(|last| case.context.attempt == Some(last.attempt)));
+    let mut case = match (recorded, &job) {
+        (Some(case), _) => case,
+        (None, Some(job)) => {
+            let deployment = tenant.deployment(&job.queue.job_type).await?;
+            let (handler, variables) = deployment.map(|it| (it.handler, it.variables)).unzip();
+            let Variables { config, secrets, .. } = variables.unwrap_or_default();
+            let readable = secrets.into_iter().filter(|(_, secret)| secret.header.is_none());
+            let secrets = readable.map(|(name, _)| (name, HIDDEN.into())).collect();
+            Case { config, secrets, ..unrecorded(job, handler) }
+        }
+        (None, None) => return Err(not_found(&id)),
+    };
     case.payload = case.payload.or(job.and_then(|job| job.payload).map(Blob));
     if case.payload.is_none() {
         let help = "export a job before it ends, or deploy its handler with --record";
@@ -40,8 +47,12 @@ pub(super) async fn export(caller: Caller, Path(id): Path<JobId>) -> Reply<Case>
     Ok(Json(case))
 }
 
+fn last_failure(job: &Job) -> Option<&Failure> {
+    job.failures.iter().rfind(|failure| failure.cause != Cause::LeaseExpired)
+}
+
 fn unrecorded(job: &Job, handler: Option<Handler>) -> Case {
-    let failure = job.failures.iter().rfind(|failure| failure.cause != Cause::LeaseExpired);
+    let failure = last_failure(job);
     Case {
         context: Context {
             id: Some(job.id.to_string()),

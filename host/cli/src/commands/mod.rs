@@ -35,6 +35,7 @@ use crate::{
 };
 
 #[derive(Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "there is one in a process")]
 pub(crate) enum Command {
     /// Run the daemon: work every queue that has a handler, and serve the API
     Serve(serve::Serve),

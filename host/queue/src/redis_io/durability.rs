@@ -56,11 +56,10 @@ impl Durability {
         receipt: &str,
     ) -> RedisResult<Option<String>> {
         // Redis waits for this socket's last real write, and a call that was sent again has made none.
-        let touch = redis::cmd("PEXPIRE").arg(receipt).arg(millis(receipt::KEPT_FOR)).take();
-        let pipeline = redis::pipe().add_command(touch).ignore().add_command(self.command()).clone();
+        redis::cmd("PEXPIRE").arg(receipt).arg(millis(receipt::KEPT_FOR)).exec_async(socket).await?;
         let (on_disk, replicas): (bool, u32) = match self.fsync {
-            true => pipeline.query_async::<(_,)>(socket).await?.0,
-            false => (true, pipeline.query_async::<(_,)>(socket).await?.0),
+            true => self.command().query_async(socket).await?,
+            false => (true, self.command().query_async(socket).await?),
         };
         let too_few = || format!("only {replicas} of {} replicas have confirmed", self.replicas);
         Ok((!on_disk)

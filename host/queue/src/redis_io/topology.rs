@@ -1,8 +1,17 @@
 //! Which server has which keys.
 
-use std::{collections::HashMap, io, ops::RangeInclusive, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    io,
+    ops::RangeInclusive,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
-use futures_util::future::join_all;
+use futures_util::{StreamExt, stream::FuturesUnordered};
 use parking_lot::Mutex;
 use rand::seq::SliceRandom;
 use redis::{Cmd, FromRedisValue, RedisError, RedisResult, Value};
@@ -24,6 +33,7 @@ type Primaries = Vec<(RangeInclusive<u16>, Arc<Node>)>;
 pub(super) struct Topology {
     pub(super) address: Address,
     sentinels: Vec<Node>,
+    epoch: AtomicU64,
     /// Every server that has been named last, replicas too.
     nodes: Mutex<HashMap<Endpoint, Arc<Node>>>,
     primaries: Mutex<Primaries>,
@@ -46,8 +56,9 @@ impl Topology {
             }
             Kind::Cluster { .. } => Default::default(),
         };
-        let (nodes, last_look) = Default::default();
-        let topology = Arc::new(Self { address, sentinels, nodes, primaries: primaries.into(), last_look });
+        let (epoch, nodes, last_look) = Default::default();
+        let topology =
+            Arc::new(Self { address, sentinels, epoch, nodes, primaries: primaries.into(), last_look });
         if !topology.sentinels.is_empty() {
             let watched = Arc::downgrade(&topology);
             tokio::spawn(async move {
@@ -117,16 +128,28 @@ impl Topology {
         last_look.insert((Instant::now(), outcome)).1.clone()
     }
 
-    /// One that was cut off may not know of the last failover, so the highest epoch counts.
+    /// One that was cut off may not know of the last failover, so the highest epoch counts, and one lower than
+    /// before only if all say so. One that is away is not waited for.
     async fn ask_sentinels(&self, name: &str) -> RedisResult<Primaries> {
         let question = &|what| redis::cmd("SENTINEL").arg(what).arg(name).take();
-        let answers = join_all(self.sentinels.iter().map(|sentinel| async move {
+        let mut asking = FuturesUnordered::from_iter(self.sentinels.iter().map(|sentinel| async move {
             let state: HashMap<String, String> = ask(sentinel, &question("MASTER")).await?;
             let primary: Endpoint = ask(sentinel, &question("GET-MASTER-ADDR-BY-NAME")).await?;
-            Ok((state.get("config-epoch").and_then(|epoch| epoch.parse::<u64>().ok()), primary))
+            Ok((state.get("config-epoch").and_then(|epoch| epoch.parse().ok()).unwrap_or(0), primary))
         }));
-        let rank = |answer: &RedisResult<(_, _)>| answer.as_ref().ok().map(|(epoch, _)| *epoch);
-        let (_, primary) = answers.await.into_iter().max_by_key(rank).unwrap_or_else(|| Err(silence()))?;
+        let (mut answers, mut failure, known) = (Vec::new(), None, self.epoch.load(Relaxed));
+        let is_current = |answers: &[(u64, _)]| answers.iter().any(|(epoch, _)| *epoch >= known);
+        while let Some(answer) = asking.next().await {
+            answers.extend(answer.inspect_err(|error: &RedisError| failure = Some(error.clone())).ok());
+            if 2 * answers.len() > self.sentinels.len() && is_current(&answers) {
+                break;
+            }
+        }
+        if let Some(error) = failure.filter(|_| !is_current(&answers)) {
+            return Err(error);
+        }
+        let (epoch, primary) = answers.into_iter().max().ok_or_else(silence)?;
+        self.epoch.store(epoch, Relaxed);
         self.nodes.lock().retain(|endpoint, _| *endpoint == primary);
         Ok(vec![(0..=SLOTS, self.node(primary)?)])
     }

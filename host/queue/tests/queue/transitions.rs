@@ -213,3 +213,21 @@ async fn a_deleted_queue_still_keeps_abandoned_jobs_as_its_handler_says() {
     fixture.housekeep_after(DAY).await;
     assert_eq!(fixture.job(&id).await.state, State::Abandoned);
 }
+
+#[tokio::test]
+async fn more_jobs_than_one_call_takes_are_given_back_in_their_order() {
+    let fixture = Fixture::new().await;
+    let ids = fixture.queue.enqueue_many((0..1200).map(|_| NewJob::new(""))).await.unwrap();
+    let claim_all = async || {
+        let mut claims = Vec::new();
+        for _ in 0..3 {
+            claims
+                .extend(fixture.queue.claim(&ClaimRequest::new(500, MINUTE), &fixture.policy).await.unwrap());
+        }
+        claims
+    };
+    let settled =
+        Vec::from_iter(claim_all().await.into_iter().map(|claim| claim.settle(Settlement::GiveBack)));
+    fixture.queue.settle(&settled, &fixture.policy).await.unwrap();
+    assert!(claim_all().await.iter().map(|claim| &claim.id).eq(ids.iter().map(|job| &job.id)));
+}

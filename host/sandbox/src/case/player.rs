@@ -15,8 +15,10 @@ use wasmtime_wasi_http::{Error, WasiBody};
 use super::{Blob, Case, Clock, NO_ANSWER, NOT_RECORDED, Reply, Tape};
 use crate::{Attempt, Grants, Guest, Outcome, Standalone};
 
+type Named = (&'static str, fn() -> Error);
+
 /// The errors that a reply's `error` can name. Any other text is passed on as it is.
-const ERRORS: [(&str, fn() -> Error); 6] = [
+const ERRORS: [Named; 6] = [
     ("connection refused", || Error::ConnectionRefused),
     ("connection timeout", || Error::ConnectionTimeout),
     ("response timeout", || Error::HttpResponseTimeout),

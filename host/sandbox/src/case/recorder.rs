@@ -70,6 +70,8 @@ impl Recorder {
         }
         let reply = &mut tracks.replies[index].0;
         (reply.status, reply.headers) = (Some(response.status().as_u16()), headers);
+        // Until the guest asks for the body.
+        reply.error = Some(NOT_RECORDED.into());
         Ok(response.map(|body| self.clone().tee(index, body)))
     }
 
@@ -88,7 +90,12 @@ impl Recorder {
     }
 
     fn tee(self: Arc<Self>, index: usize, body: WasiBody) -> WasiBody {
-        let frames = BodyStream::new(body).map(Some).chain(stream::iter([None])).filter_map(move |frame| {
+        let recorder = self.clone();
+        let asked_for = stream::once(async move {
+            recorder.tracks.lock().replies[index].0.error = Some(NO_ANSWER.into());
+            BodyStream::new(body)
+        });
+        let frames = asked_for.flatten().map(Some).chain(stream::iter([None])).filter_map(move |frame| {
             let tracks = &mut *self.tracks.lock();
             if tracks.replies[index].0.error.as_deref() == Some(NO_ANSWER) {
                 let data = frame.as_ref().and_then(|frame| frame.as_ref().ok()?.data_ref());
@@ -96,7 +103,10 @@ impl Recorder {
                 let (reply, body) = &mut tracks.replies[index];
                 match &frame {
                     Some(Ok(_)) if fits => body.extend(data.into_iter().flatten()),
-                    Some(Ok(_)) => (reply.error, *body) = (Some(NOT_RECORDED.into()), Vec::new()),
+                    Some(Ok(_)) => {
+                        reply.error = Some(NOT_RECORDED.into());
+                        tracks.room += std::mem::take(body).len();
+                    }
                     Some(Err(error)) => reply.error = Some(player::describe(error)),
                     None => reply.error = None,
                 }

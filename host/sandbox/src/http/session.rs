@@ -154,6 +154,10 @@ impl Shared {
         if !buffer.as_ref().is_empty() || [Method::POST, Method::PUT, Method::PATCH].contains(&head.method) {
             head.headers.insert(header::CONTENT_LENGTH, buffer.as_ref().len().into());
         }
+        if self.grants.record && self.grants.longest_secret() > 0 {
+            // A secret that a compressed reply echoes could not be kept out of the recording.
+            head.headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        }
         self.grants.http.add_secrets(&origin, &mut head.headers);
 
         if !self.meter.services.holds_job() {
