@@ -115,7 +115,10 @@ impl Loader {
         let (canary, mut deployment) = (stable.canary.clone()?, stable.clone());
         deployment.handler = canary.handler;
         let prepared = self.prepare(queue, tenant, &deployment).await;
-        let handler = prepared.inspect_err(|error| tracing::error!(%queue, error = &*printable(&error.to_string()), "cannot load the canary")).ok()?;
+        let report = |error: &Obstacle| {
+            tracing::error!(%queue, error = &*printable(&error.to_string()), "cannot load the canary");
+        };
+        let handler = prepared.inspect_err(report).ok()?;
         Some(Box::new(LoadedCanary { version: canary.version, percent: canary.percent, handler }))
     }
 

@@ -103,7 +103,10 @@ impl Watcher {
     /// Returns whether it worked.
     async fn tick(&self, tenant: TenantName, schedule: String, now: Timestamp) -> bool {
         let ticked = self.client.tenant_named(tenant.clone()).tick(&schedule, now).await;
-        ticked.inspect_err(|error| tracing::warn!(%tenant, schedule, error = error.to_string(), "cannot enqueue a schedule's job")).is_ok()
+        if let Err(error) = &ticked {
+            tracing::warn!(%tenant, schedule, error = error.to_string(), "cannot enqueue a schedule's job");
+        }
+        ticked.is_ok()
     }
 
     async fn announce(&self, queue: QueueName) {
