@@ -1,6 +1,6 @@
 //! Sentinel, Cluster, TLS, ACLs and durability, each as its user meets it.
 
-use jobcell_queue::{Client, NewJob, Partition};
+use jobcell_queue::{Client, Error, NewJob, Partition};
 use jobcell_test_support::{PASSWORD, Redis, Servers, Signal, Topology, smallest_acl, wait_until};
 
 use crate::{
@@ -157,4 +157,28 @@ fn a_producer_leaves_a_primary_that_the_sentinels_have_replaced_while_it_still_t
         !servers.data[1].keys("*:h-data").is_empty()
     });
     assert_eq!(servers.data[0].info("errorstat_READONLY"), None);
+}
+
+#[test]
+fn a_producer_goes_back_to_a_server_that_it_found_dead_long_ago() {
+    let _turn = take_turn();
+    let mut servers = Servers::start(Topology::Cluster, false);
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let queue = runtime.block_on(Client::connect(&servers.url())).unwrap().queue("work").unwrap();
+    let enqueue = || runtime.block_on(queue.enqueue(NewJob::new("")));
+    let first = servers.primary(servers.shard_of(&tag_of("default")));
+
+    servers.data[first ^ 1].process().signal(Signal::STOP);
+    servers.data[first].kill();
+    assert!(matches!(enqueue(), Err(Error::Unreachable { .. })));
+    servers.data[first ^ 1].process().signal(Signal::CONT);
+    servers.wait_for_failover(first);
+    wait_until("the heir to take a job", || enqueue().is_ok());
+    servers.revive(first);
+    servers.wait_until_in_step();
+
+    servers.data[first].run(&["CLUSTER", "FAILOVER"]);
+    servers.wait_for_failover(first ^ 1);
+    wait_until("the heir to step down", || servers.data[first ^ 1].info("role").unwrap() == "slave");
+    enqueue().unwrap();
 }

@@ -48,7 +48,7 @@ pub(crate) struct Purge {
 
 #[derive(Args)]
 struct Filter {
-    /// Only those in this state [default for cancel: all that have not ended]
+    /// Only those in this state. `purge` needs one, and without one `cancel` takes all that have not ended
     #[arg(long)]
     state: Option<State>,
 

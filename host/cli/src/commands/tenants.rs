@@ -75,7 +75,7 @@ pub(crate) struct Change {
     #[arg(long, value_name = "DUR", value_parser = parse_duration)]
     max_timeout: Option<Duration>,
 
-    /// Jobs that are ready, delayed or claimed [at first: 1000000]
+    /// Jobs that are ready, delayed, waiting or claimed [at first: 1000000]
     #[arg(long, value_name = "N")]
     max_queued: Option<u64>,
 

@@ -12,7 +12,7 @@ use super::{
     Call, Durability,
     address::Address,
     fault::{explain, is_passing, silence},
-    node::Socket,
+    node::{Node, Socket},
     receipt::Receipts,
     topology::{Topology, slot_of},
 };
@@ -189,15 +189,15 @@ impl Connection {
                 // If nobody answers, the server that is known stays the best guess.
                 let _ = self.topology.look().await;
             }
+            let address = node.as_ref().map_or_else(|_| format!("{self:?}"), |node| node.address());
+            if !has_moved && !is_passing(&error) {
+                return Err(explain(&error, address));
+            }
             // In a Cluster, calls for other shards may be in line behind this one.
-            let away_for =
-                self.topology.known(slot).filter(|_| self.is_cluster()).map(|node| node.away_for());
-            let is_late = began.elapsed().max(away_for.unwrap_or_default()) > RESEND_FOR && !may_be_large;
-            if is_late || !(has_moved || is_passing(&error)) {
-                return Err(explain(
-                    &error,
-                    node.map_or_else(|_| format!("{self:?}"), |node| node.address()),
-                ));
+            let is_lasting = |node: Arc<Node>| node.address() == address && node.away_for() > RESEND_FOR;
+            let is_shard_down = self.is_cluster() && self.topology.known(slot).is_some_and(is_lasting);
+            if (is_shard_down || began.elapsed() > RESEND_FOR) && !may_be_large {
+                return Err(Error::Unreachable { address, reason: error.to_string() });
             }
             sleep(pause).await;
             pause = (pause * 2).min(Duration::from_millis(250));
