@@ -38,7 +38,7 @@ pub(crate) async fn time_daemon(site: &Site, queue: &Queue, jobs: u64) -> f64 {
 pub(crate) fn drain(component: &str, flags: &[&str], payload: &str, jobs: u64) -> f64 {
     let site = Site::with_shared_cache();
     site.ok(&[&["deploy", component, "--type", "field"], flags].concat());
-    site.ok(&["tenant", "set", "default", "--max-queued", "none", "--max-stored", "none"]);
+    site.ok(&["tenant", "set", "default", "--max-queued", "10000000", "--max-stored", "10GiB"]);
     let job = NewJob::new(Bytes::from(payload.to_owned()));
     site.with_client(async |client| {
         let queue = client.queue("field").unwrap();
