@@ -32,7 +32,10 @@ const RESERVE_FOR: Duration = Duration::from_secs(10);
 const HEARTBEAT: Duration = Duration::from_millis(250);
 /// For a longer wait on a rate, the watcher's next look comes soon enough.
 const MAX_RATE_WAIT: Duration = Duration::from_millis(1500);
+/// So many settlements are worth an exchange of their own, beside those under way.
 const FLOOD: usize = 200;
+/// Redis answers all that it has read in one go, so with fewer it would often be left with none.
+const MAX_EXCHANGES: usize = 4;
 const CUT_OFF_AFTER: Duration = Duration::from_millis(500);
 const RELOAD_BROKEN_AFTER: Duration = Duration::from_secs(30);
 
@@ -286,7 +289,7 @@ impl Lane {
     /// In a flood of quick jobs Redis can work on one exchange while the reply to another is read.
     fn may_exchange(&self) -> bool {
         let is_flood = self.cores > 1 && self.to_settle.len() >= FLOOD && self.reserves_until.is_none();
-        self.exchanges == 0 || (self.exchanges == 1 && is_flood)
+        self.exchanges == 0 || (self.exchanges < MAX_EXCHANGES && is_flood)
     }
 
     /// Reserves memory for as many jobs as it can, if it must. A lane that holds no job and gets none takes the
