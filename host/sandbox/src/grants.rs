@@ -55,8 +55,9 @@ impl Grants {
         self.secrets.values().map(String::as_str).chain(self.http.secret_values())
     }
 
+    /// In any spelling: a URL takes up to three bytes for one.
     pub(crate) fn longest_secret(&self) -> usize {
-        self.secret_values().map(str::len).max().unwrap_or(0)
+        3 * self.secret_values().map(str::len).max().unwrap_or(0)
     }
 
     /// Hides every secret in a guest's text. A server can echo even one that the guest was never given.
@@ -91,7 +92,8 @@ impl Grants {
 
     /// For bytes that were cut off, and so may end with the start of a secret.
     pub(crate) fn without_cut_secret<'a>(&self, bytes: &'a [u8]) -> &'a [u8] {
-        let starts = self.secret_values().flat_map(|it| (1..it.len()).map(|end| &it.as_bytes()[..end]));
+        let spellings = Vec::from_iter(self.secret_values().flat_map(spellings));
+        let starts = spellings.iter().flat_map(|it| (1..it.len()).map(|end| &it.as_bytes()[..end]));
         starts.filter_map(|start| bytes.strip_suffix(start)).min_by_key(|rest| rest.len()).unwrap_or(bytes)
     }
 }
@@ -115,5 +117,13 @@ mod tests {
             grants.redact("?k=a%2Bb%2Fc+d%3D%3D /a%2Bb%2Fc%20d%3D%3D".into()),
             "?k=[secret] /[secret]"
         );
+    }
+
+    #[test]
+    fn a_secret_that_is_cut_in_two_is_hidden_in_any_spelling() {
+        let grants = Grants { secrets: [("key".into(), "+/=".into())].into(), ..Grants::default() };
+        assert_eq!(grants.without_cut_secret(b"?k=%2B%2F%3"), b"?k=");
+        assert_eq!(grants.without_cut_secret(b"?k=+/"), b"?k=");
+        assert_eq!(grants.longest_secret(), "%2B%2F%3D".len());
     }
 }
