@@ -178,6 +178,39 @@ fn recordings_are_capped_count_towards_the_quota_and_expire() {
 }
 
 #[test]
+fn a_body_that_is_too_large_or_was_not_read_takes_no_room_and_is_said_to_be_missing() {
+    let site = Site::new();
+    let server = HttpMock::start(|request, _| ("200 OK", "x".repeat(request.path()[1..].parse().unwrap())));
+    let url = server.url();
+    site.deploy_puppet("risky", &["--record", "--allow-http", &url]);
+    let _daemon = site.serve(&[]);
+    let (id, _) = fail(&site, &format!("steps GET {url}/2000000; GET {url}/900000; abandon"));
+    assert!(export(&site, &id, &["--no-component"]).contains(&"x".repeat(900_000)));
+
+    let (id, _) = fail(&site, &format!("steps ignore-body {url}/5; abandon"));
+    let reads_it = export(&site, &id, &[]).replace("steps ignore-body", "steps GET");
+    assert_eq!(replay(&site, &reads_it, &[])["missing"], json!([format!("the body of GET {url}/5")]));
+}
+
+#[test]
+fn an_earlier_attempt_s_recording_does_not_pass_for_the_last_s() {
+    let site = Site::new();
+    site.deploy_puppet("risky", &["--record", "--max-attempts", "2", "--backoff", "1h"]);
+    site.set_secret("token", "sesame", &["--type", "risky"]).ok();
+    let _daemon = site.serve(&[]);
+    let id = site.enqueue("risky", "panic");
+    site.wait_for_state(&id, "delayed");
+    site.deploy_puppet("risky", &["--max-attempts", "2"]);
+    let delayed = site.redis().keys("*z-delayed").remove(0);
+    site.redis().run(&["ZADD", &delayed, "0", id.trim_start_matches("risky.")]);
+    site.ok(&["handler", "set", "risky"]);
+    site.wait_for_state(&id, "abandoned");
+
+    assert_eq!(site.json(&["export", &id, "-o", "bug.job"])["recorded"], false);
+    assert_contains(&export(&site, &id, &["--no-component"]), &["attempt = 2", r#"token = "[secret]""#]);
+}
+
+#[test]
 fn a_handler_for_all_tenants_is_not_theirs_to_export() {
     let site = Site::new();
     site.deploy_puppet("risky", &["--all-tenants", "--record"]);

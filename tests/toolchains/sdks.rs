@@ -131,6 +131,8 @@ fn the_rust_sdk_keeps_its_promises() {
         "error",
         &["invalid digit", &project.place_of("src/lib.rs", "line of the question")],
     );
+    let unreadable = project.attempt(r#"{"do": "count"}"#, &["--with-state", "seen=old"]);
+    assert_fails(&unreadable, "error", &["the state \"seen\" is not"]);
 }
 
 #[test]
@@ -153,6 +155,10 @@ fn the_python_sdk_keeps_its_promises() {
         &["the payload.lines[0] lacks count"],
     );
     assert_fails(&project.told("exit"), "exception", &["SystemExit: 3"]);
+    let reads =
+        |verb| project.attempt(&json!({ "do": verb }).to_string(), &["--with-state", r#"seen={"a":[1]}"#]);
+    assert_eq!(reads("abstract-hints")["result"], r#"{"a":[1]}"#);
+    assert_fails(&reads("unknown-hint"), "exception", &["TypeError", "complex"]);
     assert_eq!(project.told("own-file")["result"], "\"\"\"Does");
     let library = project.told("library");
     assert_eq!(

@@ -3,8 +3,10 @@
 import contextlib
 import random
 import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import NewType
 
 import jobcell
 import requests
@@ -60,6 +62,10 @@ def run(order: Order):
             jobcell.state.set("seen", [jobcell.state.get("seen", str), jobcell.config.get("colour")])
             jobcell.state.add("count", 2)
             jobcell.enqueue(jobcell.context.job_type(), {"do": "nothing"}, delay=3)
+        case "abstract-hints":
+            return jobcell.state.get("seen", Mapping[str, Sequence[NewType("Count", int)]])
+        case "unknown-hint":
+            return jobcell.state.get("seen", complex)
         case "options":
             jobcell.progress(50.5, "half")
             keys = {"debounce": "d", "idempotency_key": "i", "order_key": "o", "priority": "high", "join_batch": True}

@@ -36,6 +36,7 @@ fn run(Json(order): Json<Order>) -> Result<Vec<u8>> {
             state::add("count", 2);
             Child::new(&context::job_type(), r#"{"do":"nothing"}"#)?.delay(Duration::from_secs(3)).enqueue();
         }
+        "count" => return Json(state::get::<Json<u32>>("seen")?.map(|count| count.0)).into_bytes(),
         "options" => {
             jobcell_sdk::progress(50, "half");
             let child = Child::new("next", ())?

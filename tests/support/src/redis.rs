@@ -50,6 +50,15 @@ impl Redis {
         Self::start_from("", settings.iter().map(|&it| it.to_owned()).chain(users.concat()).collect())
     }
 
+    /// Starts a Sentinel that knows no other, and calls `primary` `main` as of that epoch.
+    pub fn start_lone_sentinel(primary: &Self, epoch: u32) -> Self {
+        let config = format!(
+            "sentinel monitor main 127.0.0.1 {} 2\nsentinel config-epoch main {epoch}\n",
+            primary.port
+        );
+        Self::start_from(&config, vec!["--sentinel".into()])
+    }
+
     pub(crate) fn start_from(config_file: &str, settings: Vec<String>) -> Self {
         let directory = TempDir::new().expect("a temporary directory");
         let (process, port) = wait_for("Redis to get a port", || {

@@ -94,3 +94,19 @@ async fn no_error_shows_the_password() {
     }
     assert!(!texts.concat().contains("sesame"), "{texts:?}");
 }
+
+#[tokio::test]
+async fn a_sentinel_that_has_missed_a_failover_is_not_believed() {
+    let (former, primary) = (Redis::start(), Redis::start());
+    let (stale, mut current) =
+        (Redis::start_lone_sentinel(&former, 1), Redis::start_lone_sentinel(&primary, 2));
+    let url = format!("redis+sentinel://127.0.0.1:{},127.0.0.1:{}/main", stale.port(), current.port());
+    let queue = Client::connect(&url).await.unwrap().queue("work").unwrap();
+    queue.enqueue(NewJob::new("")).await.unwrap();
+
+    // A broken connection has the client ask again.
+    current.kill();
+    primary.run(&["CLIENT", "KILL", "TYPE", "normal"]);
+    queue.enqueue(NewJob::new("")).await.unwrap();
+    assert_eq!((queue.counts().await.unwrap().ready, former.keys("*")), (2, Vec::new()));
+}

@@ -5,7 +5,9 @@ use std::time::Duration;
 use bytes::Bytes;
 use bytesize::ByteSize;
 use jiff::Timestamp;
-use jobcell_queue::{Cause, ClaimRequest, Digest, Error, Handler, NewJob, Root, Scope, Settlement, State};
+use jobcell_queue::{
+    Cause, ClaimRequest, Digest, Effects, Error, Handler, NewJob, Root, Scope, Settlement, State,
+};
 
 use crate::fixture::{DAY, Fixture, MINUTE, trap};
 
@@ -230,4 +232,24 @@ async fn more_jobs_than_one_call_takes_are_given_back_in_their_order() {
         Vec::from_iter(claim_all().await.into_iter().map(|claim| claim.settle(Settlement::GiveBack)));
     fixture.queue.settle(&settled, &fixture.policy).await.unwrap();
     assert!(claim_all().await.iter().map(|claim| &claim.id).eq(ids.iter().map(|job| &job.id)));
+}
+
+#[tokio::test]
+async fn jobs_that_end_in_one_call_each_leave_room_for_a_child() {
+    let fixture = Fixture::new().await;
+    fixture.queue.enqueue_many([NewJob::new(""), NewJob::new("")]).await.unwrap();
+    let tenant = fixture.client.tenant("default").unwrap();
+    let fill = |settings: &mut jobcell_queue::TenantSettings| {
+        settings.max_queued = Some(2);
+        Ok::<_, Error>(())
+    };
+    tenant.change(fill).await.unwrap();
+
+    let mut effects = Box::<Effects>::default();
+    effects.children.push(("work".parse().unwrap(), NewJob::new("child")));
+    let commit = Settlement::Commit { result: Bytes::new(), effects, retry_delay: None };
+    let settled = Vec::from_iter(fixture.claim(2).await.into_iter().map(|job| job.settle(commit.clone())));
+    fixture.queue.settle(&settled, &fixture.policy).await.unwrap();
+    let counts = fixture.queue.counts().await.unwrap();
+    assert_eq!((counts.done, counts.ready, counts.abandoned), (2, 2, 0));
 }

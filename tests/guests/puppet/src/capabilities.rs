@@ -58,6 +58,11 @@ pub(crate) fn run_steps(steps: &str) -> Result<String, Failure> {
             "GET" | "POST" | "TRACE" => {
                 given.push(fetch(verb, first, second).map_err(|error| Failure::Retry(format!("{error:#}")))?)
             }
+            "ignore-body" => {
+                let request = Request::get(first).body(()).unwrap();
+                given
+                    .push(wstd::runtime::block_on(Client::new().send(request)).unwrap().status().to_string());
+            }
             "sleep-and-GET" | "spin-and-GET" => {
                 let (began, pause) =
                     (std::time::Instant::now(), std::time::Duration::from_millis(number as u64));
