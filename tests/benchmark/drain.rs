@@ -38,15 +38,14 @@ pub(crate) async fn time_daemon(site: &Site, queue: &Queue, jobs: u64) -> f64 {
 pub(crate) fn drain(component: &str, flags: &[&str], payload: &str, jobs: u64) -> f64 {
     let site = Site::with_shared_cache();
     site.ok(&[&["deploy", component, "--type", "field"], flags].concat());
-    site.ok(&["tenant", "set", "default", "--max-queued", "10000000", "--max-stored", "10GiB"]);
     let job = NewJob::new(Bytes::from(payload.to_owned()));
-    site.with_client(async |client| {
+    let rate = site.with_client(async |client| {
         let queue = client.queue("field").unwrap();
-        queue.enqueue_many((1..jobs).map(|_| job.clone())).await.unwrap();
-        let last = queue.enqueue(job.awaited()).await.unwrap().id;
-
-        let rate = time_daemon(&site, &queue, jobs).await;
-        assert_eq!(queue.job(&last).await.unwrap().unwrap().result.unwrap(), RESULT);
-        rate
-    })
+        queue.enqueue_many((0..jobs).map(|_| job.clone())).await.unwrap();
+        time_daemon(&site, &queue, jobs).await
+    });
+    // Apart from the backlog, because a job that is awaited is no plain one.
+    let _daemon = site.start(&["serve"]);
+    assert_eq!(site.ok(&["enqueue", "field", payload, "--wait"]), RESULT);
+    rate
 }

@@ -34,7 +34,7 @@ fn holdings(daemon: &Running) -> [u64; 3] {
 
 pub(crate) fn measure() -> bool {
     let (site, component) = (Site::new(), fs::read(puppet()).unwrap());
-    let daemon = site.serve(&["--log-level", "error"]);
+    let daemon = site.start(&["serve", "--log-level", "error"]);
     let flags = "--timeout 50ms --max-attempts 1 --allow-state --keep-results-for 1s --keep-abandoned-for 1s";
     let mut held = Vec::new();
     let work = |deploy: u32| {
