@@ -161,6 +161,7 @@ fn a_producer_needs_only_http() {
         ("GET /v1/queues/work/jobs?state=done&cursor=x", "", 400, "not a valid cursor"),
         ("GET /v2", "", 404, "no route"),
         ("PATCH /v1/queues", "", 405, "no route"),
+        ("POST /metrics", "", 405, "no route"),
     ] {
         let (found, problem) = call(request, body.as_bytes());
         assert_eq!((found, &problem["status"]), (status, &json!(status)), "{request}");

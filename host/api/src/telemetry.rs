@@ -21,7 +21,12 @@ use prometheus_client::{
 };
 use tokio::time::timeout;
 
-use crate::{Api, caller::Caller, problem::Problem, routes::COUNTED_AT_ONCE};
+use crate::{
+    Api,
+    caller::Caller,
+    problem::Problem,
+    routes::{COUNTED_AT_ONCE, wrong_method},
+};
 
 /// Prometheus gives up after 10 s.
 const COUNTING_TIME: Duration = Duration::from_secs(3);
@@ -54,6 +59,7 @@ pub(crate) fn router(api: Api, health: Health) -> Router {
         .route("/healthz", get("alive\n"))
         .route("/readyz", get(readiness))
         .route("/metrics", get(metrics))
+        .method_not_allowed_fallback(wrong_method)
         .with_state(api)
 }
 

@@ -87,10 +87,12 @@ pub(crate) fn v1(api: Api) -> Router {
     router
         .route("/openapi.json", get(async || Json(openapi::complete(document))))
         .fallback(async |method, uri| no_route(StatusCode::NOT_FOUND, &method, &uri))
-        .method_not_allowed_fallback(async |method, uri| {
-            no_route(StatusCode::METHOD_NOT_ALLOWED, &method, &uri)
-        })
+        .method_not_allowed_fallback(wrong_method)
         .with_state(api)
+}
+
+pub(crate) async fn wrong_method(method: Method, uri: Uri) -> Problem {
+    no_route(StatusCode::METHOD_NOT_ALLOWED, &method, &uri)
 }
 
 fn no_route(status: StatusCode, method: &Method, uri: &Uri) -> Problem {
