@@ -1,9 +1,9 @@
 //! The sockets to one server.
 
-use std::time::Duration;
+use std::{io, time::Duration};
 
 use redis::{
-    AsyncConnectionConfig, RedisError, RedisResult,
+    AsyncConnectionConfig, InfoDict, RedisError, RedisResult,
     aio::{MultiplexedConnection, PubSub},
 };
 use tokio::{
@@ -26,6 +26,7 @@ pub(super) enum Socket {
 
 pub(super) struct Node {
     client: redis::Client,
+    must_be_primary: bool,
     shared: Mutex<Shared>,
     spare: parking_lot::Mutex<Vec<MultiplexedConnection>>,
     own_sockets: Semaphore,
@@ -44,7 +45,13 @@ struct Shared {
 impl Node {
     pub(super) fn new(client: redis::Client) -> Self {
         let (shared, spare, away_since) = Default::default();
-        Self { client, shared, spare, own_sockets: Semaphore::new(MAX_OWN_SOCKETS), away_since }
+        let own_sockets = Semaphore::new(MAX_OWN_SOCKETS);
+        Self { client, must_be_primary: false, shared, spare, own_sockets, away_since }
+    }
+
+    /// A former primary can be back as a replica that is stale or empty, and would run a script up to its first write.
+    pub(super) fn only_as_primary(self) -> Self {
+        Self { must_be_primary: true, ..self }
     }
 
     pub(super) fn address(&self) -> String {
@@ -128,7 +135,10 @@ impl Node {
         let config = AsyncConnectionConfig::new()
             .set_connection_timeout(Some(CONNECT_TIMEOUT))
             .set_response_timeout(None);
-        let connected = self.client.get_multiplexed_async_connection_with_config(&config).await;
+        let mut connected = self.client.get_multiplexed_async_connection_with_config(&config).await;
+        if let (Ok(socket), true) = (&mut connected, self.must_be_primary) {
+            connected = check_is_primary(socket).await.and(connected);
+        }
         let since = &mut *self.away_since.lock();
         *since = since.or(Some(Instant::now())).filter(|_| connected.is_err());
         connected
@@ -140,5 +150,15 @@ impl Node {
             shared.socket = None;
             self.spare.lock().clear();
         }
+    }
+}
+
+async fn check_is_primary(socket: &mut MultiplexedConnection) -> RedisResult<()> {
+    let question = redis::cmd("INFO").arg("replication").take();
+    let info: InfoDict =
+        timeout(CONNECT_TIMEOUT, question.query_async(socket)).await.map_err(|_| silence())??;
+    match info.get::<String>("role").as_deref() {
+        Some("master") => Ok(()),
+        _ => Err(io::Error::other("the Sentinels name it as the primary, but it is a replica").into()),
     }
 }

@@ -191,7 +191,9 @@ impl Topology {
 
     fn node(&self, endpoint: Endpoint) -> RedisResult<Arc<Node>> {
         let client = redis::Client::open(address::at(&self.address.first, endpoint.clone()))?;
-        Ok(self.nodes.lock().entry(endpoint).or_insert_with(|| Arc::new(Node::new(client))).clone())
+        // A Cluster's replicas redirect by themselves.
+        let new = || if self.is_cluster() { Node::new(client) } else { Node::new(client).only_as_primary() };
+        Ok(self.nodes.lock().entry(endpoint).or_insert_with(|| Arc::new(new())).clone())
     }
 }
 

@@ -110,3 +110,15 @@ async fn a_sentinel_that_has_missed_a_failover_is_not_believed() {
     queue.enqueue(NewJob::new("")).await.unwrap();
     assert_eq!((queue.counts().await.unwrap().ready, former.keys("*")), (2, Vec::new()));
 }
+
+#[tokio::test]
+async fn a_former_primary_that_is_back_as_an_empty_replica_is_not_asked() {
+    let (former, mute_primary) = (Redis::start(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let sentinel = Redis::start_lone_sentinel(&former, 1);
+    let url = format!("redis+sentinel://127.0.0.1:{}/main", sentinel.port());
+    Client::connect(&url).await.unwrap();
+
+    former.run(&["REPLICAOF", "127.0.0.1", &mute_primary.local_addr().unwrap().port().to_string()]);
+    let refusal = Client::connect(&url).await.err().unwrap();
+    assert!(matches!(&refusal, Error::Unreachable { reason, .. } if reason.contains("replica")), "{refusal}");
+}
