@@ -1,6 +1,6 @@
 //! What a handler has been allowed. By default it is nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -60,31 +60,20 @@ impl Grants {
         3 * self.secret_values().map(str::len).max().unwrap_or(0)
     }
 
+    /// Each once: most secrets are spelled alike everywhere.
+    fn secret_spellings(&self) -> BTreeSet<String> {
+        self.secret_values().flat_map(spellings).collect()
+    }
+
     /// Hides every secret in a guest's text. A server can echo even one that the guest was never given.
     pub(crate) fn redact(&self, text: String) -> String {
-        // All are found before any is replaced: secrets may overlap, or occur in the replacement.
-        let mut is_secret = Vec::new();
-        for spelling in self.secret_values().filter(|_| !text.is_empty()).flat_map(spellings) {
-            for (start, _) in text.match_indices(&spelling) {
-                is_secret.resize(text.len(), false);
-                is_secret[start..start + spelling.len()].fill(true);
-            }
-        }
-        if is_secret.is_empty() {
-            return text;
-        }
-        let mut end = 0;
-        let runs = is_secret.chunk_by(PartialEq::eq).map(|run| {
-            end += run.len();
-            if run[0] { HIDDEN } else { &text[end - run.len()..end] }
-        });
-        runs.collect()
+        if text.is_empty() { text } else { hide(text, &self.secret_spellings()) }
     }
 
     pub(crate) fn redact_bytes(&self, bytes: &[u8]) -> Vec<u8> {
-        let mut hidden = Vec::with_capacity(bytes.len());
+        let (mut hidden, spellings) = (Vec::with_capacity(bytes.len()), self.secret_spellings());
         for chunk in bytes.utf8_chunks() {
-            hidden.extend(self.redact(chunk.valid().into()).as_bytes());
+            hidden.extend(hide(chunk.valid().into(), &spellings).as_bytes());
             hidden.extend(chunk.invalid());
         }
         hidden
@@ -92,10 +81,28 @@ impl Grants {
 
     /// For bytes that were cut off, and so may end with the start of a secret.
     pub(crate) fn without_cut_secret<'a>(&self, bytes: &'a [u8]) -> &'a [u8] {
-        let spellings = Vec::from_iter(self.secret_values().flat_map(spellings));
+        let spellings = self.secret_spellings();
         let starts = spellings.iter().flat_map(|it| (1..it.len()).map(|end| &it.as_bytes()[..end]));
         starts.filter_map(|start| bytes.strip_suffix(start)).min_by_key(|rest| rest.len()).unwrap_or(bytes)
     }
+}
+
+fn hide(text: String, spellings: &BTreeSet<String>) -> String {
+    // All are found before any is replaced: secrets may overlap, or occur in the replacement.
+    let mut is_secret = Vec::new();
+    for (start, secret) in spellings.iter().flat_map(|spelling| text.match_indices(spelling)) {
+        is_secret.resize(text.len(), false);
+        is_secret[start..start + secret.len()].fill(true);
+    }
+    if is_secret.is_empty() {
+        return text;
+    }
+    let mut end = 0;
+    let runs = is_secret.chunk_by(PartialEq::eq).map(|run| {
+        end += run.len();
+        if run[0] { HIDDEN } else { &text[end - run.len()..end] }
+    });
+    runs.collect()
 }
 
 #[cfg(test)]
