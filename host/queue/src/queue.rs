@@ -218,14 +218,13 @@ impl Queue {
         request: &ClaimRequest,
         policy: &Policy,
     ) -> Result<Exchanged> {
-        let is_given_back = |job: &&Settled| matches!(job.settlement, Settlement::GiveBack);
-        let is_one_chunk = take_chunk(settled.iter(), |job| job.size()).count() == settled.len();
-        if is_one_chunk || !settled.iter().any(|job| is_given_back(&job)) {
+        let is_given_back = |job: &Settled| matches!(job.settlement, Settlement::GiveBack);
+        let is_one_chunk = || take_chunk(settled.iter(), |job| job.size()).count() == settled.len();
+        if !settled.iter().any(is_given_back) || is_one_chunk() {
             return self.exchange_in_chunks(settled, request, policy).await;
         }
         // Each call puts those that it gives back first in line, so the last must go first.
-        let (given_back, others): (Vec<_>, Vec<_>) =
-            settled.iter().cloned().partition(|job| is_given_back(&job));
+        let (given_back, others): (Vec<_>, Vec<_>) = settled.iter().cloned().partition(is_given_back);
         let (mut lost, no_claim) = (Vec::new(), ClaimRequest::new(0, Duration::ZERO));
         for chunk in given_back.rchunks(CHUNK_JOBS) {
             lost.extend(self.backend.exchange(chunk, &no_claim, policy).await?.lost);
