@@ -137,7 +137,7 @@ impl Run {
         self.logged.extend(self.daemons[number].log().lines().filter(is_wrong).map(Into::into));
     }
 
-    /// Jobs that only succeed are settled in bulk, and with two calls at once, which the producers' never are.
+    /// Jobs that only succeed are settled in bulk, and with several calls at once, which the producers' never are.
     pub(crate) fn flood(&mut self) {
         let queue = self.client.tenant(TENANTS[0]).unwrap().queue("plain").unwrap();
         self.runtime.block_on(queue.enqueue_many((0..FLOOD).map(|_| NewJob::new("")))).unwrap();

@@ -102,7 +102,7 @@ def _typed(value: Any, kind: Any, where: str) -> Any:
         return _record(value, kind, where)
     elif type(value) is kind or (kind is float and type(value) is int):
         return value
-    elif isinstance(kind, type) and issubclass(kind, enum.Enum | date | Decimal | UUID):
+    elif _is_parsed(kind):
         parse: Any = getattr(kind, "fromisoformat", kind)
         try:
             return parse(value if issubclass(kind, enum.Enum) else str(value))
@@ -114,8 +114,11 @@ def _typed(value: Any, kind: Any, where: str) -> Any:
 def _is_known(origin: Any, arguments: tuple[Any, ...]) -> bool:
     if origin is dict:
         return not arguments or arguments[0] in (str, Any)
-    is_parsed = isinstance(origin, type) and issubclass(origin, enum.Enum | date | Decimal | UUID)
-    return origin in _PLAIN or is_parsed or dataclasses.is_dataclass(origin) or typing.is_typeddict(origin)
+    return origin in _PLAIN or _is_parsed(origin) or dataclasses.is_dataclass(origin) or typing.is_typeddict(origin)
+
+
+def _is_parsed(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, enum.Enum | date | Decimal | UUID)
 
 
 def _first_that_fits(value: Any, kinds: tuple[Any, ...], where: str) -> Any:

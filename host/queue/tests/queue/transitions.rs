@@ -223,8 +223,7 @@ async fn more_jobs_than_one_call_takes_are_given_back_in_their_order() {
     let claim_all = async || {
         let mut claims = Vec::new();
         for _ in 0..3 {
-            claims
-                .extend(fixture.queue.claim(&ClaimRequest::new(500, MINUTE), &fixture.policy).await.unwrap());
+            claims.extend(fixture.claim(500).await);
         }
         claims
     };
