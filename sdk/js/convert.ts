@@ -36,6 +36,11 @@ export function milliseconds(delay: number): bigint {
   return BigInt(Math.ceil(Math.min(delay, Number.MAX_SAFE_INTEGER)));
 }
 
+export function unixMs(time: Date): bigint {
+  if (!(time instanceof Date) || Number.isNaN(time.getTime())) throw new TypeError(`a time must be a valid Date; got ${String(time)}`);
+  return BigInt(Math.max(time.getTime(), 0));
+}
+
 export function checkedText(value: string, what: string): string {
   if (typeof value !== "string") throw new TypeError(`${what} must be a string, not ${typeof value}`);
   return value;

@@ -7,6 +7,12 @@ declare module "jobcell:job/context@1.2.0" {
   export function attempt(): number;
   export function maxAttempts(): number;
   export function timeLeftMs(): bigint;
+  export function enqueuedAtMs(): bigint | undefined;
+  export function key(kind: "order" | "dedup" | "debounce" | "idempotency" | "root"): string | undefined;
+  export function parent(): string | undefined;
+  export function batch(): string | undefined;
+  export function schedule(): string | undefined;
+  export function tickMs(): bigint | undefined;
 }
 
 declare module "jobcell:job/config@1.2.0" {
@@ -20,6 +26,8 @@ declare module "jobcell:job/state@1.2.0" {
   function remove(key: string): void;
   export { remove as delete };
   export function add(key: string, amount: bigint): void;
+  export function expire(key: string, afterMs: bigint): void;
+  export function scan(prefix: string, after: string | undefined): [string, Uint8Array][];
 }
 
 declare module "jobcell:job/children@1.2.0" {
@@ -35,8 +43,27 @@ declare module "jobcell:job/children@1.2.0" {
     setFollowUp(jobType: string, data: string | undefined): void;
     joinBatch(): void;
     addFile(name: string, path: string): void;
+    setAtMs(atMs: bigint): void;
+    setBatch(id: string): void;
   }
-  export function enqueue(job: Child): void;
+  export function enqueueWithId(job: Child): string;
+}
+
+declare module "jobcell:job/batches@1.2.0" {
+  export interface JobResult {
+    id: string;
+    value: Uint8Array | undefined;
+  }
+  export interface JobFailure {
+    id: string;
+    state: "abandoned" | "cancelled" | "expired" | "superseded";
+    cause: string | undefined;
+    message: string | undefined;
+  }
+  export function create(followUp: string | undefined, onSuccess: string | undefined, data: string | undefined): string;
+  export function seal(id: string): void;
+  export function results(after: string | undefined): JobResult[];
+  export function failures(after: string | undefined): JobFailure[];
 }
 
 declare module "jobcell:job/progress@1.2.0" {

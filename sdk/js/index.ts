@@ -4,6 +4,7 @@
 
 /// <reference path="./host.d.ts" />
 
+export { type Batch, batch, type BatchOptions, type JobFailure } from "./batch.ts";
 export { enqueue, type ChildOptions } from "./children.ts";
 export { bytes, json, text, type Reader } from "./convert.ts";
 export { Abandon, Retry, Snooze } from "./errors.ts";

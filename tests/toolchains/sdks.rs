@@ -3,13 +3,16 @@
 use std::{fs, io::Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use jobcell_test_support::{HttpMock, repository};
+use jiff::Timestamp;
+use jobcell_test_support::{HttpMock, repository, wait_for, wait_until};
 use serde_json::{Value, json};
 
 use crate::{
     project::Project,
     site::{Site, assert_contains},
 };
+
+const HOUR_MS: i64 = 3_600_000;
 
 fn puppet(language: &str, file: &str) -> Project {
     let project = Project::new(Site::new(), language);
@@ -121,6 +124,124 @@ fn keeps_the_common_promises(project: &Project, file: &str, crash: &str) {
 fn checks_what_its_types_cannot(project: &Project) {
     assert_fails(&project.told("unwritable"), "exception", &["TypeError", "JSON"]);
     assert_fails(&project.told("negative-delay"), "exception", &["not negative"]);
+    assert_fails(&project.told("time-and-delay"), "exception", &["`at`", "not both"]);
+    assert_fails(&project.told("bad-time"), "exception", &["a time must"]);
+}
+
+fn keeps_its_promises_in_a_daemon(project: &Project) {
+    let site = &project.site;
+    for name in ["shared_token", "private"] {
+        site.set_secret(name, "hush-hush", &[]).ok();
+    }
+    project.run(&["deploy", "--allow-secrets", "shared_"]).ok();
+    let _daemon = site.serve(&[]);
+    assert_eq!(ask(site, &json!({ "do": "secrets" })), json!([9, null]));
+    knows_its_job(site);
+    expires_and_scans_state(site);
+    makes_and_reads_batches(site);
+    puts_a_child_in_a_batch_for_a_set_time(site);
+}
+
+/// Waits until the command succeeds with that field not null, because a job's effects can come after its result.
+fn shown_with(site: &Site, arguments: &[&str], field: &str) -> Value {
+    wait_for(&format!("{arguments:?} to have {field}"), || {
+        let shown = serde_json::from_slice::<Value>(&site.run(&[arguments, &["--json"]].concat()).stdout);
+        shown.ok().filter(|shown| !shown[field].is_null())
+    })
+}
+
+/// For a job that returns JSON.
+#[track_caller]
+fn result_of(site: &Site, id: &str) -> Value {
+    let job = shown_with(site, &["job", id], "finished_at");
+    assert_eq!(job["state"], "done", "{job}");
+    serde_json::from_str(job["result"].as_str().unwrap()).unwrap()
+}
+
+#[track_caller]
+fn ask(site: &Site, payload: &Value) -> Value {
+    result_of(site, &site.enqueue("greet", &payload.to_string()))
+}
+
+#[track_caller]
+fn unix_ms(time: &Value) -> i64 {
+    time.as_str().unwrap().parse::<Timestamp>().unwrap().as_millisecond()
+}
+
+/// The puppet answers with when it was enqueued, its tick, its schedule, parent and batch, and its keys.
+fn knows_its_job(site: &Site) {
+    let payload = r#"{"do": "context"}"#;
+    let keys = ["--order-key", "o", "--dedup", "d", "--idempotency-key", "i", "--root", "r"];
+    let id = site.enqueue_with("greet", payload, &keys);
+    assert_eq!(
+        result_of(site, &id),
+        json!([unix_ms(&site.job(&id)["enqueued_at"]), null, [null, null, null], ["o", "d", null, "i", "r"]])
+    );
+    let id = site.enqueue_with("greet", payload, &["--debounce", "b", "--delay", "1ms"]);
+    assert_eq!(result_of(site, &id)[3], json!([null, null, "b", null, null]));
+
+    let tick = "2026-01-01T00:00:00Z";
+    site.ok(&["schedule", "set", "yearly", "--type", "greet", "--cron", "@yearly", "--payload", payload]);
+    let scheduled = result_of(site, site.ok(&["schedule", "run", "yearly", "--tick", tick]).trim());
+    assert_eq!(scheduled[1], unix_ms(&json!(tick)));
+    assert_eq!(scheduled[2], json!(["yearly", null, null]));
+}
+
+fn expires_and_scans_state(site: &Site) {
+    site.ok(&["enqueue", "greet", r#"{"do": "expire"}"#, "--wait"]);
+    let now_ms = Timestamp::now().as_millisecond();
+    let minutes_left = |entry: &Value| {
+        let time = Some(&entry["expires_at"]).filter(|time| !time.is_null());
+        time.map(|time| (unix_ms(time) - now_ms + 30_000) / 60_000)
+    };
+    let listed = site.json_lines(&["state", "list", "a/"]);
+    assert_eq!(
+        Value::from_iter(listed.iter().map(|entry| json!([entry["key"], minutes_left(entry)]))),
+        json!([["a/1", 60], ["a/2", 60], ["a/3", 60], ["a/4", null]])
+    );
+
+    // It deletes the keys as it scans them.
+    assert_eq!(
+        ask(site, &json!({ "do": "scan" })),
+        json!([[["a/3", "3"], ["a/4", "3"]], [["a/1", 1], ["a/2", 2], ["a/3", 3], ["a/4", 3]]])
+    );
+    assert!(site.json_lines(&["state", "list", "a/"]).is_empty());
+    assert_eq!(site.ok(&["state", "get", "b/1"]), "3");
+}
+
+/// As a follow-up, the puppet answers with its data, the batch's results and the batch's failures.
+fn makes_and_reads_batches(site: &Site) {
+    let fan_out = |verbs: &[&str]| {
+        let parent = site.enqueue("greet", &json!({ "do": "fan-out", "children": verbs }).to_string());
+        let (batch, children): (String, Vec<String>) =
+            serde_json::from_value(result_of(site, &parent)).unwrap();
+        (parent, shown_with(site, &["batch", "show", &batch], "finished_at"), children)
+    };
+
+    let (parent, batch, children) = fan_out(&["context", "text", "nothing", "abandon"]);
+    assert_eq!(json!([batch["total"], batch["succeeded"], batch["failed"]]), json!([4, 3, 1]));
+    assert_eq!(result_of(site, &children[0])[2], json!([null, parent, batch["id"]]));
+    let mut results = [(&children[0], site.job(&children[0])["result"].clone()), (&children[1], json!("é"))];
+    results.sort_by_key(|(id, _)| *id);
+    assert_eq!(
+        result_of(site, batch["follow_up"].as_str().unwrap()),
+        json!([[7], results, [[children[3], "abandoned", "rejected", "never"]]])
+    );
+
+    let (_, batch, children) = fan_out(&["text"]);
+    assert_eq!(
+        result_of(site, batch["on_success"].as_str().unwrap()),
+        json!([[7], [[children[0], "é"]], []])
+    );
+}
+
+fn puts_a_child_in_a_batch_for_a_set_time(site: &Site) {
+    let batch = site.ok(&["batch", "create"]).trim().to_owned();
+    let at_ms = Timestamp::now().as_millisecond() + HOUR_MS;
+    let ids = ask(site, &json!({ "do": "join", "batch": batch, "at_ms": at_ms }));
+    let child = shown_with(site, &["job", ids[0].as_str().unwrap()], "due_at");
+    assert_eq!((unix_ms(&child["due_at"]), &child["batch"]), (at_ms, &json!(batch)));
+    wait_until("the batch to be sealed", || site.json(&["batch", "show", &batch])["sealed"] == true);
 }
 
 /// A case in which the handler is to return the inflated body of a reply.
@@ -145,6 +266,7 @@ fn the_rust_sdk_keeps_its_promises() {
     );
     let unreadable = project.attempt(r#"{"do": "count"}"#, &["--with-state", "seen=old"]);
     assert_fails(&unreadable, "error", &["the state \"seen\" is not"]);
+    keeps_its_promises_in_a_daemon(&project);
 }
 
 #[test]
@@ -196,6 +318,7 @@ fn the_python_sdk_keeps_its_promises() {
         assert_eq!(report["result"], result, "{report}");
     }
     project.passes(&gzipped("requests", r#"["inflated", null]"#));
+    keeps_its_promises_in_a_daemon(&project);
 }
 
 #[test]
@@ -220,6 +343,7 @@ fn the_javascript_sdk_keeps_its_promises() {
     let server = server();
     assert_eq!(project.told_to_call("fetch", &server.url())["result"], "got ");
     project.passes(&gzipped("fetch", "inflated"));
+    keeps_its_promises_in_a_daemon(&project);
 
     project.run(&["deploy", "--reuse", "--allow-files=false"]).ok();
     let _daemon = project.site.serve(&[]);

@@ -5,7 +5,7 @@ def shout(text: str) -> str:
     return text.upper()
 """
 
-from . import config, context, http, mail, sql, state
+from . import batch, config, context, http, mail, sql, state
 from ._children import enqueue
 from ._errors import Abandon, Retry, Snooze
 from ._handler import handler
@@ -15,6 +15,7 @@ __all__ = [
     "Abandon",
     "Retry",
     "Snooze",
+    "batch",
     "config",
     "context",
     "enqueue",

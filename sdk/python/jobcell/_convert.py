@@ -4,7 +4,7 @@ import dataclasses
 import enum
 import json
 import math
-from datetime import date, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 from uuid import UUID
@@ -14,6 +14,8 @@ from ._typed import Mismatch, NeedsDigits, Number, typed
 Delay = float | timedelta
 _T = TypeVar("_T")
 _LONGEST_MS = 2**63
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
 
 
 def checked(value: _T, kind: type, what: str) -> _T:
@@ -29,6 +31,17 @@ def milliseconds(delay: Delay) -> int:
     if not isinstance(seconds, int | float) or not seconds >= 0:
         raise ValueError(f"a delay must be seconds or a timedelta, and not negative; got {delay!r}")
     return math.ceil(min(round(seconds * 1000, 6), _LONGEST_MS))
+
+
+def to_unix_ms(when: datetime) -> int:
+    """Rounds up, so that nothing happens early."""
+    if checked(when, datetime, "a time").utcoffset() is None:
+        raise ValueError(f"a time must have a time zone, as `datetime.now(UTC)` has; got {when}")
+    return max(-((_EPOCH - when) // _MILLISECOND), 0)
+
+
+def from_unix_ms(unix_ms: int | None) -> datetime | None:
+    return None if unix_ms is None else _EPOCH + unix_ms * _MILLISECOND
 
 
 def to_bytes(value: object) -> bytes:

@@ -1,10 +1,12 @@
 """The tenant's key-value state, with `allow_state`. Writes take effect when the job is done, or not at all."""
 
+from collections.abc import Iterator
 from typing import TypeVar, overload
 
 from wit_world.imports import state as _host
 
-from ._convert import checked, from_bytes, to_bytes
+from ._convert import Delay, checked, from_bytes, milliseconds, to_bytes
+from ._pages import paged
 
 _T = TypeVar("_T")
 
@@ -19,9 +21,26 @@ def get(key: str, kind: type = bytes) -> object:
     return None if value is None else from_bytes(value, kind, f"the state {key!r}")
 
 
-def set(key: str, value: object) -> None:
-    """Stores a value, converted as a result is."""
+@overload
+def scan(prefix: str = "", *, after: str | None = None) -> Iterator[tuple[str, bytes]]: ...
+@overload
+def scan(prefix: str, kind: type[_T], *, after: str | None = None) -> Iterator[tuple[str, _T]]: ...
+@overload
+def scan(*, kind: type[_T], after: str | None = None) -> Iterator[tuple[str, _T]]: ...
+def scan(prefix: str = "", kind: type = bytes, *, after: str | None = None) -> Iterator[tuple[str, object]]:
+    """The keys that begin with `prefix` and come after `after`, in order, with their values. Each counts as read."""
+    checked(prefix, str, "a prefix")
+    first = None if after is None else checked(after, str, "a key")
+    entries = paged(lambda last: _host.scan(prefix, last), lambda entry: entry[0], first)
+    return ((key, from_bytes(value, kind, f"the state {key!r}")) for key, value in entries)
+
+
+def set(key: str, value: object, *, expires_in: Delay | None = None) -> None:
+    """Stores a value, converted as a result is. Without `expires_in`, it is kept until it is deleted."""
+    after_ms = None if expires_in is None else milliseconds(expires_in)
     _host.set(checked(key, str, "a key"), to_bytes(value))
+    if after_ms is not None:
+        _host.expire(key, after_ms)
 
 
 def delete(key: str) -> None:
@@ -29,8 +48,16 @@ def delete(key: str) -> None:
     _host.delete(checked(key, str, "a key"))
 
 
-def add(key: str, amount: int = 1) -> None:
+def add(key: str, amount: int = 1, *, expires_in: Delay | None = None) -> None:
     """Adds to a counter. It reads nothing, so it never conflicts."""
     if abs(checked(amount, int, "an amount")) >= 2**53:
         raise OverflowError("a counter stays below 2**53")
+    after_ms = None if expires_in is None else milliseconds(expires_in)
     _host.add(checked(key, str, "a key"), amount)
+    if after_ms is not None:
+        _host.expire(key, after_ms)
+
+
+def expire(key: str, after: Delay) -> None:
+    """Has the key deleted this long after the job is done. A later `set` undoes that, and `add` does not."""
+    _host.expire(checked(key, str, "a key"), milliseconds(after))

@@ -1,6 +1,9 @@
 //! Child jobs.
 
-use std::{path::Path, time::Duration};
+use std::{
+    path::Path,
+    time::{Duration, SystemTime},
+};
 
 use crate::{Json, Output, Result, bindings::jobcell::job::children as host, millis};
 
@@ -19,6 +22,12 @@ impl Child {
     /// Makes it ready only after this long.
     pub fn delay(self, delay: Duration) -> Self {
         self.0.set_delay_ms(millis(delay));
+        self
+    }
+
+    /// Makes it ready at this time, in place of a delay.
+    pub fn at(self, time: SystemTime) -> Self {
+        self.0.set_at_ms(time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, millis));
         self
     }
 
@@ -64,6 +73,12 @@ impl Child {
         Ok(self)
     }
 
+    /// Has it join a batch that is not sealed, or that this job is in.
+    pub fn batch(self, id: &str) -> Self {
+        self.0.set_batch(id);
+        self
+    }
+
     /// Has it join the batch that this job is in, if there is one.
     pub fn join_batch(self) -> Self {
         self.0.join_batch();
@@ -79,5 +94,10 @@ impl Child {
     /// Has it enqueued.
     pub fn enqueue(self) {
         host::enqueue(self.0);
+    }
+
+    /// Also gives the id that it will have, unless it is dropped as a duplicate.
+    pub fn enqueue_with_id(self) -> String {
+        host::enqueue_with_id(self.0)
     }
 }

@@ -52,6 +52,11 @@ impl Payload for () {
     }
 }
 
+/// For bytes that the job is not to blame for, so it is not abandoned as for a bad payload.
+pub(crate) fn read_stored<T: Payload>(bytes: Vec<u8>, what: std::fmt::Arguments) -> Result<T> {
+    T::from_bytes(bytes).map_err(|_| Error::retry(format!("{what} is not a {}", std::any::type_name::<T>())))
+}
+
 macro_rules! output_as_it_is {
     ($($type:ty),*) => {$(
         impl Output for $type {

@@ -9,11 +9,14 @@
 //! ```
 #![warn(missing_docs)]
 
+pub mod batch;
 mod child;
+pub mod context;
 mod convert;
 mod error;
 pub mod http;
 pub mod mail;
+mod pages;
 pub mod sql;
 pub mod state;
 
@@ -21,17 +24,6 @@ pub use bindings::jobcell::job::config;
 pub use child::{Child, Priority};
 pub use convert::{Json, Output, Payload};
 pub use error::{Error, Result};
-
-/// The job being run.
-pub mod context {
-    use crate::bindings::jobcell::job::context as host;
-    pub use host::{attempt, id, job_type, max_attempts, tenant};
-
-    /// Until this attempt is stopped.
-    pub fn time_left() -> std::time::Duration {
-        std::time::Duration::from_millis(host::time_left_ms())
-    }
-}
 
 /// Says how far the job has got, for `jobcell job` and `enqueue --wait`.
 pub fn progress(percent: u8, message: &str) {

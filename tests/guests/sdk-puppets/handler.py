@@ -5,7 +5,7 @@ import random
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NewType
 
@@ -14,6 +14,8 @@ import requests
 
 DICE = random.Random()
 LOADED_DICE = random.Random(7)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MILLISECOND = timedelta(milliseconds=1)
 
 
 @dataclass
@@ -23,9 +25,13 @@ class Line:
 
 @dataclass
 class Order:
-    do: str
+    do: str = ""  # A follow-up's payload has none
     url: str = ""
     lines: list[Line] = field(default_factory=list)
+    children: list[str] = field(default_factory=list)
+    batch: str = ""
+    at_ms: int = 0
+    data: list[int] = field(default_factory=list)
 
 
 @contextlib.contextmanager
@@ -35,6 +41,21 @@ def guarded():
 
 def crash():
     raise ValueError("as told")  # The line of the crash
+
+
+def about_the_job():
+    job = jobcell.context
+    times = [time and (time - EPOCH) // MILLISECOND for time in (job.enqueued_at(), job.tick())]
+    keys = [job.order_key(), job.dedup_key(), job.debounce_key(), job.idempotency_key(), job.root()]
+    return [*times, [job.schedule(), job.parent(), job.batch()], keys]
+
+
+def scan():
+    later, entries = list(jobcell.state.scan("a/", str, after="a/2")), []
+    for key, value in jobcell.state.scan("a/", int):
+        jobcell.state.delete(key)
+        entries.append([key, value])
+    return [later, entries]
 
 
 def office():
@@ -116,6 +137,32 @@ def run(order: Order):
             loud.parent.mkdir()
             loud.write_text((Path("/in/a/note.txt").read_text() + Path("/assets/end.txt").read_text()).upper())
             jobcell.enqueue("next", "", files={"loud": loud})
+        case "context":
+            return about_the_job()
+        case "secrets":
+            return [secret and len(secret) for secret in map(jobcell.config.secret, ["shared_token", "private"])]
+        case "expire":
+            jobcell.state.set("a/1", 1, expires_in=3600)
+            jobcell.state.add("a/2", 2, expires_in=timedelta(hours=1))
+            for key in ["a/3", "a/4", "b/1"]:
+                jobcell.state.set(key, 3)
+            jobcell.state.expire("a/3", 3600)
+        case "scan":
+            return scan()
+        case "fan-out":
+            with jobcell.batch.create(follow_up="greet", on_success="greet", data=[7]) as batch:
+                return [batch.id, [jobcell.enqueue("greet", {"do": verb}, batch=batch) for verb in order.children]]
+        case "join":
+            child = jobcell.enqueue("next", at=EPOCH + order.at_ms * MILLISECOND, batch=order.batch)
+            jobcell.batch.seal(order.batch)
+            return [child]
+        case "":
+            failures = [[it.id, it.state, it.cause, it.message] for it in jobcell.batch.failures()]
+            return [order.data, [[it.id, it.value] for it in jobcell.batch.results(str)], failures]
+        case "time-and-delay":
+            jobcell.enqueue("next", at=EPOCH, delay=1)
+        case "bad-time":
+            jobcell.enqueue("next", at=EPOCH.replace(tzinfo=None))
         case "office":
             return office()
         case "random":

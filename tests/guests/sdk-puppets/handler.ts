@@ -1,14 +1,19 @@
 // Does what its payload says, with the SDK and with what the engine would otherwise lack.
 
-import { Abandon, config, context, enqueue, files, handler, progress, Retry, Snooze, state, text } from "jobcell";
+import { Abandon, batch, config, context, enqueue, files, handler, json, progress, Retry, Snooze, state, text } from "jobcell";
 import { z } from "zod";
 
 const Order = z.object({
-  do: z.string(),
+  do: z.string().default(""), // A follow-up's payload has none
   url: z.string().default(""),
   lines: z.array(z.object({ count: z.number() })).default([]),
+  children: z.array(z.string()).default([]),
+  batch: z.string().default(""),
+  at_ms: z.number().default(0),
+  data: z.array(z.number()).default([]),
 });
 
+const HOUR_MS = 3_600_000;
 const atLoadTime = Math.random();
 const { random } = Math;
 let timerFired = false;
@@ -17,6 +22,21 @@ class ValueError extends Error {}
 
 function crash(): never {
   throw new ValueError("as told"); // The line of the crash
+}
+
+function aboutTheJob(): unknown[] {
+  const keys = [context.orderKey(), context.dedupKey(), context.debounceKey(), context.idempotencyKey(), context.root()];
+  const origin = [context.schedule(), context.parent(), context.batch()];
+  return [context.enqueuedAt()?.getTime(), context.tick()?.getTime(), origin, keys];
+}
+
+function scan(): unknown[] {
+  const [later, all] = [[...state.scan("a/", text, { after: "a/2" })], [] as unknown[]];
+  for (const [key, value] of state.scan("a/", json)) {
+    state.delete(key);
+    all.push([key, value]);
+  }
+  return [later, all];
 }
 
 export default handler(Order, async (order) => {
@@ -57,6 +77,36 @@ export default handler(Order, async (order) => {
       files.write("/out/b/loud.txt", files.readText("/in/a/note.txt").toUpperCase());
       files.append("/out/b/loud.txt", files.read("/assets/end.txt"));
       return enqueue("next", "", { files: { loud: "/out/b/loud.txt" } });
+    case "context":
+      return aboutTheJob();
+    case "secrets":
+      return ["shared_token", "private"].map((name) => config.secret(name)?.length);
+    case "expire":
+      state.set("a/1", 1, { expiresInMs: HOUR_MS });
+      state.add("a/2", 2, { expiresInMs: HOUR_MS });
+      for (const key of ["a/3", "a/4", "b/1"]) state.set(key, 3);
+      return state.expire("a/3", HOUR_MS);
+    case "scan":
+      return scan();
+    case "fan-out": {
+      const made = batch.create({ followUp: "greet", onSuccess: "greet", data: [7] });
+      const children = order.children.map((verb) => enqueue("greet", { do: verb }, { batch: made }));
+      made.seal();
+      return [made.id, children];
+    }
+    case "join": {
+      const child = enqueue("next", "", { at: new Date(order.at_ms), batch: order.batch });
+      batch.seal(order.batch);
+      return [child];
+    }
+    case "": {
+      const failures = [...batch.failures()].map((it) => [it.id, it.state, it.cause, it.message]);
+      return [order.data, [...batch.results(text)], failures];
+    }
+    case "time-and-delay":
+      return enqueue("next", "", { at: new Date(0), delayMs: 1000 });
+    case "bad-time":
+      return enqueue("next", "", { at: new Date("never") });
     case "large-file": {
       files.write("/tmp/gone", "");
       files.remove("/tmp/gone");

@@ -22,6 +22,9 @@ export class Child {
   setFollowUp = (jobType: string, data?: string): unknown => this.options.push({ followUp: [jobType, data] });
   joinBatch = (): unknown => this.options.push("joinBatch");
   addFile = (name: string, path: string): unknown => this.options.push({ file: [name, path] });
+  setAtMs = (atMs: bigint): unknown => this.options.push({ atMs: number(atMs) });
+  setBatch = (id: string): unknown => this.options.push({ batch: id });
 }
 
-export const enqueue = ({ jobType, options, payload }: Child): void => call({ enqueue: [jobType, options] }, payload);
+export const enqueueWithId = ({ jobType, options, payload }: Child): string =>
+  call({ enqueueWithId: [jobType, options] }, payload);
