@@ -93,7 +93,7 @@ fn jobs_of_one_key_run_one_at_a_time_in_order_through_retries_and_a_kill() {
 }
 
 #[test]
-fn an_abandoned_job_frees_its_key_and_rejoins_at_the_back_outside_its_batch() {
+fn an_abandoned_job_frees_its_key_and_rejoins_at_the_back_within_its_batch() {
     let site = Site::new();
     site.deploy_puppet("work", &[]);
     let _daemons = two_daemons(&site, &[]);
@@ -106,7 +106,7 @@ fn an_abandoned_job_frees_its_key_and_rejoins_at_the_back_outside_its_batch() {
     let line = site.json_lines(&["jobs", "--type", "work", "--state", "waiting"]);
     assert_eq!(
         Vec::from_iter(line.iter().map(|job| (&job["id"], &job["batch"]))),
-        [(&json!(waiting), &Value::Null), (&json!(abandoned), &Value::Null)]
+        [(&json!(waiting), &Value::Null), (&json!(abandoned), &json!(batch))]
     );
 
     site.ok(&["cancel", &running]);

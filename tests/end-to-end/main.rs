@@ -1,6 +1,7 @@
 //! The real binary, with a real Redis and real guests. One test binary, because each takes a while to link.
 
 mod api;
+mod batches;
 mod captures;
 mod commands;
 mod components;
@@ -22,6 +23,8 @@ mod http;
 mod input;
 mod logs;
 mod mediawiki;
+mod operator_limits;
+mod order_keys;
 mod permissions;
 mod private_redis;
 mod programs;
@@ -30,7 +33,11 @@ mod promises;
 mod releases;
 mod replay;
 mod sandbox;
+mod secrets;
 mod site;
+mod state;
 mod telemetry;
 mod tenants;
+mod time;
+mod tokens;
 mod versions;

@@ -140,6 +140,24 @@ impl Site {
         line
     }
 
+    /// Stdout of a command that must succeed, without its line ending.
+    #[track_caller]
+    pub(crate) fn line(&self, arguments: &[&str]) -> String {
+        self.ok(arguments).trim().to_owned()
+    }
+
+    /// One field of each line of a listing.
+    #[track_caller]
+    pub(crate) fn column(&self, arguments: &[&str], field: &str) -> Vec<String> {
+        let text = |item: &Value| item[field].as_str().map_or(item[field].to_string(), String::from);
+        self.json_lines(arguments).iter().map(text).collect()
+    }
+
+    /// Runs a command through a daemon's API.
+    pub(crate) fn run_as(&self, daemon: &Running, token: &str, arguments: &[&str]) -> Ran {
+        self.run(&[&["--url", &daemon.url(), "--token", token], arguments].concat())
+    }
+
     /// Starts a daemon, and waits until it listens.
     pub(crate) fn serve(&self, flags: &[&str]) -> Running {
         let daemon = self.start(&[&["serve"], flags].concat());
@@ -209,7 +227,7 @@ impl Site {
         self.run_with_input(&[&["connection", "set", name], flags].concat(), url)
     }
 
-    fn run_with_input(&self, arguments: &[&str], input: &str) -> Ran {
+    pub(crate) fn run_with_input(&self, arguments: &[&str], input: &str) -> Ran {
         let input = File::open(self.write("secret", input)).unwrap();
         self.spawn(self.command(BINARY, arguments).stdin(input)).finish()
     }

@@ -117,7 +117,7 @@ export async function causes(view, { tenant, type, source }) {
     badge(cause, "bad"),
     number(count),
     link(address("job", { tenant, id: newest }), cut(message, 200) || newest),
-    may(view, "admin") &&
+    may(view, "control") &&
       action(
         "Retry",
         ["queues", type, "retry"],

@@ -4,12 +4,13 @@ use axum::{
     extract::FromRequestParts,
     http::{StatusCode, header, request::Parts},
 };
-use jobcell_queue::{Client, Grant, JobType, Queue, Scope, Tenant, TenantName};
+use jobcell_queue::{BatchId, Client, Grant, JobId, JobType, Queue, Scope, Tenant, TenantName};
 
 use crate::{
     Api,
     all_tenants::{self, Unreachable},
     problem::Problem,
+    tenant_errors::ShowsCauses,
     wire::{ACCEPT_PART, Items, PageQuery, TENANT_HEADER},
 };
 
@@ -30,6 +31,9 @@ impl FromRequestParts<Api> for Caller {
             Some(grant) => grant.clone(),
             None => authenticate(request, &api.client).await?,
         };
+        if let Some(shows_causes) = request.extensions.get::<ShowsCauses>() {
+            shows_causes.decide_for(&grant);
+        }
         let named =
             request.headers.get(TENANT_HEADER).map(|name| String::from_utf8_lossy(name.as_bytes()).parse());
         let preferences = request.headers.get_all("prefer").iter().filter_map(|value| value.to_str().ok());
@@ -40,7 +44,7 @@ impl FromRequestParts<Api> for Caller {
 
 async fn authenticate(request: &Parts, client: &Client) -> Result<Grant, Problem> {
     let unauthorized = |what| {
-        let help = "make one with `jobcell token create`, and send it with --token or as `Authorization: Bearer TOKEN`";
+        let help = "have an admin make one with `jobcell token create`, and send it with --token or as `Authorization: Bearer TOKEN`";
         Problem::new(StatusCode::UNAUTHORIZED, format!("{what}\nhelp: {help}"))
     };
     let header = request.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
@@ -58,10 +62,25 @@ async fn authenticate(request: &Parts, client: &Client) -> Result<Grant, Problem
 }
 
 impl Caller {
-    /// The tenant to act on, if the token has the scope there.
+    /// The tenant to act on, if the token has the scope there and is not limited to some job types.
     pub(crate) async fn tenant(&self, scope: Scope) -> Result<Tenant, Problem> {
+        let tenant = self.tenant_for_any_type(scope).await?;
+        if self.grant.types.is_some() {
+            return Err(self.beyond_types("the whole tenant"));
+        }
+        Ok(tenant)
+    }
+
+    /// The tenant, for a call that concerns one job type.
+    pub(crate) async fn tenant_for(&self, scope: Scope, job_type: &JobType) -> Result<Tenant, Problem> {
+        let tenant = self.tenant_for_any_type(scope).await?;
+        self.require_types([job_type]).map(|()| tenant)
+    }
+
+    /// The tenant, for a route that checks the token's job types itself, or that concerns none.
+    pub(crate) async fn tenant_for_any_type(&self, scope: Scope) -> Result<Tenant, Problem> {
         if !self.grant.allows(scope) {
-            let help = format!("make one with `jobcell token create --scope {scope}`");
+            let help = format!("have an admin make one with `jobcell token create --scope {scope}`");
             return Err(forbidden(format!("the token lacks the scope `{scope}`\nhelp: {help}")));
         }
         match &self.named_tenant {
@@ -74,6 +93,28 @@ impl Caller {
         }
     }
 
+    pub(crate) fn require_types<'a>(
+        &self,
+        types: impl IntoIterator<Item = &'a JobType>,
+    ) -> Result<(), Problem> {
+        match types.into_iter().find(|job_type| !self.grant.covers(job_type)) {
+            Some(job_type) => Err(self.beyond_types(&format!("the job type `{job_type}`"))),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn beyond_types(&self, what: &str) -> Problem {
+        let types = Vec::from_iter(self.grant.types.iter().flatten().map(JobType::as_str)).join(", ");
+        forbidden(format!(
+            "this concerns {what}, and the token is only for {types}\nhelp: ask an admin for another token"
+        ))
+    }
+
+    /// The queue that a job is in.
+    pub(crate) async fn queue_of(&self, scope: Scope, id: &JobId) -> Result<Queue, Problem> {
+        Ok(self.tenant_for(scope, &id.job_type()?).await?.queue_of(id)?)
+    }
+
     /// The same caller, acting on the tenant that the path names.
     pub(crate) fn naming(self, tenant: TenantName) -> Self {
         Self { named_tenant: Some(tenant), ..self }
@@ -81,8 +122,17 @@ impl Caller {
 
     /// The tenant or, for an operator who names none, every one.
     pub(crate) async fn tenants(&self, scope: Scope) -> Result<(Vec<Tenant>, Unreachable), Problem> {
+        self.tenant(scope).await?;
+        self.tenants_for_any_type(scope).await
+    }
+
+    /// The same, for a route that leaves out what the token's job types do not cover.
+    pub(crate) async fn tenants_for_any_type(
+        &self,
+        scope: Scope,
+    ) -> Result<(Vec<Tenant>, Unreachable), Problem> {
         let Some(client) = self.everybody() else {
-            return Ok((vec![self.tenant(scope).await?], Unreachable::default()));
+            return Ok((vec![self.tenant_for_any_type(scope).await?], Unreachable::default()));
         };
         let (tenants, unreachable) = all_tenants::tenants(client, self.accepts_part).await?;
         Ok((tenants.into_iter().map(|(tenant, _)| tenant).collect(), unreachable))
@@ -95,7 +145,8 @@ impl Caller {
 
     /// Access to every tenant's figures.
     pub(crate) fn scraper(&self) -> Result<&Client, Problem> {
-        let help = "make one in the tenant `default` with `jobcell token create --scope metrics`";
+        let help =
+            "the operator can make one in the tenant `default`, with `jobcell token create --scope metrics`";
         let may_scrape = self.grant.tenant.is_default() && self.grant.allows(Scope::Metrics);
         may_scrape
             .then_some(&self.client)
@@ -107,8 +158,13 @@ impl Caller {
     }
 
     /// The tenant, or what stands for all of them.
-    pub(crate) async fn handler_owner(&self, scope: Scope, all_tenants: bool) -> Result<Tenant, Problem> {
-        if all_tenants { Ok(self.operator()?.all_tenants()) } else { self.tenant(scope).await }
+    pub(crate) async fn handler_owner(
+        &self,
+        scope: Scope,
+        job_type: &JobType,
+        all_tenants: bool,
+    ) -> Result<Tenant, Problem> {
+        if all_tenants { Ok(self.operator()?.all_tenants()) } else { self.tenant_for(scope, job_type).await }
     }
 
     /// The change has been made by now, so a failure here is only logged.
@@ -132,7 +188,7 @@ impl Caller {
         job_type: &JobType,
         source: Option<&str>,
     ) -> Result<Queue, Problem> {
-        let tenant = self.tenant(scope).await?;
+        let tenant = self.tenant_for(scope, job_type).await?;
         let job_type = job_type.as_str();
         Ok(source.map_or_else(|| tenant.queue(job_type), |source| tenant.source_queue(source, job_type))?)
     }
@@ -146,8 +202,18 @@ impl Caller {
     ) -> Result<Vec<Queue>, Problem> {
         match source {
             Some(_) => Ok(vec![self.queue(scope, job_type, source).await?]),
-            None => Ok(self.tenant(scope).await?.queues_of_type(job_type)),
+            None => Ok(self.tenant_for(scope, job_type).await?.queues_of_type(job_type)),
         }
+    }
+
+    /// The queues that a batch's jobs are in, as far as the token may act on them.
+    pub(crate) async fn queues_of_batch(&self, scope: Scope, id: &BatchId) -> Result<Vec<Queue>, Problem> {
+        Ok(self.covered(self.tenant_for_any_type(scope).await?.queues_of_batch(id).await?))
+    }
+
+    fn covered(&self, mut queues: Vec<Queue>) -> Vec<Queue> {
+        queues.retain(|queue| self.grant.covers(&queue.name().job_type));
+        queues
     }
 
     /// A page of the tenant's queues or, for an operator who names no tenant, of everybody's.
@@ -157,7 +223,8 @@ impl Caller {
         page: &PageQuery,
     ) -> Result<(Items<Queue>, Unreachable), Problem> {
         let Some(client) = self.everybody() else {
-            return Ok((page.cut(self.tenant(scope).await?.queues().await?)?, Unreachable::default()));
+            let queues = self.covered(self.tenant_for_any_type(scope).await?.queues().await?);
+            return Ok((page.cut(queues)?, Unreachable::default()));
         };
         let (names, unreachable) = all_tenants::queues(client, self.accepts_part).await?;
         let Items { items: names, next } = page.cut(names)?;
@@ -175,11 +242,11 @@ impl Caller {
         if self.grant.is_operator() {
             return Ok(&self.client);
         }
-        let help = "use a token of the tenant `default` with the scope `admin`";
+        let help = "ask the operator, whose token is of the tenant `default` and has the scope `admin`";
         Err(forbidden(format!("the token is for the tenant `{}` only\nhelp: {help}", self.grant.tenant)))
     }
 }
 
-fn forbidden(detail: String) -> Problem {
+pub(crate) fn forbidden(detail: String) -> Problem {
     Problem::new(StatusCode::FORBIDDEN, detail)
 }

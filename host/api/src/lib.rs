@@ -16,6 +16,7 @@ mod router;
 mod routes;
 mod server;
 mod telemetry;
+mod tenant_errors;
 pub mod wire;
 
 pub use crate::{

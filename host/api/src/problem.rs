@@ -11,19 +11,46 @@ use jobcell_worker::{CodeError, ConnectionError, FileError};
 
 use crate::wire;
 
-#[derive(Debug)]
+const TELL_OPERATOR: &str =
+    "help: try again later and, if it lasts, tell the operator; the daemon's log has the cause";
+
+const NOT_DURABLE: &str = "the daemon cannot confirm that this is stored safely, and it may have taken effect\n\
+    help: send it again; an idempotency key keeps that from making a second job";
+
+#[derive(Debug, Clone)]
 pub(crate) struct Problem {
     status: StatusCode,
     detail: String,
+    /// What a tenant is told instead, if the detail is the operator's business.
+    tenant_detail: Option<String>,
 }
 
 impl Problem {
     pub(crate) fn new(status: StatusCode, detail: impl ToString) -> Self {
-        Self { status, detail: detail.to_string() }
+        let trouble = match status {
+            StatusCode::INTERNAL_SERVER_ERROR => Some("the daemon has failed at this"),
+            StatusCode::SERVICE_UNAVAILABLE => Some("the daemon cannot reach Redis or its file store"),
+            StatusCode::INSUFFICIENT_STORAGE => Some("the daemon has no room to store this"),
+            _ => None,
+        };
+        let tenant_detail = trouble.map(|trouble| format!("{trouble}\n{TELL_OPERATOR}"));
+        Self { status, detail: detail.to_string(), tenant_detail }
+    }
+
+    pub(crate) fn detail(&self) -> &str {
+        &self.detail
+    }
+
+    pub(crate) fn for_tenant(self) -> Self {
+        Self { detail: self.tenant_detail.unwrap_or(self.detail), tenant_detail: None, ..self }
     }
 
     pub(crate) fn bad_request(detail: impl ToString) -> Self {
         Self::new(StatusCode::BAD_REQUEST, detail)
+    }
+
+    pub(crate) fn is_bad_request(&self) -> bool {
+        self.status == StatusCode::BAD_REQUEST
     }
 
     pub(crate) fn is_outage(&self) -> bool {
@@ -32,18 +59,22 @@ impl Problem {
 
     /// Says which part of the request it is about.
     pub(crate) fn about(self, subject: impl std::fmt::Display) -> Self {
-        Self { detail: format!("{subject}: {}", self.detail), ..self }
+        let about = |detail| format!("{subject}: {detail}");
+        Self { detail: about(self.detail), tenant_detail: self.tenant_detail.map(about), ..self }
     }
 }
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let title = self.status.canonical_reason().unwrap_or_default().to_owned();
-        let body = Json(wire::Problem { title, status: self.status.as_u16(), detail: self.detail });
+        let body = Json(wire::Problem { title, status: self.status.as_u16(), detail: self.detail.clone() });
         let mut response =
             (self.status, [(header::CONTENT_TYPE, "application/problem+json")], body).into_response();
         if self.status == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        if self.tenant_detail.is_some() {
+            response.extensions_mut().insert(self);
         }
         response
     }
@@ -53,6 +84,7 @@ impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         let status = match error {
             Error::Invalid { .. } | Error::Unsupported { .. } => StatusCode::BAD_REQUEST,
+            Error::TokenExpired(_) => StatusCode::UNAUTHORIZED,
             Error::PayloadTooLarge { .. } => StatusCode::PAYLOAD_TOO_LARGE,
             Error::QuotaExceeded { .. } => StatusCode::TOO_MANY_REQUESTS,
             Error::NoHandler(_)
@@ -60,6 +92,7 @@ impl From<Error> for Problem {
             | Error::UnknownSource(_)
             | Error::UnknownConnection(_)
             | Error::UnknownBatch(_)
+            | Error::UnknownSchedule(_)
             | Error::UnknownFile(_) => StatusCode::NOT_FOUND,
             Error::TenantExists(_) | Error::BatchSealed(_) | Error::Changed(_) | Error::NoSecretKey => {
                 StatusCode::CONFLICT
@@ -68,7 +101,12 @@ impl From<Error> for Problem {
             Error::Unreachable { .. } | Error::NotDurable { .. } => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
-        Self::new(status, error)
+        let problem = Self::new(status, &error);
+        match error {
+            Error::NotDurable { .. } => Self { tenant_detail: Some(NOT_DURABLE.into()), ..problem },
+            Error::WrongSecretKey { .. } => Self { tenant_detail: None, ..problem },
+            _ => problem,
+        }
     }
 }
 

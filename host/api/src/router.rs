@@ -1,10 +1,13 @@
 //! Puts the routes together.
 
-use axum::{Extension, Router, middleware::map_request};
+use axum::{
+    Extension, Router,
+    middleware::{from_fn, map_request},
+};
 use jobcell_queue::Grant;
 use jobcell_worker::Health;
 
-use crate::{Api, dashboard, lingering::linger, routes::table::v1, telemetry};
+use crate::{Api, dashboard, lingering::linger, routes::table::v1, telemetry, tenant_errors::hide_causes};
 
 impl Api {
     /// For a daemon to serve. All data needs a token.
@@ -12,6 +15,7 @@ impl Api {
         v1(self.clone())
             .layer(map_request(linger))
             .merge(telemetry::router(self, health))
+            .layer(from_fn(hide_causes))
             .merge(dashboard::router())
     }
 

@@ -50,7 +50,9 @@ pub mod details {
     pub use crate::model::{
         files::{FileId, FileName, JobFile},
         jobs::{
-            batch::BatchId,
+            batch::{BatchFailure, BatchId, BatchResult, NewBatch},
+            filter::Filter,
+            info::JobInfo,
             job::{Cause, Counts, Failure, Page},
             new_job::{EnqueueManyError, Root},
             progress::Progress,
@@ -85,6 +87,7 @@ pub mod internal {
             connections::StoredConnection,
             permissions::MissingPermissions,
             runtimes::Runtime,
+            secrets::{check_secret, check_secret_prefix},
         },
         backends::native::files::{FileKind, NewFile},
         model::files::{HasFiles, MAX_FILES, check_file_names},

@@ -5,7 +5,12 @@ wasmtime::component::bindgen!({
     world: "plugin",
     imports: {
         "jobcell:job/state.get": async | trappable,
+        "jobcell:job/state.scan": async | trappable,
         "jobcell:job/state": trappable,
+        "jobcell:job/config.secret": async | trappable,
+        "jobcell:job/batches.results": async | trappable,
+        "jobcell:job/batches.failures": async | trappable,
+        "jobcell:job/batches": trappable,
         "jobcell:job/children": trappable,
         "jobcell:job/files": trappable,
         "jobcell:job/http": async,

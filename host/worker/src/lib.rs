@@ -9,6 +9,7 @@
 mod attempt;
 mod claiming;
 mod connections;
+mod deleted_tenants;
 mod discovery;
 mod files;
 mod handlers;
@@ -18,7 +19,7 @@ mod telemetry;
 mod worker;
 
 pub use crate::{
-    attempt::settlement::stored_failure,
+    attempt::{info::guest_info, settlement::stored_failure},
     connections::find::{ConnectionError, find_connection, reach},
     files::{
         error::FileError,

@@ -13,10 +13,11 @@ use crate::{
     attempt::threads::GuestThreads,
     claiming::dispatcher::Dispatcher,
     connections::outbox,
+    deleted_tenants,
     discovery::watcher::Watcher,
     handlers::loader::Loader,
     scheduling::slots::Slots,
-    telemetry::{presence, usage::UsageRecorder},
+    telemetry::{presence, stored_bytes, usage::UsageRecorder},
 };
 
 /// How long the last settlements may take to reach Redis. After that their leases just run out.
@@ -111,6 +112,8 @@ impl Worker {
             error = watcher.run() => return Err(error.into()),
             never = self.loader.files.housekeep() => match never {},
             never = outbox::drain_all(self.loader.client.clone(), self.loader.pools.clone()) => match never {},
+            never = deleted_tenants::forget(self.loader.client.clone(), self.loader.sandbox.clone(), self.health()) => match never {},
+            never = stored_bytes::sample(self.loader.client.clone()) => match never {},
             () = self.work(&mut dispatcher) => {}
             () = shutdown.begin.cancelled() => {}
         }

@@ -69,9 +69,12 @@ local function check_waiting(member, _, check_place)
   expect(redis.call('HEXISTS', keys.order, entry.order or '') == 1, 'job %s waits for a key that no job holds', id)
 end
 
-local function check_holder(key, id)
-  local entry = meta.load(id)
-  expect(entry.order == key and not entry.turn and not is_in('abandoned', id), 'job %s wrongly holds an order key', id)
+local function check_holders(key, ids)
+  for _, id in ipairs(order.split(ids)) do
+    local entry = meta.load(id)
+    local may_hold = entry.order == key and not entry.turn and not is_in('abandoned', id)
+    expect(may_hold, 'job %s wrongly holds an order key', id)
+  end
 end
 
 local function check_entry(id, json)
@@ -79,7 +82,8 @@ local function check_entry(id, json)
   local has_ended = is_in('abandoned', id)
   if entry.order and not has_ended then
     local waits = entry.turn and is_in('waiting', order.member(id, entry))
-    expect(waits or redis.call('HGET', keys.order, entry.order) == id, 'job %s neither holds its key nor waits', id)
+    local holders = ' ' .. (redis.call('HGET', keys.order, entry.order) or '') .. ' '
+    expect(waits or holders:find(' ' .. id .. ' ', 1, true), 'job %s neither holds its key nor waits', id)
   end
   if entry.batch or entry.follow_up then
     expect(not has_ended, 'job %s is abandoned, and is still waited for', id)
@@ -104,6 +108,6 @@ return require('shared/lib/check_base_queue')({
   unclaimed = check_ready,
   low = check_ready,
   waiting = check_waiting,
-  order = check_holder,
+  order = check_holders,
   meta = check_entry,
 })

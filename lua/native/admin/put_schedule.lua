@@ -47,5 +47,7 @@ end
 tenant.begin_adding()
 redis.call('HSET', schedules, name, schedule)
 redis.call('HSET', states, name, cjson.encode(state))
-redis.call('ZADD', keys.ticks, state.next_ms, member)
+if not state.paused then
+  redis.call('ZADD', keys.ticks, state.next_ms, member)
+end
 return 1

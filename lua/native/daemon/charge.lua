@@ -1,8 +1,8 @@
 -- Adds to a tenant's usage of the day, to its CPU time of the period, and to the recent activity.
 --
 -- Own KEYS: its usage, the order of that, its activity, the partition's,
---       the partition's two rankings by CPU, and a receipt
--- ARGV: call, and for each job type: the type, its usage (JSON)
+--       the partition's two rankings by CPU, a receipt, and the h-state of each job type
+-- ARGV: call, and for each job type: the type, its usage (JSON). With all of that 0, only its stored bytes are noted
 local activity = require('native/lib/activity')
 local args = require('lib/args')
 local clock = require('lib/clock')
@@ -37,7 +37,7 @@ local function add(field, used)
   local sum = stored.record(redis.call('HGET', usage, field), {}, 'number')
   for name, amount in pairs(used) do
     local before = sum[name] or 0
-    sum[name] = name == 'peak_memory_bytes' and math.max(before, amount) or before + amount
+    sum[name] = name:find('^peak_') and math.max(before, amount) or before + amount
   end
   if redis.call('HSET', usage, field, cjson.encode(sum)) == 1 then
     redis.call('LPUSH', order, field)
@@ -46,9 +46,14 @@ local function add(field, used)
 end
 
 local call = args.number()
-local charges = args.rest(function() return { job_type = args.text(), used = cjson.decode(args.text()) } end)
+local charges = args.rest(function()
+  local job_type = args.text()
+  local json = args.text()
+  return { job_type = job_type, used = cjson.decode(json), is_used = json:find(':[1-9]') }
+end)
 
 guard.expect('hash', usage, own_activity, all_activity)
+guard.expect('hash', unpack(KEYS, #KEYS - #charges + 1))
 guard.expect('list', order)
 guard.expect('zset', unpack(rankings))
 return tenant.exists() and receipt.once(receipt_key, call, function()
@@ -56,13 +61,18 @@ return tenant.exists() and receipt.once(receipt_key, call, function()
   if redis.call('HGET', totals, 'cpu_period') ~= tenant.cpu_period() then
     redis.call('HSET', totals, 'cpu_period', tenant.cpu_period(), 'cpu_us', 0)
   end
-  for _, charge in ipairs(charges) do
+  for i, charge in ipairs(charges) do
     local used = charge.used
-    add(today .. ' ' .. charge.job_type, used)
-    stored.increment(totals, 'cpu_us', used.cpu_us)
-    activity.add(own_activity, used)
-    activity.add(all_activity, used)
-    activity.rank(rankings, tenant.name, used.cpu_us)
+    used.peak_stored_bytes = math.max(stored.integer(redis.call('HGET', keys.own(7 + i), 'stored_bytes')) or 0, 0)
+    if charge.is_used or used.peak_stored_bytes > 0 then
+      add(today .. ' ' .. charge.job_type, used)
+    end
+    if charge.is_used then
+      stored.increment(totals, 'cpu_us', used.cpu_us)
+      activity.add(own_activity, used)
+      activity.add(all_activity, used)
+      activity.rank(rankings, tenant.name, used.cpu_us)
+    end
   end
   return 1
 end)

@@ -3,7 +3,7 @@
 -- ARGV: cursor
 -- Reply: {next cursor, queues with ready jobs and a handler, queues whose housekeeping is due,
 --         schedules that are due, ms until anything else is (nil if none will be), now,
---         members of z-files that are due}
+--         members of z-files that are due, tenants whose housekeeping is due}
 local args = require('lib/args')
 local clock = require('lib/clock')
 local handler_of = require('native/lib/handler_of')
@@ -11,8 +11,8 @@ local keys = require('lib/keys')
 
 local STEP = 500
 
-if redis.call('EXISTS', keys.ready, keys.due, keys.ticks, keys.unused_files) == 0 then
-  return { '0', {}, {}, {}, false, clock.now, {} }
+if redis.call('EXISTS', keys.ready, keys.due, keys.ticks, keys.unused_files, keys.due_tenants) == 0 then
+  return { '0', {}, {}, {}, false, clock.now, {}, {} }
 end
 
 -- Each of the two ways to read a page returns the next cursor, and the queues with ready jobs and a handler.
@@ -61,6 +61,7 @@ end
 local due, next_due = due_in(keys.due)
 local ticks, next_tick = due_in(keys.ticks)
 local unused_files, next_unused_file = due_in(keys.unused_files)
-next_due = math.min(next_due, next_tick, next_unused_file)
+local tenants, next_tenant = due_in(keys.due_tenants)
+next_due = math.min(next_due, next_tick, next_unused_file, next_tenant)
 local wait_ms = next_due < math.huge and math.max(next_due - clock.now, 0)
-return { next_cursor, ready, due, ticks, wait_ms, clock.now, unused_files }
+return { next_cursor, ready, due, ticks, wait_ms, clock.now, unused_files, tenants }

@@ -32,7 +32,7 @@ guard.expect('hash', schedules, states)
 local member = tenant.name .. ':' .. name
 local state = ticks(states, name)
 local is_as_read = state.next_ms == tick_ms and redis.sha1hex(redis.call('HGET', schedules, name) or '') == sha1
-if not is_as_read or tick_ms > clock.now then
+if not is_as_read or state.paused or tick_ms > clock.now then
   return 0
 end
 

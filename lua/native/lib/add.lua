@@ -14,9 +14,22 @@ local add = {}
 -- A larger job gets its time into h-meta, so that counting a queue need not read the payload for it.
 local LARGE_BYTES = 256 * 1024
 
+local function note_parent(ids, parent)
+  local json = cjson.encode({ info = { parent = parent.id } })
+  local entries = {}
+  for i, id in ipairs(ids) do
+    entries[2 * i - 1] = id
+    entries[2 * i] = json
+  end
+  redis.call('HSET', keys.meta, unpack(entries))
+end
+
 -- `fields` are ids and records, alternating.
-local function store_plain(fields, ids)
+local function store_plain(fields, ids, parent)
   if #ids > 0 then
+    if parent then
+      note_parent(ids, parent)
+    end
     redis.call('HSET', keys.data, unpack(fields))
     redis.call('LPUSH', keys.unclaimed, unpack(ids))
     index.mark_ready()
@@ -40,7 +53,7 @@ function add.read(count)
   for position = first + 1, first + 3 * count, 3 do
     local size = #ARGV[position]
     local options = ARGV[position + 1]
-    bytes = bytes + size
+    bytes = bytes + size + (options ~= '' and require('shared/lib/meta').counted_bytes(options) or 0)
     largest = size > largest and size or largest
     if options ~= '' and options:find('"file_list":', 1, true) then
       local decoded = cjson.decode(options)
@@ -84,7 +97,7 @@ local function note_time_if_large(id, payload)
   end
 end
 
--- `parent` is the entry of the job whose children these are.
+-- `parent` has the id and the batch of the job whose children these are.
 -- Returns {position of a dropped job, id of the job that stands for it, ...}.
 function add.store(jobs, parent)
   note_size(jobs.largest)
@@ -94,19 +107,19 @@ function add.store(jobs, parent)
   local tally = nil
   for position = 0, jobs.count - 1 do
     local id, payload, json = unpack(ARGV, jobs.first + 3 * position, jobs.first + 3 * position + 2)
-    if json == '' then
+    if json == '' and #payload <= LARGE_BYTES then
       local count = #plain + 1
       plain[count] = id
       fields[2 * count - 1] = id
       fields[2 * count] = clock.stamp .. payload
       totals.add(#clock.stamp + #payload)
-      note_time_if_large(id, payload)
     else
-      store_plain(fields, plain)
+      store_plain(fields, plain, parent)
       fields = {}
       plain = {}
       tally = tally or require('native/lib/batches').tally()
-      local other, is_duplicate = require('native/lib/add_with_options')(id, payload, cjson.decode(json), parent, tally)
+      local options = json == '' and {} or cjson.decode(json)
+      local other, is_duplicate = require('native/lib/add_with_options')(id, payload, options, parent, tally)
       if is_duplicate then
         table.insert(dropped, position)
         table.insert(dropped, other)
@@ -115,7 +128,7 @@ function add.store(jobs, parent)
       end
     end
   end
-  store_plain(fields, plain)
+  store_plain(fields, plain, parent)
   if tally then
     tally.store()
   end

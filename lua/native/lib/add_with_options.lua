@@ -1,7 +1,7 @@
 -- Adds one job that has options. Beside those of shared/lib/admit.lua, they are:
---   delay_ms, dedup (SHA-1), max_wait_ms (makes that a debounce), expires_in_ms, joins_parent_batch, file_list (JSON),
+--   delay_ms or at_ms, dedup (SHA-1), max_wait_ms (makes that a debounce), expires_in_ms, joins_parent_batch, file_list (JSON),
 --   root (SHA-1), root_ms (default: now), root_key (its position among the own KEYS),
---   entry (what goes into h-meta as it is: priority, order, deadline_ms, batch, follow_up)
+--   entry (what goes into h-meta as it is: priority, order, deadline_ms, batch, follow_up, info, info_bytes)
 local admit = require('shared/lib/admit')
 local base_queue = require('shared/lib/base_queue')
 local clock = require('lib/clock')
@@ -28,6 +28,11 @@ local function entry_of(options, parent)
   entry.root_ms = options.root_ms
   entry.deadline_ms = options.expires_in_ms and clock.now + options.expires_in_ms or entry.deadline_ms
   entry.batch = options.joins_parent_batch and parent and parent.batch or entry.batch
+  if parent or entry.batch then
+    entry.info = entry.info or {}
+    entry.info.parent = parent and parent.id
+    entry.info.batch = entry.batch
+  end
   return entry
 end
 
@@ -38,7 +43,7 @@ local function store(id, payload, options, parent, tally)
     store_root_time(keys.own(options.root_key), options.root_ms)
   end
   local entry = entry_of(options, parent)
-  local due_ms = options.delay_ms and clock.now + options.delay_ms
+  local due_ms = options.at_ms or options.delay_ms and clock.now + options.delay_ms
   local waiting_id = options.dedup and base_queue.register_unless_duplicate(id, options.dedup)
   if waiting_id then
     duplicates(waiting_id, payload, options, entry.deadline_ms)
@@ -46,7 +51,7 @@ local function store(id, payload, options, parent, tally)
   end
 
   redis.call('HSET', keys.data, id, clock.stamp .. payload)
-  totals.add(#clock.stamp + #payload)
+  totals.add(#clock.stamp + #payload + (entry.info_bytes or 0))
   if options.file_list then
     entry.files = 'needed'
     require('native/lib/job_files').set(id, options.file_list)
@@ -57,7 +62,7 @@ local function store(id, payload, options, parent, tally)
     ready_lists.admit(id, due_ms, entry)
   end
   if entry.batch then
-    tally.add(entry.batch, 'total')
+    tally.join(entry.batch)
   end
   dependents.count(dependents.is_awaited_by_others(entry) and 1 or 0)
   if next(entry) then

@@ -1,5 +1,5 @@
 -- Takes up to `count` ready jobs, by priority. Those that are past their deadline expire instead, and those whose
--- entries are damaged are abandoned.
+-- entries are damaged are abandoned. One whose order key is at its rate is delayed until that allows it.
 --
 -- Returns their ids, data and attempts, and the de-duplication SHA-1s that the claim has freed.
 local base_queue = require('shared/lib/base_queue')
@@ -7,6 +7,7 @@ local clock = require('lib/clock')
 local collections = require('lib/collections')
 local index = require('native/lib/index')
 local keys = require('lib/keys')
+local limits = require('shared/lib/limits')
 local meta = require('shared/lib/meta')
 local policy = require('shared/lib/policy')
 local ready_lists = require('native/lib/ready_lists')
@@ -39,7 +40,22 @@ local function set_aside(id, damage)
   meta.store(id, entry)
 end
 
-local function runnable(ids, data)
+-- Returns whether the rate of the job's order key holds it back. `sha1s` are those that the claim has freed.
+local function delay_for_key_rate(id, entry, sha1s)
+  local wait_ms = entry.order and limits.key_rate and require('native/lib/key_rates').claim(entry.order)
+  if wait_ms then
+    ready_lists.add_at(id, clock.now + wait_ms, entry)
+    meta.store(id, entry)
+    for i = 1, #sha1s, 2 do
+      if sha1s[i] == id then
+        base_queue.register_unless_duplicate(id, sha1s[i + 1])
+      end
+    end
+  end
+  return wait_ms
+end
+
+local function runnable(ids, data, sha1s)
   local entries = meta.entries(ids)
   if not next(entries) then
     return ids, data
@@ -53,10 +69,13 @@ local function runnable(ids, data)
       set_aside(id, entry.damage)
     elseif (entry.deadline_ms or math.huge) <= clock.now then
       expired[#expired + 1] = id
-    else
+    elseif not delay_for_key_rate(id, entry, sha1s) then
       table.insert(live, id)
       table.insert(live_data, data[i])
     end
+  end
+  if limits.key_rate then
+    require('native/lib/key_rates').store()
   end
   require('native/lib/withdraw').finish(expired, 'expired')
   return live, live_data
@@ -76,7 +95,7 @@ return function(count)
   if #popped.without_data > 0 then
     require('native/lib/withdraw').finish(popped.without_data)
   end
-  local ids, data = runnable(popped.ids, popped.data)
+  local ids, data = runnable(popped.ids, popped.data, popped.sha1s)
   ready_lists.unmark_if_empty()
   return ids, data, base_queue.mark_claimed(ids, clock.stamp, #ids > 2 and no_ready_job_has_run()), popped.sha1s
 end

@@ -54,8 +54,12 @@ function dependents.release(ids, state_of, keeps_key)
     end
     if dependents.is_awaited_by_others(entry) then
       local state, result = state_of(i)
-      if entry.batch then
-        tally.add(entry.batch, state == 'done' and 'succeeded' or 'failed')
+      if entry.batch and state == 'done' then
+        tally.succeed(entry.batch, id, result)
+      elseif entry.batch then
+        tally.fail(entry.batch, id, state, state == 'abandoned' and failures.last(id))
+        -- For a job that release 0.1.0 enqueued, so that a retry finds its batch too.
+        entry.info = entry.info or { batch = entry.batch }
       end
       if entry.follow_up then
         follow_up(id, entry, state, result)
@@ -69,6 +73,21 @@ function dependents.release(ids, state_of, keeps_key)
   tally.store()
   dependents.count(-notified)
   return notified
+end
+
+-- Has the batches of retried jobs wait for them again. The caller stores the entries.
+function dependents.rejoin(ids, entries)
+  local tally = batches.tally()
+  local rejoined = 0
+  for i, entry in pairs(entries) do
+    local batch_id = (entry.info or {}).batch
+    if type(batch_id) == 'string' and tally.rejoin(batch_id, ids[i]) then
+      entry.batch = batch_id
+      rejoined = rejoined + 1
+    end
+  end
+  tally.store()
+  dependents.count(rejoined)
 end
 
 return dependents

@@ -1,7 +1,10 @@
--- A job's state writes, children and output files, which take effect with its acknowledgement or not at all.
+-- A job's state writes, batches, children and output files, which take effect with its acknowledgement or not at all.
 --
 -- ARGV: count, and for each value that was read: key, its SHA-1 (empty: there was none)
---       count, and for each write: key, 'set' | 'delete' | 'add', value
+--       the changes to the state (see state.lua)
+--       count, and for each batch to create: id, its follow-ups (JSON)
+--       count, the other batches that children join
+--       count, the batches to seal
 --       count, and for each queue with children: its name, where its keys begin among the script's own,
 --              count, the jobs (see add.lua)
 --       the list of its output files (JSON; empty: none)
@@ -9,60 +12,51 @@ local add = require('native/lib/add')
 local args = require('lib/args')
 local guard = require('lib/guard')
 local index = require('native/lib/index')
-local keys = require('lib/keys')
 local meta = require('shared/lib/meta')
-local stored = require('lib/stored')
+local state = require('native/lib/state')
 local tenant = require('native/lib/tenant')
 local totals = require('native/lib/totals')
 
 local effects = {}
 
--- Lua's numbers are exact below this.
-local COUNTER_LIMIT = 2 ^ 53
-
 -- The queues whose keys are known to have the right types.
 local checked = { [args.settings.queue] = true }
 
 function effects.read()
-  local reads = args.list(function() return { key = args.text(), sha1 = args.text() } end)
-  local writes = args.list(function() return { key = args.text(), operation = args.text(), value = args.text() } end)
-  local child_queues = args.list(function()
+  local pending = {}
+  pending.reads = args.list(function() return { key = args.text(), sha1 = args.text() } end)
+  pending.changes = state.read_changes()
+  pending.new_batches = args.list(function() return { id = args.text(), follow_ups = args.text() } end)
+  pending.joined_batches = args.list(args.text)
+  pending.sealed_batches = args.list(args.text)
+  pending.child_queues = args.list(function()
     return { name = args.text(), first_key = args.number(), jobs = add.read(args.number()) }
   end)
-  return { reads = reads, writes = writes, child_queues = child_queues, output_files = args.optional() }
+  pending.output_files = args.optional()
+  return pending
 end
 
 local function is_stale(reads)
   for _, read in ipairs(reads) do
-    local value = redis.call('HGET', keys.handler_state, read.key)
+    local value = state.get(read.key)
     if (value and redis.sha1hex(value) or '') ~= read.sha1 then
       return true
     end
   end
 end
 
--- Returns each key's new value (false: none) and the change in bytes, or nil and the reason.
-local function resolve(writes)
-  local values = {}
-  local growth = 0
-  for i, write in ipairs(writes) do
-    local key = write.key
-    local operation = write.operation
-    local value = write.value
-    if operation == 'add' then
-      local old = redis.call('HGET', keys.handler_state, key) or '0'
-      local sum = old:find('^-?%d+$') and math.abs(old) < COUNTER_LIMIT and old + value
-      if not sum or math.abs(sum) >= COUNTER_LIMIT then
-        return nil, 'the state "' .. key .. '" is not a counter, or has overflowed'
-      end
-      value = string.format('%.0f', sum)
-    end
-    values[i] = operation ~= 'delete' and value
-    local old_size = redis.call('HEXISTS', keys.handler_state, key) * #key
-      + redis.call('HSTRLEN', keys.handler_state, key)
-    growth = growth + (values[i] and #key + #value or 0) - old_size
+-- Returns why the job cannot do that with batches, if it cannot. `parent_batch` is the one that it is in.
+local function batch_refusal(pending, parent_batch)
+  local batches = require('native/lib/batches')
+  if not batches.has_room(#pending.new_batches) then
+    return 'the tenant has ' .. batches.MAX .. ' batches that have not finished; seal or finish some'
   end
-  return values, growth
+  for _, id in ipairs(pending.joined_batches) do
+    local batch = batches.load(id)
+    if not batch or (batch.sealed and id ~= parent_batch) then
+      return 'a child cannot join the batch ' .. id .. (batch and ', which is sealed' or ', which does not exist')
+    end
+  end
 end
 
 local function lacks_a_file(pending)
@@ -102,38 +96,37 @@ function effects.commit(pending, parent_id, leaving)
   if is_stale(pending.reads) or not tenant.exists() then
     return 'conflict'
   end
-  local values, growth = resolve(pending.writes)
-  if not values then
-    return 'refused', growth
+  local parent = meta.load(parent_id)
+  local has_batches = #pending.new_batches + #pending.joined_batches > 0
+  local problem = state.resolve(pending.changes) or (has_batches and batch_refusal(pending, parent.batch))
+  if problem then
+    return 'refused', problem
   end
   if lacks_a_file(pending) then
     return 'refused', 'one of its files was removed before the job could be acknowledged'
   end
   totals.commit()
-  local reason = refusal(pending.child_queues, growth, leaving)
+  local reason = refusal(pending.child_queues, pending.changes.growth, leaving)
   if reason then
     return 'refused', reason
   end
 
-  for i, write in ipairs(pending.writes) do
-    if values[i] then
-      redis.call('HSET', keys.handler_state, write.key, values[i])
-    else
-      redis.call('HDEL', keys.handler_state, write.key)
-    end
+  state.store(pending.changes)
+  for _, new in ipairs(pending.new_batches) do
+    require('native/lib/batches').create(new.id, cjson.decode(new.follow_ups))
   end
-  if growth ~= 0 and stored.increment(keys.totals, 'state_bytes', growth) == 0 then
-    redis.call('HDEL', keys.totals, 'state_bytes')
-  end
-  local parent = meta.load(parent_id)
   if pending.output_files then
     require('native/lib/job_files').keep_output(parent_id, parent, pending.output_files)
   end
+  local as_parent = { id = index.job_id(parent_id), batch = parent.batch }
   for _, queue in ipairs(pending.child_queues) do
     index.switch_to(queue.name, queue.first_key)
-    add.store(queue.jobs, parent)
+    add.store(queue.jobs, as_parent)
   end
   index.switch_to(args.settings.queue)
+  for _, id in ipairs(pending.sealed_batches) do
+    require('native/lib/batches').seal(id)
+  end
   return 'committed'
 end
 

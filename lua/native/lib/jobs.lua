@@ -41,6 +41,7 @@ function jobs.revive(ids)
   if not next(entries) then
     return ready_lists.add(ids)
   end
+  require('native/lib/dependents').rejoin(ids, entries)
   for i, id in ipairs(ids) do
     local entry = entries[i] or {}
     entry.ready_ms = clock.now
@@ -57,8 +58,12 @@ end
 -- jobs, which hold nothing, need none. `bytes` is the size of their data, if that is known.
 function jobs.finish(ids, keep_failures, state_of, bytes)
   if #ids > 0 then
-    if state_of and meta.exist() then
+    local jsons = meta.of(ids)
+    if state_of and #jsons > 0 then
       require('native/lib/dependents').release(ids, state_of)
+    end
+    for _, json in ipairs(jsons) do
+      totals.add(-meta.counted_bytes(json or ''))
     end
     if bytes then
       totals.add(-bytes)

@@ -75,6 +75,16 @@ function ready_lists.admit(id, time, entry)
   end
 end
 
+-- Ends the delays of delayed jobs now.
+function ready_lists.promote(ids)
+  redis.call('ZREM', keys.delayed, unpack(ids))
+  for i, entry in pairs(meta.entries(ids)) do
+    entry.due_ms = nil
+    meta.store(ids[i], entry)
+  end
+  ready_lists.add(ids)
+end
+
 -- Call it after jobs have been taken out.
 function ready_lists.unmark_if_empty()
   if redis.call('EXISTS', keys.high, keys.unclaimed, keys.low) == 0 then

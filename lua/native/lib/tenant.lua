@@ -44,6 +44,11 @@ function tenant.require_format_2()
   redis.call('SET', keys.format, '2')
 end
 
+-- Asks for native/daemon/housekeep_tenant.lua at `time`, unless it is due earlier anyway.
+function tenant.mark_due(time)
+  redis.call('ZADD', keys.due_tenants, 'LT', time, name)
+end
+
 -- CPU time is counted in periods that begin at multiples of their length.
 function tenant.cpu_period()
   return string.format('%.0f', clock.now - clock.now % (tenant.settings.cpu_period_ms or 3600000))

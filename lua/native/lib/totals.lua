@@ -29,6 +29,11 @@ function totals.is_over_quota(more)
   return passes(1, more)
 end
 
+-- What is only kept for convenience stops here, so that it leaves room for jobs.
+function totals.is_past_half(more)
+  return passes(0.5, more)
+end
+
 -- What accepted jobs leave behind may pass the quota by a tenth, so that a full tenant still gets its results.
 function totals.is_past_margin(more)
   return passes(1.1, more)

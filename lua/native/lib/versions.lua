@@ -5,6 +5,7 @@ local clock = require('lib/clock')
 local files = require('native/lib/files')
 local index = require('native/lib/index')
 local keys = require('lib/keys')
+local order = require('native/lib/order')
 local policy = require('shared/lib/policy')
 local stored = require('lib/stored')
 local tenant = require('native/lib/tenant')
@@ -94,6 +95,9 @@ function versions.make_current(state, number)
     -- The new policy may keep less than the old one, and jobs may have been waiting for a handler.
     index.mark_due(clock.now)
     index.hint_ready()
+    if order.concurrency() > 1 and redis.call('EXISTS', keys.waiting) == 1 then
+      order.request_repair()
+    end
   end
 end
 

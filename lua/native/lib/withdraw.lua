@@ -32,10 +32,12 @@ function withdraw.finish(ids, state)
   if state then
     local records = {}
     local attempts = redis.call('HMGET', keys.attempts, unpack(ids))
+    local entries = meta.entries(ids)
     for i, id in ipairs(ids) do
       local enqueued_ms = stored.integer((redis.call('HGET', keys.data, id) or ''):sub(1, #clock.stamp))
       local used = stored.count(attempts[i]) or 0
-      records[i] = cjson.encode({ state = state, attempts = used, enqueued_ms = enqueued_ms })
+      local info = (entries[i] or {}).info
+      records[i] = cjson.encode({ state = state, attempts = used, enqueued_ms = enqueued_ms, info = info })
     end
     results.keep(ids, records)
   end

@@ -1,16 +1,18 @@
--- One bounded step of retrying, cancelling or purging the jobs in one place that match a filter. Only the
--- native backend can do the last two.
+-- One bounded step of retrying, promoting, cancelling or purging the jobs in one place that match a filter. Only the
+-- native backend can do the last three.
 --
 -- Own KEYS: receipt
--- ARGV: call, 'retry' | 'cancel' | 'purge' | 'count', place (or 'ended'), the position to begin at,
+-- ARGV: call, 'retry' | 'promote' | 'cancel' | 'purge' | 'count', place (or 'ended'), the position to begin at,
 --       the filter (JSON)
--- The filter: began_ms (default: now), older_ms, newer_ms, cause, state (if the caller named one), is_retry
+-- The filter: began_ms (default: now), older_ms, newer_ms, cause, state (if the caller named one), is_retry,
+--             is_promotion, and the fields of native/lib/filter.lua
 -- Reply: {jobs that matched, the next position (-1 at the end), now}
 local args = require('lib/args')
 local clock = require('lib/clock')
 local collections = require('lib/collections')
 local expiring_fields = require('shared/lib/expiring_fields')
 local failures = require('shared/lib/failures')
+local key_filter = require_optional('backend/filter')
 local keys = require('lib/keys')
 local lookup = require('backend/lookup')
 local maxmemory = require('lib/maxmemory')
@@ -28,16 +30,24 @@ local STEP = 250
 
 -- Returns when the job ended or else was enqueued, if it is in the state that is asked for; and its size.
 local function time_of(id, place, filter)
+  if key_filter then
+    local has_keys, size = key_filter.matches(filter, id, place)
+    if not has_keys then
+      return nil, size
+    end
+  end
   if place == 'ended' then
     local record = results.get(id) or ''
     local ending = record:match('^%d+([^\n]+)')
-    return ending and stored.record(ending, {}).state == filter.state and results.time(record), #record
+    local is_in_state = ending and (not filter.state or stored.record(ending, {}).state == filter.state)
+    return is_in_state and results.time(record), #record
   end
   local found, time, record = lookup.locate(id)
   record = record or ''
-  -- One that has got its order key from a job that was chosen was not in this state when that was asked for.
+  -- One that has got its order key from a job that was chosen was not in this state when that was asked for. Nor was
+  -- one that has been promoted, and is delayed again.
   local entry = filter.state and place ~= 'waiting' and meta.load(id) or {}
-  if entry.order and (entry.ready_ms or 0) >= (filter.began_ms or math.huge) then
+  if (entry.order or filter.is_promotion) and (entry.ready_ms or 0) >= (filter.began_ms or math.huge) then
     return nil, #record
   end
   return found == place and (place == 'abandoned' and time or tonumber(record:sub(1, #clock.stamp))), #record
@@ -63,6 +73,8 @@ return receipt.once(keys.own(1), call, function()
     page = results.oldest(first, first + STEP - 1)
     list = keys.result_order
     offset = first
+  elseif key_filter then
+    page, list, offset = key_filter.list(filter, place, first, first + STEP - 1)
   else
     page, list, offset = lookup.list(place, first, first + STEP - 1)
   end
@@ -87,6 +99,8 @@ return receipt.once(keys.own(1), call, function()
     stay = read
   elseif action == 'retry' then
     revive.all(ids)
+  elseif action == 'promote' then
+    require_optional('backend/ready_lists').promote(ids)
   elseif place == 'ended' then
     collections.remove_from_the_right(list, positions)
     results.drop(ids)

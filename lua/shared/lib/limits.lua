@@ -1,77 +1,54 @@
 -- A queue's limits over all daemons: how many jobs are claimed at once, and how many in any one period.
 --
--- ARGV: concurrency, rate (each empty: none), period_ms
---
--- The claims of the last period are kept as at most about 100 buckets. A bucket counts from its latest claim,
--- so the rate is never passed, and is missed by 1% at most.
+-- ARGV: concurrency, the rate's attempts (each empty: none), its period_ms, and the same two for each order key's rate
 local args = require('lib/args')
-local clock = require('lib/clock')
 local keys = require('lib/keys')
 
 local limits = {}
 
-local BUCKETS = 100
-local concurrency, rate, period_ms, buckets
+local concurrency, limit, buckets
+
+local function read_rate()
+  local attempts = args.number()
+  local period_ms = args.number()
+  return attempts and { attempts = attempts, period_ms = period_ms }
+end
 
 function limits.read()
   concurrency = args.number()
-  rate = args.number()
-  period_ms = args.number()
-  buckets = {}
-  for time, count in (rate and redis.call('HGET', keys.queue_info, 'claims') or ''):gmatch('(%d+):(%d+)') do
-    if time + period_ms > clock.now then
-      buckets[#buckets + 1] = { time = tonumber(time), count = tonumber(count) }
-    end
-  end
+  limit = read_rate()
+  limits.key_rate = read_rate()
+  buckets = limit and require('shared/lib/rate').decode(redis.call('HGET', keys.queue_info, 'claims'), limit)
 end
 
 function limits.exist()
-  return concurrency or rate
+  return concurrency or limit
 end
 
 -- How many more may be claimed now and, if it is the rate that says none, the ms until that changes.
 function limits.room(claimed)
-  local in_rate = rate or math.huge
-  for _, bucket in ipairs(buckets) do
-    in_rate = in_rate - bucket.count
+  local in_rate, wait_ms = math.huge, false
+  if limit then
+    in_rate, wait_ms = require('shared/lib/rate').room(buckets, limit)
   end
-  local room = math.max(math.min((concurrency or math.huge) - claimed, in_rate), 0)
-  return room, in_rate <= 0 and buckets[1].time + period_ms - clock.now
+  return math.max(math.min((concurrency or math.huge) - claimed, in_rate), 0), wait_ms
 end
 
 local function store()
-  local texts = {}
-  for i, bucket in ipairs(buckets) do
-    texts[i] = string.format('%.0f:%.0f', bucket.time, bucket.count)
-  end
-  redis.call('HSET', keys.queue_info, 'claims', table.concat(texts, ' '))
+  redis.call('HSET', keys.queue_info, 'claims', require('shared/lib/rate').encode(buckets))
 end
 
 function limits.note_claims(count)
-  if not rate or count == 0 then
-    return
+  if limit and count > 0 then
+    require('shared/lib/rate').add(buckets, limit, count)
+    store()
   end
-  local last = buckets[#buckets]
-  local width = period_ms / BUCKETS
-  if last and math.floor(last.time / width) >= math.floor(clock.now / width) then
-    last.time = math.max(last.time, clock.now)
-    last.count = last.count + count
-  else
-    buckets[#buckets + 1] = { time = clock.now, count = count }
-  end
-  store()
 end
 
 -- For a claim of that time whose job has ended without being started.
 function limits.refund(claimed_ms)
-  for i, bucket in ipairs(buckets) do
-    if bucket.time >= claimed_ms and bucket.time - claimed_ms <= period_ms / BUCKETS then
-      bucket.count = bucket.count - 1
-      if bucket.count <= 0 then
-        table.remove(buckets, i)
-      end
-      return store()
-    end
+  if limit and require('shared/lib/rate').refund(buckets, limit, claimed_ms) then
+    store()
   end
 end
 

@@ -10,6 +10,7 @@ local FIELDS = {
   awaited = 'boolean', batch = 'string', conflicts = 'number', damage = 'string', deadline_ms = 'number',
   due_ms = 'number', follow_up = stored.is_follow_up, order = 'string', progress = 'table', ready_ms = 'number',
   files = 'string', root = 'string', root_ms = 'number', trace = 'string', turn = 'string',
+  info = 'table', info_bytes = 'number',
   priority = function(value) return value == 'high' or value == 'low' end,
 }
 
@@ -39,6 +40,12 @@ function meta.store(id, entry)
   else
     redis.call('HDEL', keys.meta, id)
   end
+end
+
+-- What an entry, or a job's options, count towards the quota. Only long keys do.
+function meta.counted_bytes(json)
+  local _, before = json:find('"info_bytes":', 1, true)
+  return before and stored.count(json:match('^%d+', before + 1)) or 0
 end
 
 function meta.exist()

@@ -19,10 +19,14 @@ export async function job(view) {
       {},
       h("h1", {}, id),
       badge(job.state),
-      isAbandoned && may(view, "admin") && action("Retry", ["jobs", id, "retry"], { tenant }),
+      job.state === "delayed" &&
+        !job.source &&
+        may(view, "control") &&
+        action("Run now", ["jobs", id, "promote"], { tenant }),
+      isAbandoned && may(view, "control") && action("Retry", ["jobs", id, "retry"], { tenant }),
       isPending &&
         !job.source &&
-        may(view, "enqueue") &&
+        (may(view, "enqueue") || may(view, "control")) &&
         action("Cancel", ["jobs", id, "cancel"], { tenant }, "Cancel this job?"),
     ),
     isPending &&
@@ -54,7 +58,15 @@ function fields(job) {
     Deadline: time(job.deadline),
     Started: time(job.started_at),
     Finished: time(job.finished_at),
+    "Order key": job.order_key,
+    "De-duplication key": job.dedup,
+    "Debounce key": job.debounce,
+    "Idempotency key": job.idempotency_key,
+    Root: job.root,
+    Parent: job.parent && jobLink(job.tenant, job.parent),
     Batch: job.batch,
+    Schedule: job.schedule,
+    Tick: time(job.tick),
     "Follow-up": job.follow_up && jobLink(job.tenant, job.follow_up),
     Trace: job.traceparent,
   }).filter(([, value]) => value);

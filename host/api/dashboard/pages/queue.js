@@ -48,7 +48,7 @@ export async function queue(view) {
       {},
       h("h1", {}, h("span.muted", {}, `${tenant} / `), queueName(status)),
       status.paused && badge("paused"),
-      may(view, "admin") && toggle,
+      may(view, "control") && toggle,
     ),
     tiles([status]),
     abandoned && card("Abandoned, by cause", abandoned),

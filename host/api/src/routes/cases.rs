@@ -6,6 +6,7 @@ use jobcell_sandbox::{
     HIDDEN, Limits,
     replay::{Blob, Case, CaseFile, Context, Expectation, Settings},
 };
+use jobcell_worker::guest_info;
 
 use super::jobs::not_found;
 use crate::{
@@ -23,8 +24,8 @@ use crate::{
     responses((status = 200, body = Object)),
 )]
 pub(super) async fn export(caller: Caller, Path(id): Path<JobId>) -> Reply<Case> {
-    let tenant = caller.tenant(Scope::Read).await?;
-    let queue = tenant.queue_of(&id)?;
+    let queue = caller.queue_of(Scope::Read, &id).await?;
+    let tenant = caller.owner_of(&queue);
     let (job, recording) = tokio::try_join!(queue.job(&id), queue.recording(&id))?;
     let recorded = recording.map(|json| serde_json::from_slice::<Case>(&json)).transpose();
     let recorded = recorded.map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error))?;
@@ -74,6 +75,8 @@ fn unrecorded(job: &Job, handler: Option<Handler>) -> Case {
             job_type: Some(job.queue.job_type.to_string()),
             attempt: failure.map(|failure| failure.attempt),
             max_attempts: handler.as_ref().map(|handler| handler.policy.max_attempts),
+            enqueued_at: job.enqueued_at,
+            info: guest_info(&job.info),
         },
         handler: handler.map(|handler| Settings {
             allow_connection: handler.connections().into_iter().map(Into::into).collect(),
@@ -113,7 +116,10 @@ pub(super) async fn component(
     State(api): State<Api>,
     Path((job_type, digest)): Path<(JobType, Digest)>,
 ) -> Result<Bytes, Problem> {
-    let own = api.files.runnable_component(&caller.tenant(Scope::Deploy).await?, &job_type, &digest).await?;
+    let own = api
+        .files
+        .runnable_component(&caller.tenant_for(Scope::Deploy, &job_type).await?, &job_type, &digest)
+        .await?;
     let found = match (own, caller.operator()) {
         (None, Ok(client)) => api.files.runnable_component(&client.all_tenants(), &job_type, &digest).await?,
         (own, _) => own,

@@ -1,20 +1,28 @@
-//! Acting on many jobs at once: retrying, cancelling, purging and pausing.
+//! Acting on many jobs at once: retrying, promoting, cancelling and purging.
 
 use axum::Json;
-use jobcell_queue::{JobType, Queue, Scope};
+use jobcell_queue::{BatchId, JobType, Queue, Scope};
 
 use crate::{
     caller::Caller,
-    problem::Reply,
+    problem::{Problem, Reply},
     request::{Path, Query},
     wire,
 };
 
 type Selection = Query<wire::Selection>;
 
+#[derive(Clone, Copy)]
+enum Action {
+    Retry,
+    Promote,
+    Cancel,
+    Purge,
+}
+
 /// Retry the abandoned jobs that match.
 #[utoipa::path(
-    post, path = "/v1/queues/{type}/retry", operation_id = "control_retry", security(("token" = ["admin"])),
+    post, path = "/v1/queues/{type}/retry", operation_id = "control_retry", security(("token" = ["control"])),
     params(wire::Selection), responses((status = 200, body = wire::Retried)),
 )]
 pub(super) async fn retry(
@@ -22,17 +30,60 @@ pub(super) async fn retry(
     Path(job_type): Path<JobType>,
     Query(query): Selection,
 ) -> Reply<wire::Retried> {
-    let mut retried = 0;
-    for queue in caller.queues_of_type(Scope::Admin, &job_type, query.source.as_deref()).await? {
-        retried +=
-            audited(&caller, &queue, "retry", &query, queue.retry_selected(&(&query).into()).await?).await;
-    }
-    Ok(Json(wire::Retried { retried }))
+    let queues = caller.queues_of_type(Scope::Control, &job_type, query.source.as_deref()).await?;
+    Ok(Json(wire::Retried { retried: apply(Action::Retry, &caller, &queues, query).await? }))
+}
+
+/// Retry the abandoned jobs of a batch that match, whatever their types.
+#[utoipa::path(
+    post, path = "/v1/batches/{id}/retry", operation_id = "control_retry_batch", security(("token" = ["control"])),
+    params(wire::Selection), responses((status = 200, body = wire::Retried)),
+)]
+pub(super) async fn retry_batch(
+    caller: Caller,
+    Path(id): Path<BatchId>,
+    Query(query): Selection,
+) -> Reply<wire::Retried> {
+    let queues = caller.queues_of_batch(Scope::Control, &id).await?;
+    Ok(Json(wire::Retried {
+        retried: apply(Action::Retry, &caller, &queues, wire::Selection { batch: Some(id), ..query }).await?,
+    }))
+}
+
+/// Make ready the delayed jobs that match.
+#[utoipa::path(
+    post, path = "/v1/queues/{type}/promote", operation_id = "control_promote", security(("token" = ["control"])),
+    params(wire::Selection), responses((status = 200, body = wire::Promoted)),
+)]
+pub(super) async fn promote(
+    caller: Caller,
+    Path(job_type): Path<JobType>,
+    Query(query): Selection,
+) -> Reply<wire::Promoted> {
+    let queues = [caller.queue(Scope::Control, &job_type, query.source.as_deref()).await?];
+    Ok(Json(wire::Promoted { promoted: apply(Action::Promote, &caller, &queues, query).await? }))
+}
+
+/// Make ready the delayed jobs of a batch that match, whatever their types.
+#[utoipa::path(
+    post, path = "/v1/batches/{id}/promote", operation_id = "control_promote_batch", security(("token" = ["control"])),
+    params(wire::Selection), responses((status = 200, body = wire::Promoted)),
+)]
+pub(super) async fn promote_batch(
+    caller: Caller,
+    Path(id): Path<BatchId>,
+    Query(query): Selection,
+) -> Reply<wire::Promoted> {
+    let queues = caller.queues_of_batch(Scope::Control, &id).await?;
+    Ok(Json(wire::Promoted {
+        promoted: apply(Action::Promote, &caller, &queues, wire::Selection { batch: Some(id), ..query })
+            .await?,
+    }))
 }
 
 /// Cancel the jobs that match.
 #[utoipa::path(
-    post, path = "/v1/queues/{type}/cancel", operation_id = "control_cancel", security(("token" = ["admin"])),
+    post, path = "/v1/queues/{type}/cancel", operation_id = "control_cancel", security(("token" = ["control"])),
     params(wire::Selection), responses((status = 200, body = wire::Cancelled)),
 )]
 pub(super) async fn cancel(
@@ -40,9 +91,25 @@ pub(super) async fn cancel(
     Path(job_type): Path<JobType>,
     Query(query): Selection,
 ) -> Reply<wire::Cancelled> {
-    let queue = caller.queue(Scope::Admin, &job_type, query.source.as_deref()).await?;
-    let count = queue.cancel_selected(&(&query).into()).await?;
-    Ok(Json(wire::Cancelled { cancelled: audited(&caller, &queue, "cancel", &query, count).await }))
+    let queues = [caller.queue(Scope::Control, &job_type, query.source.as_deref()).await?];
+    Ok(Json(wire::Cancelled { cancelled: apply(Action::Cancel, &caller, &queues, query).await? }))
+}
+
+/// Cancel the jobs of a batch that match, whatever their types.
+#[utoipa::path(
+    post, path = "/v1/batches/{id}/cancel", operation_id = "control_cancel_batch", security(("token" = ["control"])),
+    params(wire::Selection), responses((status = 200, body = wire::Cancelled)),
+)]
+pub(super) async fn cancel_batch(
+    caller: Caller,
+    Path(id): Path<BatchId>,
+    Query(query): Selection,
+) -> Reply<wire::Cancelled> {
+    let queues = caller.queues_of_batch(Scope::Control, &id).await?;
+    Ok(Json(wire::Cancelled {
+        cancelled: apply(Action::Cancel, &caller, &queues, wire::Selection { batch: Some(id), ..query })
+            .await?,
+    }))
 }
 
 /// Delete the jobs that match.
@@ -55,68 +122,30 @@ pub(super) async fn purge(
     Path(job_type): Path<JobType>,
     Query(query): Selection,
 ) -> Reply<wire::Purged> {
-    let queue = caller.queue(Scope::Admin, &job_type, query.source.as_deref()).await?;
-    let count = queue.purge_selected(&(&query).into()).await?;
-    Ok(Json(wire::Purged { purged: audited(&caller, &queue, "purge", &query, count).await }))
+    let queues = [caller.queue(Scope::Admin, &job_type, query.source.as_deref()).await?];
+    Ok(Json(wire::Purged { purged: apply(Action::Purge, &caller, &queues, query).await? }))
 }
 
-async fn audited(caller: &Caller, queue: &Queue, action: &str, query: &wire::Selection, count: u64) -> u64 {
-    if count > 0 && !query.dry_run {
-        caller.audit(&caller.owner_of(queue), action, &format!("{count} in {}", queue.name())).await;
+/// Returns how many jobs it has acted on.
+async fn apply(
+    action: Action,
+    caller: &Caller,
+    queues: &[Queue],
+    query: wire::Selection,
+) -> Result<u64, Problem> {
+    let selection = (&query).into();
+    let mut total = 0;
+    for queue in queues {
+        let (name, count) = match action {
+            Action::Retry => ("retry", queue.retry_selected(&selection).await?),
+            Action::Promote => ("promote", queue.promote_selected(&selection).await?),
+            Action::Cancel => ("cancel", queue.cancel_selected(&selection).await?),
+            Action::Purge => ("purge", queue.purge_selected(&selection).await?),
+        };
+        if count > 0 && !query.dry_run {
+            caller.audit(&caller.owner_of(queue), name, &format!("{count} in {}", queue.name())).await;
+        }
+        total += count;
     }
-    count
-}
-
-/// Pause a job type.
-#[utoipa::path(
-    post, path = "/v1/queues/{type}/pause", operation_id = "control_pause", security(("token" = ["admin"])),
-    responses((status = 200, body = wire::Paused)),
-)]
-pub(super) async fn pause(caller: Caller, Path(job_type): Path<JobType>) -> Reply<wire::Paused> {
-    set_paused(caller, Some(job_type), true).await
-}
-
-/// Resume a job type.
-#[utoipa::path(
-    post, path = "/v1/queues/{type}/resume", operation_id = "control_resume", security(("token" = ["admin"])),
-    responses((status = 200, body = wire::Paused)),
-)]
-pub(super) async fn resume(caller: Caller, Path(job_type): Path<JobType>) -> Reply<wire::Paused> {
-    set_paused(caller, Some(job_type), false).await
-}
-
-/// Pause the tenant.
-#[utoipa::path(
-    post, path = "/v1/pause", operation_id = "control_pause_tenant", security(("token" = ["admin"])),
-    responses((status = 200, body = wire::Paused)),
-)]
-pub(super) async fn pause_tenant(caller: Caller) -> Reply<wire::Paused> {
-    set_paused(caller, None, true).await
-}
-
-/// Resume the tenant.
-#[utoipa::path(
-    post, path = "/v1/resume", operation_id = "control_resume_tenant", security(("token" = ["admin"])),
-    responses((status = 200, body = wire::Paused)),
-)]
-pub(super) async fn resume_tenant(caller: Caller) -> Reply<wire::Paused> {
-    set_paused(caller, None, false).await
-}
-
-async fn set_paused(caller: Caller, job_type: Option<JobType>, paused: bool) -> Reply<wire::Paused> {
-    let tenant = caller.tenant(Scope::Admin).await?;
-    let job_type = job_type.as_ref();
-    if paused {
-        tenant.pause(job_type).await?
-    } else {
-        tenant.resume(job_type).await?
-    }
-    caller
-        .audit(
-            &tenant,
-            if paused { "pause" } else { "resume" },
-            job_type.map_or("every type", JobType::as_str),
-        )
-        .await;
-    Ok(Json(wire::Paused { paused }))
+    Ok(total)
 }

@@ -25,7 +25,10 @@ pub(super) async fn create(
     Path(name): Path<JobType>,
     Query(query): Query<wire::SourceQuery>,
 ) -> Reply<wire::DrupalQueue> {
-    let queue = caller.tenant(Scope::Enqueue).await?.drupal_queue(query.source.as_deref(), name.as_str())?;
+    let queue = caller
+        .tenant_for(Scope::Enqueue, &name)
+        .await?
+        .drupal_queue(query.source.as_deref(), name.as_str())?;
     queue.create_queue().await?;
     describe(&queue).await
 }
@@ -40,7 +43,10 @@ pub(super) async fn count(
     Path(name): Path<JobType>,
     Query(query): Query<wire::SourceQuery>,
 ) -> Reply<wire::DrupalQueue> {
-    describe(&caller.tenant(Scope::Read).await?.drupal_queue(query.source.as_deref(), name.as_str())?).await
+    describe(
+        &caller.tenant_for(Scope::Read, &name).await?.drupal_queue(query.source.as_deref(), name.as_str())?,
+    )
+    .await
 }
 
 async fn describe(queue: &DrupalQueue) -> Reply<wire::DrupalQueue> {

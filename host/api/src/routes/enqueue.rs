@@ -35,13 +35,14 @@ pub(super) async fn one(
     body: Body,
 ) -> Reply<Enqueued> {
     let queue = caller.queue(Scope::Enqueue, &job_type, options.source.as_deref()).await?;
+    caller.require_types(&options.follow_up)?;
     if options.payload.is_some() || options.payload_base64.is_some() {
         return Err(Problem::bad_request(
             "the query names a payload\nhelp: send the payload as the request's body",
         ));
     }
     options.traceparent = options.traceparent.or(traceparent(&headers));
-    let help = "give the job a file in its place, or raise `payload` under [limits]";
+    let help = "give the job a file in its place, or have the operator raise `payload` under [limits]";
     let payload = request::bytes(body, api.client.options().payload_limit, "payload", help).await?;
     let files = files::named_by(&options, &queue, &caller.owner_of(&queue)).await?;
     Ok(Json(queue.enqueue(options.with_payload(payload, files).map_err(Problem::bad_request)?).await?))
@@ -72,6 +73,7 @@ pub(super) async fn many(
     let tenant = caller.owner_of(&queue);
     let mut jobs = Vec::new();
     for (number, mut job) in (1..).zip(listed) {
+        caller.require_types(&job.follow_up)?;
         job.traceparent = job.traceparent.or(trace.clone());
         let checked =
             files::named_by(&job, &queue, &tenant).await.and_then(|files| listed_job(&queue, job, files));

@@ -41,15 +41,17 @@ pub(super) async fn upload(
     headers: HeaderMap,
     body: Body,
 ) -> Reply<wire::Upload> {
-    let tenant = caller.tenant(Scope::Enqueue).await?;
+    let tenant = caller.tenant_for_any_type(Scope::Enqueue).await?;
     let Some(ContentLength(size)) = headers.typed_get() else {
         let detail =
             "the upload does not say how large it is\nhelp: send a Content-Length, as `curl -T FILE` does";
         return Err(Problem::new(StatusCode::LENGTH_REQUIRED, detail));
     };
     if size > api.limits.file.as_u64() {
-        let detail =
-            format!("the file is over the limit of {}\nhelp: raise `file` under [limits]", api.limits.file);
+        let detail = format!(
+            "the file is over the limit of {}\nhelp: split it, or have the operator raise `file` under [limits]",
+            api.limits.file
+        );
         return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail));
     }
     let (id, sha256) = api.files.upload(&tenant, size, body.into_data_stream()).await?;
@@ -71,10 +73,13 @@ pub(super) async fn upload_assets(
     Query(query): Query<wire::HandlerQuery>,
     body: Body,
 ) -> Reply<wire::Assets> {
-    let tenant = caller.handler_owner(Scope::Deploy, query.all_tenants).await?;
+    let tenant = match query.all_tenants {
+        true => caller.operator()?.all_tenants(),
+        false => caller.tenant_for_any_type(Scope::Deploy).await?,
+    };
     let _one_at_a_time = api.deploying_tenants.lock(tenant.name().as_str()).await;
     let _permit = api.deploys.acquire().await;
-    let help = "leave some out, or raise `component` under [limits]";
+    let help = "leave some out, or have the operator raise `component` under [limits]";
     let archive = request::bytes(body, api.limits.component, "archive of assets", help).await?;
     Ok(Json(wire::Assets { digest: api.files.store_assets(&tenant, archive).await?.to_string() }))
 }
@@ -92,7 +97,7 @@ pub(super) async fn input(
     Path((id, name)): Path<(JobId, FileName)>,
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
-    let tenant = caller.tenant(Scope::Read).await?;
+    let tenant = caller.tenant_for(Scope::Read, &id.job_type()?).await?;
     let job = tenant.queue_of(&id)?.job(&id).await?.ok_or_else(|| not_found(&id))?;
     if job.payload.is_none() {
         let detail = format!("job {id} is {}, so the files that it was given are gone", job.state);
@@ -114,7 +119,7 @@ pub(super) async fn output(
     Path((id, name)): Path<(JobId, FileName)>,
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
-    let tenant = caller.tenant(Scope::Read).await?;
+    let tenant = caller.tenant_for(Scope::Read, &id.job_type()?).await?;
     let job = tenant.queue_of(&id)?.job(&id).await?.ok_or_else(|| not_found(&id))?;
     send(&api, &tenant, find(&job.output_files, &id, &name)?, &headers).await
 }

@@ -76,7 +76,13 @@ pub(super) async fn activity(caller: Caller) -> Reply<wire::Activity> {
 pub(super) async fn identity(caller: Caller) -> Reply<wire::Identity> {
     let grant = caller.grant();
     let scopes = grant.scopes.iter().map(Scope::to_string).collect();
-    Ok(Json(wire::Identity { tenant: grant.tenant.to_string(), scopes, operator: grant.is_operator() }))
+    Ok(Json(wire::Identity {
+        tenant: grant.tenant.to_string(),
+        scopes,
+        operator: grant.is_operator(),
+        types: grant.types.as_ref().map(wire::texts),
+        expires_at: grant.expires_at.map(wire::time),
+    }))
 }
 
 /// Give the largest payload and component.

@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use axum::{Json, body::Body, extract::State, http::StatusCode};
-use bytesize::ByteSize;
-use jobcell_queue::{Deployment, Digest, Error, Handler, JobType, Scope, Tenant, TenantSettings};
-use jobcell_sandbox::{Guest, Limits, Origin};
-use jobcell_worker::{Code, http_access, limits_within};
+use futures_util::future::try_join_all;
+use jobcell_queue::{Deployment, Digest, Error, Handler, JobType, Scope, Tenant};
+use jobcell_worker::{Code, limits_within};
 
 use super::{
     connections,
+    handler_rules::{apply, check_reach, check_reuse},
+    operator_limits,
     upload::{self, Upload},
 };
 use crate::{
@@ -20,8 +21,6 @@ use crate::{
     wire,
 };
 
-const MAX_ORIGINS: usize = 50;
-
 const CANARY_TIME: Duration = Duration::from_secs(300);
 
 /// Deploy the component or the source in the body.
@@ -31,7 +30,7 @@ const CANARY_TIME: Duration = Duration::from_secs(300);
     put, path = "/v1/handlers/{type}", operation_id = "handlers_deploy", security(("token" = ["deploy"])),
     params(wire::DeployOptions, wire::HandlerSettings),
     request_body(content = String, content_type = "application/octet-stream"),
-    responses((status = 200, body = wire::Handler)),
+    responses((status = 200, body = wire::Deployed)),
 )]
 pub(super) async fn deploy(
     caller: Caller,
@@ -39,12 +38,15 @@ pub(super) async fn deploy(
     Path(job_type): Path<JobType>,
     DeployQuery(options, settings): DeployQuery,
     body: Body,
-) -> Reply<wire::Handler> {
-    let tenant = caller.handler_owner(Scope::Deploy, options.all_tenants).await?;
+) -> Reply<wire::Deployed> {
+    let tenant = caller.handler_owner(Scope::Deploy, &job_type, options.all_tenants).await?;
     let ceilings = tenant.settings().await?;
     let default = limits_within(api.limits.attempt, &ceilings);
     let mut handler = Handler::new(Digest::of(&[]), default.timeout, default.memory);
     let limits = apply(&settings, &mut handler, &ceilings, &caller)?;
+    // A handler that cannot be read can still be replaced.
+    let before = tenant.deployment(&job_type).await.ok().flatten();
+    check_reach(&caller, before.as_ref().map(|it| &it.handler), &handler)?;
     if !options.all_tenants {
         connections::check_handler(&tenant, &handler).await?;
     }
@@ -86,10 +88,23 @@ pub(super) async fn deploy(
         format!("{job_type} {:.12}", handler.digest),
     )
     .await;
-    describe(&tenant, &job_type, options.all_tenants).await
+    if options.canary.is_none() {
+        operator_limits::forget_own(&caller, &tenant, &job_type).await?;
+    }
+
+    let now = deployment(&tenant, &job_type).await?;
+    let canary = now.canary.as_ref().filter(|_| options.canary.is_some());
+    let mut deployed = now.clone();
+    deployed.handler = canary.map_or(&now.handler, |canary| &canary.handler).clone();
+    let shown =
+        |deployment| wire::Handler::new((!options.all_tenants).then(|| tenant.name()), &job_type, deployment);
+    let changes = before.map(|before| shown(deployed).changes_since(&shown(before))).unwrap_or_default();
+    Ok(Json(wire::Deployed { handler: shown(now), changes }))
 }
 
 /// Change the settings that are given.
+///
+/// A `concurrency` or a `rate` that the operator gives holds until the operator changes it.
 #[utoipa::path(
     patch, path = "/v1/handlers/{type}", operation_id = "handlers_change", security(("token" = ["deploy"])),
     params(wire::DeployOptions, wire::HandlerSettings), responses((status = 200, body = wire::Handler)),
@@ -100,9 +115,17 @@ pub(super) async fn change(
     Path(job_type): Path<JobType>,
     DeployQuery(options, settings): DeployQuery,
 ) -> Reply<wire::Handler> {
-    let tenant = caller.handler_owner(Scope::Deploy, options.all_tenants).await?;
-    let Deployment { tenant: ceilings, is_shared, .. } = deployment(&tenant, &job_type).await?;
+    let tenant = caller.handler_owner(Scope::Deploy, &job_type, options.all_tenants).await?;
+    let Deployment { tenant: ceilings, is_shared, handler: before, .. } =
+        deployment(&tenant, &job_type).await?;
+    operator_limits::check(&caller, ceilings.type_limits.get(&job_type), &settings)?;
     if is_shared && !options.all_tenants {
+        if caller.operator().is_ok() && settings.has_only_limits() {
+            apply(&settings, &mut before.clone(), &ceilings, &caller)?;
+            operator_limits::set(&caller, &tenant, &job_type, &settings).await?;
+            caller.audit(&tenant, "change-handler", job_type.as_str()).await;
+            return describe(&tenant, &job_type, false).await;
+        }
         let detail = format!(
             "the handler of `{job_type}` serves all tenants\nhelp: the operator can change it with --all-tenants"
         );
@@ -120,7 +143,9 @@ pub(super) async fn change(
     for handler in
         versions.kept.iter_mut().filter(|it| in_use.contains(&Some(it.number))).map(|it| &mut it.handler)
     {
+        let unchanged = handler.clone();
         let limits = apply(&settings, handler, &ceilings, &caller)?;
+        check_reach(&caller, Some(&unchanged), handler)?;
         if !options.all_tenants && (settings.allow_connection.is_some() || settings.transactional.is_some()) {
             connections::check_handler(&tenant, handler).await?;
         }
@@ -139,6 +164,9 @@ pub(super) async fn change(
         }
     }
     tenant.change_settings(&job_type, &versions).await?;
+    if !options.all_tenants {
+        operator_limits::set(&caller, &tenant, &job_type, &settings).await?;
+    }
     audit(&caller, &tenant, options.all_tenants, "change-handler", job_type.to_string()).await;
     describe(&tenant, &job_type, options.all_tenants).await
 }
@@ -153,7 +181,33 @@ pub(super) async fn show(
     Path(job_type): Path<JobType>,
     Query(query): Query<wire::HandlerQuery>,
 ) -> Reply<wire::Handler> {
-    describe(&caller.handler_owner(Scope::Read, query.all_tenants).await?, &job_type, query.all_tenants).await
+    describe(
+        &caller.handler_owner(Scope::Read, &job_type, query.all_tenants).await?,
+        &job_type,
+        query.all_tenants,
+    )
+    .await
+}
+
+/// List the handlers that serve the tenant, in order of type.
+#[utoipa::path(
+    get, path = "/v1/handlers", operation_id = "handlers_list", security(("token" = ["read"])),
+    params(wire::PageQuery), responses((status = 200, body = wire::Items<wire::Handler>)),
+)]
+pub(super) async fn list(
+    caller: Caller,
+    Query(page): Query<wire::PageQuery>,
+) -> Reply<wire::Items<wire::Handler>> {
+    let tenant = caller.tenant_for_any_type(Scope::Read).await?;
+    let mut types = tenant.handled_types().await?;
+    types.retain(|job_type| caller.grant().covers(job_type));
+    let wire::Items { items: types, next } = page.cut(types)?;
+    let deployments = try_join_all(types.iter().map(|job_type| tenant.deployment(job_type))).await?;
+    let found = types
+        .iter()
+        .zip(deployments)
+        .filter_map(|(job_type, it)| Some(wire::Handler::new(Some(tenant.name()), job_type, it?)));
+    Ok(Json(wire::Items { items: found.collect(), next }))
 }
 
 /// Remove a handler with all its versions.
@@ -166,12 +220,13 @@ pub(super) async fn remove(
     Path(job_type): Path<JobType>,
     Query(query): Query<wire::HandlerQuery>,
 ) -> Reply<wire::Deleted> {
-    let tenant = caller.handler_owner(Scope::Deploy, query.all_tenants).await?;
+    let tenant = caller.handler_owner(Scope::Deploy, &job_type, query.all_tenants).await?;
     if !tenant.undeploy(&job_type).await? {
         return Err(
             Problem::from(Error::NoHandler(job_type)).about("there is none of this tenant's own to remove")
         );
     }
+    operator_limits::forget_own(&caller, &tenant, &job_type).await?;
     audit(&caller, &tenant, query.all_tenants, "remove-handler", job_type.to_string()).await;
     Ok(Json(wire::Deleted { deleted: 1 }))
 }
@@ -200,97 +255,4 @@ pub(super) async fn audit(
     } else {
         caller.audit(tenant, action, &subject).await;
     }
-}
-
-/// Changes what `settings` give, if that is within the tenant's ceilings. Returns the limits of an attempt.
-fn apply(
-    settings: &wire::HandlerSettings,
-    handler: &mut Handler,
-    ceilings: &TenantSettings,
-    caller: &Caller,
-) -> Result<Limits, Problem> {
-    settings.check_args_and_env().map_err(Problem::bad_request)?;
-    settings.apply_to(handler)?;
-    handler.policy.validate()?;
-    if handler.reuse && handler.record {
-        let help = "give one of them; an attempt in a reused instance depends on the jobs before it";
-        return Err(Problem::bad_request(format!("`reuse` and `record` do not combine\nhelp: {help}")));
-    }
-    if handler.reuse && handler.allow_files {
-        let help =
-            "give one of them; each job has folders of its own, and an instance keeps those of its first";
-        return Err(Problem::bad_request(format!("`reuse` and `allow_files` do not combine\nhelp: {help}")));
-    }
-    if handler.transactional.is_some() && handler.allow_state {
-        let help = "keep the state in that database; a conflict over state shows only after the commit";
-        return Err(Problem::bad_request(format!(
-            "`transactional` and `allow_state` do not combine\nhelp: {help}"
-        )));
-    }
-    if settings.disk.is_some() && !handler.allow_files {
-        return Err(Problem::bad_request("`disk` means nothing alone\nhelp: give `allow_files` too"));
-    }
-    if let Some((disk, ceiling)) =
-        settings.disk.zip(ceilings.max_disk_bytes).filter(|(disk, most)| disk.as_u64() > *most)
-    {
-        return Err(above_ceiling(format!("{disk} of disk"), format!("`max_disk_bytes` of {ceiling}")));
-    }
-
-    let limits = Limits::default()
-        .with(Some(handler.timeout), Some(ByteSize(handler.memory_bytes)))
-        .map_err(Problem::bad_request)?;
-    let allowed = limits_within(limits, ceilings);
-    if settings.timeout > Some(allowed.timeout) {
-        return Err(above_ceiling(
-            format!("a timeout of {:?}", limits.timeout),
-            format!("`max_timeout_ms` of {}", allowed.timeout.as_millis()),
-        ));
-    }
-    if settings.memory > Some(allowed.memory) {
-        return Err(above_ceiling(
-            format!("{} of memory", limits.memory),
-            format!("`max_memory_bytes` of {}", allowed.memory.as_u64()),
-        ));
-    }
-
-    if let Some(origins) = &settings.allow_http {
-        handler.allow_http = parse_origins(origins)?;
-        handler.origins_by_operator = caller.operator().is_ok();
-        if let Some(origin) = http_access(handler, ceilings).beyond_ceiling() {
-            return Err(above_ceiling(
-                origin.to_string(),
-                format!("`allow_http` of {:?}", ceilings.allow_http.as_deref().unwrap_or_default()),
-            ));
-        }
-    }
-    Ok(allowed)
-}
-
-fn check_reuse(handler: &Handler, guest: &Guest) -> Result<(), Problem> {
-    if handler.reuse && guest.is_program() {
-        return Err(Problem::bad_request(
-            "a WASI program ends with its job, so it cannot be reused\nhelp: leave `reuse` out",
-        ));
-    }
-    Ok(())
-}
-
-fn parse_origins(texts: &[String]) -> Result<Vec<String>, Problem> {
-    if texts.len() > MAX_ORIGINS {
-        return Err(Problem::bad_request(format!(
-            "there are over {MAX_ORIGINS} origins\nhelp: use a pattern, such as https://*.example.com"
-        )));
-    }
-    texts
-        .iter()
-        .map(|text| text.parse::<Origin>().map(|origin| origin.to_string()).map_err(Problem::bad_request))
-        .collect()
-}
-
-fn above_ceiling(asked: String, ceiling: String) -> Problem {
-    let help = "ask for less, or have the operator raise it with `jobcell tenant set`";
-    Problem::new(
-        StatusCode::PAYLOAD_TOO_LARGE,
-        format!("{asked} is beyond the tenant's ceiling {ceiling}\nhelp: {help}"),
-    )
 }

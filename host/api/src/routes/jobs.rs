@@ -1,4 +1,4 @@
-//! Reading jobs, and retrying or cancelling one.
+//! Reading, retrying, promoting and cancelling one job.
 
 use axum::{Json, http::StatusCode};
 use jobcell_queue::{Job, JobId, JobType, Scope, State};
@@ -10,8 +10,6 @@ use crate::{
     wire,
 };
 
-const PAGE_SIZE: usize = 100;
-
 /// Show a job, after waiting up to 55 s for it to end.
 #[utoipa::path(
     get, path = "/v1/jobs/{id}", operation_id = "jobs_show", security(("token" = ["read"])),
@@ -22,47 +20,18 @@ pub(super) async fn show(
     Path(id): Path<JobId>,
     Query(query): Query<wire::JobQuery>,
 ) -> Reply<wire::Job> {
-    let queue = caller.tenant(Scope::Read).await?.queue_of(&id)?;
+    let queue = caller.queue_of(Scope::Read, &id).await?;
     let job = queue.wait(&id, query.wait.unwrap_or_default().min(MAX_WAIT)).await?;
     Ok(Json(wire::Job::new(job.ok_or_else(|| not_found(&id))?, query.payload)))
 }
 
-/// List a type's jobs in one state. A page can be empty before the end.
-#[utoipa::path(
-    get, path = "/v1/queues/{type}/jobs", operation_id = "jobs_list", security(("token" = ["read"])),
-    params(wire::JobsQuery), responses((status = 200, body = wire::Items<wire::Job>)),
-)]
-pub(super) async fn list(
-    caller: Caller,
-    Path(job_type): Path<JobType>,
-    Query(query): Query<wire::JobsQuery>,
-) -> Reply<wire::Items<wire::Job>> {
-    let queues = caller.queues_of_type(Scope::Read, &job_type, query.source.as_deref()).await?;
-    // A cursor is the position of a queue among those, and then the cursor within it.
-    let (position, within) =
-        query.cursor.as_deref().map_or(("0", ""), |cursor| cursor.split_once('-').unwrap_or(("", "")));
-    let invalid =
-        || Problem::bad_request("this is not a valid cursor\nhelp: pass on the `next` of the page before");
-    let first: usize = position.parse().map_err(|_| invalid())?;
-
-    let mut within = Some(within).filter(|cursor| !cursor.is_empty());
-    for (position, queue) in queues.iter().enumerate().skip(first) {
-        let page = queue.jobs(query.state, within.take(), query.limit.unwrap_or(PAGE_SIZE)).await?;
-        if let Some(next) = page.next {
-            let items = page.jobs.into_iter().map(|job| wire::Job::new(job, query.payload)).collect();
-            return Ok(Json(wire::Items { items, next: Some(format!("{position}-{next}")) }));
-        }
-    }
-    Ok(Json(Vec::new().into()))
-}
-
 /// Make an abandoned job ready again.
 #[utoipa::path(
-    post, path = "/v1/jobs/{id}/retry", operation_id = "jobs_retry", security(("token" = ["admin"])),
+    post, path = "/v1/jobs/{id}/retry", operation_id = "jobs_retry", security(("token" = ["control"])),
     responses((status = 200, body = wire::Retried)),
 )]
 pub(super) async fn retry(caller: Caller, Path(id): Path<JobId>) -> Reply<wire::Retried> {
-    let queue = caller.tenant(Scope::Admin).await?.queue_of(&id)?;
+    let queue = caller.queue_of(Scope::Control, &id).await?;
     if queue.retry(&id).await? {
         caller.audit(&caller.owner_of(&queue), "retry", id.as_str()).await;
         return Ok(Json(wire::Retried { retried: 1 }));
@@ -79,13 +48,35 @@ pub(super) async fn retry(caller: Caller, Path(id): Path<JobId>) -> Reply<wire::
     Err(Problem::new(StatusCode::CONFLICT, detail))
 }
 
+/// Make a delayed job ready now.
+#[utoipa::path(
+    post, path = "/v1/jobs/{id}/promote", operation_id = "jobs_promote", security(("token" = ["control"])),
+    responses((status = 200, body = wire::Promoted)),
+)]
+pub(super) async fn promote(caller: Caller, Path(id): Path<JobId>) -> Reply<wire::Promoted> {
+    let queue = caller.queue_of(Scope::Control, &id).await?;
+    if queue.promote(&id).await? {
+        caller.audit(&caller.owner_of(&queue), "promote", id.as_str()).await;
+        return Ok(Json(wire::Promoted { promoted: 1 }));
+    }
+    let state = queue.job(&id).await?.ok_or_else(|| not_found(&id))?.state;
+    let help = if state == State::Abandoned {
+        "`jobcell retry` runs it again"
+    } else {
+        "`jobcell why` says what it waits for"
+    };
+    let detail = format!("job {id} is {state}, and only a delayed job can be promoted\nhelp: {help}");
+    Err(Problem::new(StatusCode::CONFLICT, detail))
+}
+
 /// Cancel a job.
 #[utoipa::path(
-    post, path = "/v1/jobs/{id}/cancel", operation_id = "jobs_cancel", security(("token" = ["enqueue"])),
+    post, path = "/v1/jobs/{id}/cancel", operation_id = "jobs_cancel", security(("token" = ["enqueue"]), ("token" = ["control"])),
     responses((status = 200, body = wire::Cancelled)),
 )]
 pub(super) async fn cancel(caller: Caller, Path(id): Path<JobId>) -> Reply<wire::Cancelled> {
-    let queue = caller.tenant(Scope::Enqueue).await?.queue_of(&id)?;
+    let scope = if caller.grant().allows(Scope::Enqueue) { Scope::Enqueue } else { Scope::Control };
+    let queue = caller.queue_of(scope, &id).await?;
     if queue.cancel(&id).await? {
         caller.audit(&caller.owner_of(&queue), "cancel", id.as_str()).await;
         return Ok(Json(wire::Cancelled { cancelled: 1 }));

@@ -27,14 +27,18 @@ pub(super) async fn read(
     caller: Caller,
     Query(query): Query<wire::LogQuery>,
 ) -> Reply<wire::Items<wire::LogEntry>> {
-    let tenant = caller.tenant(Scope::Read).await?;
+    let tenant = caller.tenant_for_any_type(Scope::Read).await?;
+    caller.require_types(&query.job_type)?;
     let began = Instant::now();
     let mut cursor = query.cursor;
     let limit = query.limit.unwrap_or(PAGE_SIZE).min(MAX_PAGE_SIZE);
-    let is_asked = |entry: &LogEntry| query.job_type.as_ref().is_none_or(|it| it.as_str() == entry.job_type);
+    let types = query.job_type.map(|job_type| [job_type].into()).or(caller.grant().types.clone());
+    let is_asked = |entry: &LogEntry| {
+        types.as_ref().is_none_or(|types| types.iter().any(|it| it.as_str() == entry.job_type))
+    };
     loop {
         // The last entries of one type may lie anywhere.
-        let looks_back = cursor.is_none() && query.job_type.is_some();
+        let looks_back = cursor.is_none() && types.is_some();
         let (mut entries, next) =
             tenant.read_log(cursor.as_deref(), if looks_back { MAX_PAGE_SIZE } else { limit }).await?;
         entries.retain(is_asked);

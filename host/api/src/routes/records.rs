@@ -1,4 +1,4 @@
-//! Reading a tenant's usage, audit log and state.
+//! Reading a tenant's usage and audit log.
 
 use axum::{
     Json,
@@ -11,7 +11,7 @@ use jobcell_queue::{DailyUsage, Scope, Tenant};
 use crate::{
     caller::Caller,
     problem::{Problem, Reply},
-    request::{Path, Query},
+    request::Query,
     wire,
 };
 
@@ -42,24 +42,19 @@ async fn usage_of(tenant: Tenant, query: &wire::UsageQuery) -> jobcell_queue::Re
     let is_asked = |it: &DailyUsage| {
         query.from.is_none_or(|from| from <= it.day) && query.to.is_none_or(|to| it.day <= to)
     };
-    let row = |DailyUsage { day, job_type, usage, .. }| wire::Usage {
-        day,
-        tenant: tenant.name().to_string(),
-        job_type: job_type.to_string(),
-        jobs: usage.jobs,
-        attempts: usage.attempts,
-        cpu_us: usage.cpu_us,
-        peak_memory_bytes: usage.peak_memory_bytes,
-        http_sent_bytes: usage.http_sent_bytes,
-        http_received_bytes: usage.http_received_bytes,
-    };
-    Ok(tenant.usage().await?.into_iter().filter(is_asked).map(row).collect())
+    Ok(tenant
+        .usage()
+        .await?
+        .into_iter()
+        .filter(is_asked)
+        .map(|day| wire::Usage::new(tenant.name(), day))
+        .collect())
 }
 
 /// Every text is quoted. No name can begin with a character that would make it a spreadsheet's formula.
 fn to_csv(rows: &[wire::Usage]) -> csv::Result<Vec<u8>> {
     let mut bytes =
-        b"day,tenant,type,jobs,attempts,cpu_us,peak_memory_bytes,http_sent_bytes,http_received_bytes\n"
+        b"day,tenant,type,jobs,attempts,cpu_us,peak_memory_bytes,http_sent_bytes,http_received_bytes,slot_us,peak_stored_bytes\n"
             .to_vec();
     let mut writer = csv::WriterBuilder::new()
         .has_headers(false)
@@ -87,20 +82,4 @@ pub(super) async fn audit(
         subject: it.subject,
     });
     Ok(Json(page.cut(entries.collect())?))
-}
-
-/// Read a value of the tenant's state.
-#[utoipa::path(
-    get, path = "/v1/state/{key}", operation_id = "records_state", security(("token" = ["read"])),
-    responses((status = 200, body = wire::StateValue)),
-)]
-pub(super) async fn state(caller: Caller, Path(key): Path<String>) -> Reply<wire::StateValue> {
-    let Some(value) = caller.tenant(Scope::Read).await?.state(&key).await? else {
-        return Err(Problem::new(
-            StatusCode::NOT_FOUND,
-            format!("the state has no key {key:.200?}\nhelp: check the key and the tenant"),
-        ));
-    };
-    let (value, value_base64) = wire::text_or_base64(&value);
-    Ok(Json(wire::StateValue { key, value, value_base64 }))
 }

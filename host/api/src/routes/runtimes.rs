@@ -29,7 +29,7 @@ pub(super) async fn list(
     State(api): State<Api>,
     Query(page): Query<wire::PageQuery>,
 ) -> Reply<wire::Items<wire::Runtime>> {
-    caller.tenant(Scope::Read).await?;
+    caller.tenant_for_any_type(Scope::Read).await?;
     let runtimes = api.client.runtimes().await?;
     let listed = runtimes.iter().enumerate().map(|(index, runtime)| {
         describe(runtime, runtimes[index + 1..].iter().all(|later| later.language != runtime.language))
@@ -97,7 +97,7 @@ pub(super) async fn download(
     State(api): State<Api>,
     Path(language): Path<Language>,
 ) -> Result<Bytes, Problem> {
-    caller.tenant(Scope::Deploy).await?;
+    caller.tenant_for_any_type(Scope::Deploy).await?;
     let (digest, no_type): (_, JobType) = (current(&api, language).await?, language.as_str().parse()?);
     api.files
         .component(&api.client.all_tenants(), &no_type, &digest)

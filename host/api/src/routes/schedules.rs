@@ -1,10 +1,10 @@
-//! Setting, reading and removing schedules.
+//! Setting, reading, running, pausing and removing schedules.
 
-use axum::{Json, body::Body, http::StatusCode};
+use axum::{Json, body::Body};
 use bytesize::ByteSize;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
-use jobcell_queue::{Schedule, Scheduled, Scope, Tenant};
+use jobcell_queue::{Enqueued, Error, FollowUp, Schedule, Scheduled, Scope, Tenant};
 
 use crate::{
     all_tenants::{COUNTED_AT_ONCE, Unreachable},
@@ -30,8 +30,15 @@ pub(super) async fn set(
     Query(query): Query<wire::DryRun>,
     body: Body,
 ) -> Reply<wire::Schedule> {
-    let tenant = caller.tenant(Scope::Deploy).await?;
-    let schedule = Schedule::from(request::json::<wire::NewSchedule>(body, BODY).await?);
+    let tenant = caller.tenant_for_any_type(Scope::Deploy).await?;
+    let asked: wire::NewSchedule = request::json(body, BODY).await?;
+    let replaced =
+        tenant.schedule(&name).await.map(|it| Some(it.schedule.job_type)).or_else(|error| match error {
+            Error::UnknownSchedule(_) => Ok(None),
+            error => Err(error),
+        })?;
+    caller.require_types(replaced.iter().chain([&asked.job_type]).chain(&asked.follow_up))?;
+    let schedule = Schedule::try_from(asked).map_err(Problem::bad_request)?;
     if query.dry_run {
         let first = schedule.ticks_after(Timestamp::now())?.next();
         return Ok(Json(describe(&tenant, name, schedule, first)));
@@ -47,7 +54,7 @@ pub(super) async fn set(
     responses((status = 200, body = wire::Schedule)),
 )]
 pub(super) async fn show(caller: Caller, Path(name): Path<String>) -> Reply<wire::Schedule> {
-    find(&caller.tenant(Scope::Read).await?, &name).await
+    find(&owner(&caller, Scope::Read, &name).await?, &name).await
 }
 
 /// List the schedules.
@@ -62,8 +69,9 @@ pub(super) async fn list(
     let of_tenant = |tenant: Tenant| async move {
         tenant.schedules().await.map(|all| Vec::from_iter(all.into_iter().map(|it| (tenant.clone(), it))))
     };
-    let (tenants, unreachable) = caller.tenants(Scope::Read).await?;
-    let all: Vec<_> = stream::iter(tenants).map(of_tenant).buffered(COUNTED_AT_ONCE).try_concat().await?;
+    let (tenants, unreachable) = caller.tenants_for_any_type(Scope::Read).await?;
+    let mut all: Vec<_> = stream::iter(tenants).map(of_tenant).buffered(COUNTED_AT_ONCE).try_concat().await?;
+    all.retain(|(_, scheduled)| caller.grant().covers(&scheduled.schedule.job_type));
     Ok((unreachable, Json(page.cut(all)?.map(|(tenant, scheduled)| describe_set(&tenant, scheduled)))))
 }
 
@@ -73,30 +81,76 @@ pub(super) async fn list(
     responses((status = 200, body = wire::Deleted)),
 )]
 pub(super) async fn remove(caller: Caller, Path(name): Path<String>) -> Reply<wire::Deleted> {
-    let tenant = caller.tenant(Scope::Deploy).await?;
-    if !tenant.remove_schedule(&name).await? {
-        return Err(not_found(&name));
-    }
+    let tenant = owner(&caller, Scope::Deploy, &name).await?;
+    tenant.remove_schedule(&name).await?;
     caller.audit(&tenant, "remove-schedule", &name).await;
     Ok(Json(wire::Deleted { deleted: 1 }))
 }
 
+/// Enqueue a schedule's job now. That moves none of its ticks.
+#[utoipa::path(
+    post, path = "/v1/schedules/{name}/run", operation_id = "schedules_run", security(("token" = ["control"])),
+    params(wire::RunSchedule), responses((status = 200, body = Enqueued)),
+)]
+pub(super) async fn run(
+    caller: Caller,
+    Path(name): Path<String>,
+    Query(query): Query<wire::RunSchedule>,
+) -> Reply<Enqueued> {
+    let tenant = owner(&caller, Scope::Control, &name).await?;
+    let enqueued = tenant.run_schedule(&name, query.tick).await?;
+    caller.audit(&tenant, "run-schedule", &name).await;
+    Ok(Json(enqueued))
+}
+
+/// Have a schedule's ticks get no job.
+#[utoipa::path(
+    post, path = "/v1/schedules/{name}/pause", operation_id = "schedules_pause", security(("token" = ["control"])),
+    responses((status = 200, body = wire::Schedule)),
+)]
+pub(super) async fn pause(caller: Caller, Path(name): Path<String>) -> Reply<wire::Schedule> {
+    let tenant = owner(&caller, Scope::Control, &name).await?;
+    tenant.pause_schedule(&name).await?;
+    caller.audit(&tenant, "pause-schedule", &name).await;
+    find(&tenant, &name).await
+}
+
+/// Have a paused schedule go on with its next tick.
+#[utoipa::path(
+    post, path = "/v1/schedules/{name}/resume", operation_id = "schedules_resume", security(("token" = ["control"])),
+    responses((status = 200, body = wire::Schedule)),
+)]
+pub(super) async fn resume(caller: Caller, Path(name): Path<String>) -> Reply<wire::Schedule> {
+    let tenant = owner(&caller, Scope::Control, &name).await?;
+    tenant.resume_schedule(&name).await?;
+    caller.audit(&tenant, "resume-schedule", &name).await;
+    find(&tenant, &name).await
+}
+
+/// The tenant, if it has the schedule and the token may act on that.
+async fn owner(caller: &Caller, scope: Scope, name: &str) -> Result<Tenant, Problem> {
+    let tenant = caller.tenant_for_any_type(scope).await?;
+    caller.require_types([&tenant.schedule(name).await?.schedule.job_type])?;
+    Ok(tenant)
+}
+
 async fn find(tenant: &Tenant, name: &str) -> Reply<wire::Schedule> {
-    let found = tenant.schedules().await?.into_iter().find(|scheduled| scheduled.name == name);
-    found.map(|scheduled| Json(describe_set(tenant, scheduled))).ok_or_else(|| not_found(name))
+    Ok(Json(describe_set(tenant, tenant.schedule(name).await?)))
 }
 
 fn describe_set(
     tenant: &Tenant,
-    Scheduled { name, schedule, next_at, last_job, .. }: Scheduled,
+    Scheduled { name, schedule, next_at, last_job, paused, .. }: Scheduled,
 ) -> wire::Schedule {
     wire::Schedule {
         last_job: last_job.map(|id| id.to_string()),
+        paused,
         ..describe(tenant, name, schedule, next_at)
     }
 }
 
 fn describe(tenant: &Tenant, name: String, schedule: Schedule, first: Option<Timestamp>) -> wire::Schedule {
+    let (follow_up, data) = schedule.follow_up.as_ref().map(FollowUp::parts).unzip();
     let later = first.and_then(|first| schedule.ticks_after(first).ok()).into_iter().flatten();
     wire::Schedule {
         tenant: tenant.name().to_string(),
@@ -109,13 +163,9 @@ fn describe(tenant: &Tenant, name: String, schedule: Schedule, first: Option<Tim
         cron: schedule.cron,
         time_zone: schedule.time_zone,
         payload: schedule.payload,
+        follow_up: follow_up.map(ToString::to_string),
+        follow_up_data: data.flatten().map(String::from),
+        paused: false,
         last_job: None,
     }
-}
-
-fn not_found(name: &str) -> Problem {
-    Problem::new(
-        StatusCode::NOT_FOUND,
-        format!("there is no schedule {name:.80?}\nhelp: `jobcell schedule list` shows them"),
-    )
 }

@@ -4,8 +4,8 @@ use axum::{Json, Router, http::StatusCode, routing::get};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    batches, cases, connections, control, drupal, enqueue, files, fleet, handlers, jobs, logs, queues,
-    records, runtimes, schedules, tenants, tokens, variables, versions, why,
+    batches, cases, connections, control, drupal, enqueue, files, fleet, handlers, job_lists, jobs, logs,
+    pauses, queues, records, runtimes, schedules, secrets, state, tenants, tokens, variables, versions, why,
 };
 use crate::{
     Api, openapi,
@@ -14,12 +14,15 @@ use crate::{
 
 pub(crate) fn v1(api: Api) -> Router {
     let (router, document) = OpenApiRouter::new()
-        .routes(routes!(enqueue::one, jobs::list))
+        .routes(routes!(enqueue::one, job_lists::of_type))
         .routes(routes!(enqueue::many))
         .routes(routes!(jobs::show))
         .routes(routes!(jobs::find))
         .routes(routes!(jobs::retry))
+        .routes(routes!(jobs::promote))
         .routes(routes!(jobs::cancel))
+        .routes(routes!(job_lists::of_batch))
+        .routes(routes!(job_lists::backlogs))
         .routes(routes!(files::upload))
         .routes(routes!(files::upload_assets))
         .routes(routes!(files::input))
@@ -32,18 +35,28 @@ pub(crate) fn v1(api: Api) -> Router {
         .routes(routes!(queues::causes))
         .routes(routes!(queues::check))
         .routes(routes!(control::retry))
+        .routes(routes!(control::retry_batch))
+        .routes(routes!(control::promote))
+        .routes(routes!(control::promote_batch))
         .routes(routes!(control::cancel))
+        .routes(routes!(control::cancel_batch))
         .routes(routes!(control::purge))
-        .routes(routes!(control::pause))
-        .routes(routes!(control::resume))
-        .routes(routes!(control::pause_tenant))
-        .routes(routes!(control::resume_tenant))
+        .routes(routes!(pauses::pause))
+        .routes(routes!(pauses::resume))
+        .routes(routes!(pauses::pause_tenant))
+        .routes(routes!(pauses::resume_tenant))
         .routes(routes!(batches::create, batches::list))
-        .routes(routes!(batches::show))
+        .routes(routes!(batches::show, batches::delete))
+        .routes(routes!(batches::results))
+        .routes(routes!(batches::failures))
         .routes(routes!(batches::seal))
         .routes(routes!(schedules::list))
+        .routes(routes!(schedules::run))
+        .routes(routes!(schedules::pause))
+        .routes(routes!(schedules::resume))
         .routes(routes!(schedules::show, schedules::set, schedules::remove))
         .routes(routes!(handlers::deploy, handlers::show, handlers::change, handlers::remove))
+        .routes(routes!(handlers::list))
         .routes(routes!(runtimes::list))
         .routes(routes!(runtimes::install, runtimes::download))
         .routes(routes!(versions::list))
@@ -58,7 +71,11 @@ pub(crate) fn v1(api: Api) -> Router {
         .routes(routes!(logs::read))
         .routes(routes!(records::usage))
         .routes(routes!(records::audit))
-        .routes(routes!(records::state))
+        .routes(routes!(state::list, state::delete_by_prefix))
+        .routes(routes!(state::get, state::set, state::delete))
+        .routes(routes!(secrets::list, secrets::set_many))
+        .routes(routes!(secrets::set, secrets::unset))
+        .routes(routes!(secrets::rotate))
         .routes(routes!(tokens::list, tokens::create))
         .routes(routes!(tokens::revoke))
         .routes(routes!(tenants::list, tenants::create))

@@ -4,7 +4,7 @@ use axum::{Json, body::Body, extract::State};
 use jobcell_connections::ServerPattern;
 use jobcell_queue::{Scope, Tenant, TenantName, TenantSettings};
 use jobcell_sandbox::Origin;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::{
     Api,
@@ -75,23 +75,24 @@ pub(super) async fn change(caller: Caller, Path(name): Path<TenantName>, body: B
     describe(&tenant).await
 }
 
-/// Delete a tenant with all that it has.
+/// Delete a tenant with all that it has, and give its final usage.
 #[utoipa::path(
     delete, path = "/v1/tenants/{name}", operation_id = "tenants_delete", security(("token" = ["operator"])),
-    responses((status = 200, body = wire::Deleted)),
+    responses((status = 200, body = wire::DeletedTenant)),
 )]
 pub(super) async fn delete(
     caller: Caller,
     State(api): State<Api>,
     Path(name): Path<TenantName>,
-) -> Reply<wire::Deleted> {
+) -> Reply<wire::DeletedTenant> {
     let tenant = caller.operator()?.tenant_named(name.clone());
-    tenant.delete().await?;
+    let usage =
+        tenant.delete_with_usage().await?.into_iter().map(|day| wire::Usage::new(&name, day)).collect();
     if let Err(error) = api.files.delete_orphans(&tenant).await {
         tracing::warn!(tenant = %name, error = error.to_string(), "its files stay until a daemon searches the store");
     }
     caller.audit_as_operator("delete-tenant", name.as_str()).await;
-    Ok(Json(wire::Deleted { deleted: 1 }))
+    Ok(Json(wire::DeletedTenant { deleted: 1, usage }))
 }
 
 async fn describe(tenant: &Tenant) -> Reply<wire::Tenant> {
@@ -100,7 +101,8 @@ async fn describe(tenant: &Tenant) -> Reply<wire::Tenant> {
 }
 
 fn patched(settings: &TenantSettings, patch: &Patch) -> Result<TenantSettings, Problem> {
-    let mut fields = serde_json::json!(settings);
+    let mut fields = json!(settings);
+    fields["type_limits"] = json!(settings.type_limits);
     for (name, value) in patch {
         let unknown = || {
             Problem::bad_request(format!(

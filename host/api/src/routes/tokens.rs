@@ -1,7 +1,8 @@
 //! Creating, listing and revoking tokens.
 
 use axum::{Json, body::Body, http::StatusCode};
-use jobcell_queue::{Scope, Tenant, TokenInfo};
+use jiff::Timestamp;
+use jobcell_queue::{Scope, Tenant, TokenInfo, admin::NewToken};
 
 use crate::{
     caller::Caller,
@@ -10,15 +11,27 @@ use crate::{
     wire,
 };
 
-/// Make a token.
+/// Make a token. It expires no later than the one that makes it.
 #[utoipa::path(
     post, path = "/v1/tokens", operation_id = "tokens_create", security(("token" = ["admin"])),
     request_body = wire::NewToken, responses((status = 200, body = wire::Token)),
 )]
 pub(super) async fn create(caller: Caller, body: Body) -> Reply<wire::Token> {
     let tenant = caller.tenant(Scope::Admin).await?;
-    let wire::NewToken { scopes } = request::json(body, SMALL_BODY).await?;
-    let token = tenant.create_token(&scopes).await?;
+    let wire::NewToken { scopes, name, types, expires_at, expires_in } =
+        request::json(body, SMALL_BODY).await?;
+    if expires_at.is_some() && expires_in.is_some() {
+        return Err(Problem::bad_request("give `expires_at` or `expires_in`, not both"));
+    }
+    let expires_at =
+        expires_at.or(expires_in.map(|after| Timestamp::now().checked_add(after).unwrap_or(Timestamp::MAX)));
+    let mut new = NewToken::default();
+    new.scopes = scopes.into_iter().collect();
+    new.name = name;
+    new.types = types.map(FromIterator::from_iter);
+    // Or a token could outlive its own expiry through another.
+    new.expires_at = expires_at.into_iter().chain(caller.grant().expires_at).min();
+    let token = tenant.create_token_with(new).await?;
     let id = TokenInfo::id_of(&token);
     caller.audit(&tenant, "create-token", &id).await;
     let created =
@@ -56,7 +69,11 @@ async fn listed(tenant: &Tenant) -> Result<Vec<wire::Token>, Problem> {
     let describe = |token: TokenInfo| wire::Token {
         token: None,
         tenant: tenant.name().to_string(),
-        scopes: token.scopes.iter().map(Scope::to_string).collect(),
+        name: token.name,
+        scopes: wire::texts(token.scopes),
+        types: token.types.map(wire::texts),
+        expires_at: token.expires_at.map(wire::time),
+        last_used_at: token.last_used_at.map(wire::time),
         created_at: wire::time(token.created_at),
         id: token.id,
     };

@@ -35,7 +35,7 @@ pub(super) async fn read(
             Source::read(name, &request::bytes(body, Source::LIMIT, "source", help).await?)?;
         (code.load_runtime(&runtimes::current(api, language).await?).await?.0, source, None)
     } else {
-        let help = "make a release build, or raise `component` under [limits]";
+        let help = "make a release build, or have the operator raise `component` under [limits]";
         let (component, source) =
             Source::detach(request::bytes(body, api.limits.component, "component", help).await?);
         let guest = code.sandbox.load(component.clone(), owner, limits).await?;

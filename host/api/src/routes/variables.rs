@@ -1,7 +1,7 @@
 //! A handler's config values and secrets.
 
-use axum::body::Body;
-use jobcell_queue::{JobType, Scope, SecretHeader, Tenant};
+use axum::{body::Body, http::StatusCode};
+use jobcell_queue::{Error, JobType, Scope, SecretHeader, Tenant};
 use jobcell_sandbox::{HttpAccess, Origin};
 
 use super::handlers::describe;
@@ -25,7 +25,7 @@ pub(super) async fn set_config(
     Path((job_type, name)): Named,
     body: Body,
 ) -> Reply<wire::Handler> {
-    let tenant = caller.tenant(Scope::Deploy).await?;
+    let tenant = caller.tenant_for(Scope::Deploy, &job_type).await?;
     tenant.set_config(&job_type, &name, Some(&text(body).await?)).await?;
     changed(&caller, &tenant, "set-config", (&job_type, &name)).await
 }
@@ -36,7 +36,7 @@ pub(super) async fn set_config(
     responses((status = 200, body = wire::Handler)),
 )]
 pub(super) async fn unset_config(caller: Caller, Path((job_type, name)): Named) -> Reply<wire::Handler> {
-    let tenant = caller.tenant(Scope::Deploy).await?;
+    let tenant = caller.tenant_for(Scope::Deploy, &job_type).await?;
     tenant.set_config(&job_type, &name, None).await?;
     changed(&caller, &tenant, "unset-config", (&job_type, &name)).await
 }
@@ -54,9 +54,16 @@ pub(super) async fn set_secret(
     Query(options): Query<wire::SecretOptions>,
     body: Body,
 ) -> Reply<wire::Handler> {
-    let tenant = caller.tenant(Scope::Deploy).await?;
+    let tenant = caller.tenant_for(Scope::Deploy, &job_type).await?;
     let value = text(body).await?;
-    tenant.set_secret(&job_type, &name, &value, secret_header(options, &value)?).await?;
+    match tenant.set_secret(&job_type, &name, &value, secret_header(options, &value)?).await {
+        Err(Error::NoHandler(_)) => {
+            let help = "deploy it first; or leave --type out to set the tenant's secret, and deploy with --allow-secrets";
+            let detail = format!("the job type `{job_type}` has no handler\nhelp: {help}");
+            return Err(Problem::new(StatusCode::NOT_FOUND, detail));
+        }
+        set => set?,
+    }
     changed(&caller, &tenant, "set-secret", (&job_type, &name)).await
 }
 
@@ -66,7 +73,7 @@ pub(super) async fn set_secret(
     responses((status = 200, body = wire::Handler)),
 )]
 pub(super) async fn unset_secret(caller: Caller, Path((job_type, name)): Named) -> Reply<wire::Handler> {
-    let tenant = caller.tenant(Scope::Deploy).await?;
+    let tenant = caller.tenant_for(Scope::Deploy, &job_type).await?;
     tenant.remove_secret(&job_type, &name).await?;
     changed(&caller, &tenant, "unset-secret", (&job_type, &name)).await
 }
@@ -81,7 +88,7 @@ async fn changed(
     describe(tenant, job_type, false).await
 }
 
-async fn text(body: Body) -> Result<String, Problem> {
+pub(super) async fn text(body: Body) -> Result<String, Problem> {
     let bytes = request::bytes(body, SMALL_BODY, "value", "keep it short").await?;
     String::from_utf8(bytes.into())
         .map_err(|_| Problem::bad_request("the value is not UTF-8 text\nhelp: give it in base64"))

@@ -23,7 +23,9 @@ pub(super) async fn list(
     Path(job_type): Path<JobType>,
     Query(query): Query<wire::HandlerQuery>,
 ) -> Reply<wire::Items<wire::Version>> {
-    describe(caller.handler_owner(Scope::Read, query.all_tenants).await?.versions(&job_type).await?)
+    describe(
+        caller.handler_owner(Scope::Read, &job_type, query.all_tenants).await?.versions(&job_type).await?,
+    )
 }
 
 /// End the canary, or go back to an earlier version.
@@ -71,7 +73,7 @@ async fn switch(
     action: &str,
     choose: impl FnOnce(&Versions) -> Result<u32, String>,
 ) -> Listing {
-    let tenant = caller.handler_owner(Scope::Deploy, all_tenants).await?;
+    let tenant = caller.handler_owner(Scope::Deploy, job_type, all_tenants).await?;
     let seen = tenant.versions(job_type).await?;
     let number = choose(&seen).map_err(|detail| Problem::new(StatusCode::CONFLICT, detail))?;
     tenant.switch_to(job_type, &seen, number).await?;

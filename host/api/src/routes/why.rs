@@ -1,7 +1,7 @@
 //! What a job waits for.
 
 use axum::{Json, extract::State as Shared};
-use jobcell_queue::{Daemon, Deployment, Job, JobId, Scope, Standing, State};
+use jobcell_queue::{Daemon, Deployment, Job, JobId, Scope, Standing, State, admin::OperatorLimits};
 
 use super::{connections, jobs::not_found};
 use crate::{Api, caller::Caller, problem::Reply, request::Path, wire};
@@ -23,8 +23,8 @@ type Reason = Option<(&'static str, String)>;
     responses((status = 200, body = wire::Why)),
 )]
 pub(super) async fn why(caller: Caller, Shared(api): Shared<Api>, Path(id): Path<JobId>) -> Reply<wire::Why> {
-    let tenant = caller.tenant(Scope::Read).await?;
-    let queue = tenant.queue_of(&id)?;
+    let queue = caller.queue_of(Scope::Read, &id).await?;
+    let tenant = caller.owner_of(&queue);
     let job_type = &queue.name().job_type;
     let (job, deployment, pauses, mut living_daemons) = tokio::try_join!(
         queue.job(&id),
@@ -68,12 +68,14 @@ impl Facts {
                 self.tenant(),
                 self.daemons().or_else(|| self.files()),
                 self.connection(),
+                self.key_rate(),
                 self.rate(),
                 self.concurrency(),
                 self.line(),
             ],
             _ => vec![
                 self.own_wait(),
+                self.key_rate(),
                 self.handler(),
                 self.pause(),
                 self.tenant(),
@@ -88,7 +90,10 @@ impl Facts {
             return Some(("order-key", format!("its order key is held by job {holder}")));
         }
         let kind = if self.job.attempts > 0 { "its next attempt is" } else { "it is delayed, and" };
-        Some(("delay", format!("{kind} due at {}", wire::time(self.job.due_at?))))
+        Some((
+            "delay",
+            format!("{kind} due at {}; `jobcell promote` makes it ready now", wire::time(self.job.due_at?)),
+        ))
     }
 
     fn handler(&self) -> Reason {
@@ -121,7 +126,7 @@ impl Facts {
         Some((
             "cpu-budget",
             format!(
-                "its tenant has used its {budget} ms of CPU time for this period of {} ms; `jobcell tenant set --max-cpu` raises that",
+                "its tenant has used its {budget} ms of CPU time for this period of {} ms; `jobcell tenant show` says when the next begins, and the operator can raise that",
                 tenant.cpu_period_ms
             ),
         ))
@@ -132,7 +137,7 @@ impl Facts {
         let Some(first) = working.first() else {
             return Some((
                 "no-daemon",
-                "no daemon is claiming jobs; start `jobcell serve`, or see `jobcell daemons`".into(),
+                "no daemon is claiming jobs; the operator can start `jobcell serve`, or see `jobcell daemons`".into(),
             ));
         };
         let queue = self.job.queue.to_string();
@@ -167,10 +172,30 @@ impl Facts {
         Some((
             "rate",
             format!(
-                "its type's rate of {rate} allows no more for {:.1} s; `jobcell handler set --rate` changes that",
+                "its type's rate of {rate} allows no more for {:.1} s; {}",
+                wait.as_secs_f64(),
+                self.remedy("--rate", |limits| limits.rate.is_some())
+            ),
+        ))
+    }
+
+    fn key_rate(&self) -> Reason {
+        let (rate, wait) =
+            self.deployment.as_ref()?.handler.policy.key_rate.zip(self.standing.key_held_back_for)?;
+        Some((
+            "key-rate",
+            format!(
+                "its order key's rate of {rate} allows no more for {:.1} s; `jobcell handler set --key-rate` changes that",
                 wait.as_secs_f64()
             ),
         ))
+    }
+
+    fn remedy(&self, flag: &str, is_operators: fn(&OperatorLimits) -> bool) -> String {
+        let limits =
+            self.deployment.as_ref().and_then(|it| it.tenant.type_limits.get(&self.job.queue.job_type));
+        let who = if limits.is_some_and(is_operators) { "the operator's " } else { "" };
+        format!("{who}`jobcell handler set {flag}` changes that")
     }
 
     fn concurrency(&self) -> Reason {
@@ -180,7 +205,8 @@ impl Facts {
             return Some((
                 "concurrency",
                 format!(
-                    "its type may run {limit} at once, and does; `jobcell handler set --concurrency` changes that"
+                    "its type may run {limit} at once, and does; {}",
+                    self.remedy("--concurrency", |limits| limits.concurrency.is_some())
                 ),
             ));
         }

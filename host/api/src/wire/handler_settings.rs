@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use humantime::parse_duration;
-use jobcell_queue::{Handler, Rate};
+use jobcell_queue::{Handler, Rate, internal::check_secret_prefix};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::IntoParams;
@@ -44,6 +44,12 @@ pub struct HandlerSettings {
     /// Let it enqueue child jobs
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
     pub allow_children: Option<bool>,
+
+    /// Let it read those of its tenant's secrets whose names begin with this. Put commas between several, or give * for all
+    #[arg(long, value_name = "PREFIX", value_delimiter = ',')]
+    #[serde(with = "comma_separated")]
+    #[param(value_type = Option<String>)]
+    pub allow_secrets: Option<Vec<String>>,
 
     /// Let it use these connections to databases and mail servers, with commas between
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
@@ -123,6 +129,15 @@ pub struct HandlerSettings {
     #[param(value_type = Option<String>)]
     pub rate: Option<Limit<Rate>>,
 
+    /// How many jobs with the same order key may run at once. Above 1 they start in order, and overlap [default: 1]
+    #[arg(long, value_name = "N")]
+    pub key_concurrency: Option<u32>,
+
+    /// How many jobs with the same order key may start in any one period, or `none` [default: none]
+    #[arg(long, value_name = "N/DUR")]
+    #[param(value_type = Option<String>)]
+    pub key_rate: Option<Limit<Rate>>,
+
     /// Abandon a job that snoozes when it is older than this [default: 30d]
     #[arg(long, value_name = "DUR", value_parser = parse_duration)]
     #[serde(with = "humantime_serde")]
@@ -154,6 +169,11 @@ impl HandlerSettings {
         serde_json::from_value(merged.into())
     }
 
+    /// Whether it gives nothing but a concurrency or a rate.
+    pub(crate) fn has_only_limits(&self) -> bool {
+        self.given().is_ok_and(|given| given.keys().all(|name| name == "concurrency" || name == "rate"))
+    }
+
     fn given(&self) -> serde_json::Result<Map<String, Value>> {
         let mut fields: Map<_, _> = serde_json::from_value(serde_json::to_value(self)?)?;
         fields.retain(|_, value| !value.is_null());
@@ -168,6 +188,7 @@ impl HandlerSettings {
             allow_http,
             allow_state,
             allow_children,
+            allow_secrets,
             allow_connection,
             transactional,
             allow_files,
@@ -184,6 +205,8 @@ impl HandlerSettings {
             max_backoff,
             concurrency,
             rate,
+            key_concurrency,
+            key_rate,
             max_snooze_age,
             keep_results,
             keep_results_for,
@@ -194,6 +217,11 @@ impl HandlerSettings {
         set(&mut handler.allow_http, allow_http);
         set(&mut handler.allow_state, allow_state);
         set(&mut handler.allow_children, allow_children);
+        allow_secrets
+            .iter()
+            .flatten()
+            .try_for_each(|prefix| check_secret_prefix(prefix.trim_end_matches('*')))?;
+        set(&mut handler.allow_secrets, allow_secrets);
         set(&mut handler.allow_connection, allow_connection);
         set(&mut handler.transactional, transactional.map(|name| Some(name).filter(|name| !name.is_empty())));
         set(&mut handler.allow_files, allow_files);
@@ -214,6 +242,11 @@ impl HandlerSettings {
 
         set(&mut handler.policy.concurrency, concurrency.map(|Limit(limit)| limit));
         set(&mut handler.policy.rate, rate.map(|Limit(limit)| limit));
+        set(
+            &mut handler.policy.key_concurrency,
+            key_concurrency.map(|jobs| Some(jobs).filter(|&jobs| jobs != 1)),
+        );
+        set(&mut handler.policy.key_rate, key_rate.map(|Limit(limit)| limit));
         if let Some(digest) = assets {
             handler.assets = (!digest.is_empty()).then(|| digest.parse()).transpose()?;
         }

@@ -2,12 +2,15 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use bytesize::ByteSize;
+use clap::Args;
 use jobcell_queue as queue;
 use jobcell_sandbox::Limits;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
 
-use super::text::time;
+use super::{handler_settings::HandlerSettings, text::time};
 
 #[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -53,12 +56,17 @@ pub struct Handler {
     pub memory_bytes: u64,
     #[serde(flatten)]
     pub policy: queue::Policy,
+    /// What the operator has set for this type. `concurrency` and `rate` take that into account.
+    pub operator_limits: Option<queue::admin::OperatorLimits>,
     pub reuse: bool,
     pub record: bool,
     pub log_all: bool,
     pub allow_state: bool,
     pub allow_children: bool,
     pub allow_http: Vec<String>,
+    /// The prefixes of the tenant's secrets that it may read.
+    #[serde(default)]
+    pub allow_secrets: Vec<String>,
     #[serde(default)]
     pub allow_connection: Vec<String>,
     pub transactional: Option<String>,
@@ -76,6 +84,24 @@ pub struct Handler {
     pub secrets: BTreeMap<String, SecretInfo>,
     pub deployed_at: String,
     pub canary: Option<CanaryInfo>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Deployed {
+    #[serde(flatten)]
+    pub handler: Handler,
+    /// The settings that differ from those of the handler before it.
+    #[serde(default)]
+    pub changes: Vec<SettingChange>,
+}
+
+/// The values are as `handler show` prints them. Null is off.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct SettingChange {
+    /// The name of its flag.
+    pub setting: String,
+    pub from: Option<String>,
+    pub to: Option<String>,
 }
 
 /// The version that is on trial beside a handler.
@@ -111,7 +137,7 @@ impl Handler {
         job_type: &queue::JobType,
         deployment: queue::Deployment,
     ) -> Self {
-        let queue::Deployment { handler, variables, is_shared, canary, .. } = deployment;
+        let queue::Deployment { handler, variables, is_shared, canary, tenant: settings, .. } = deployment;
         let secrets = variables.secrets.into_iter().map(|(name, secret)| {
             let key_id = secret.key_id().to_owned();
             let (header, origin) = secret.header.map(|header| (header.name, header.origin)).unzip();
@@ -126,12 +152,14 @@ impl Handler {
             timeout: handler.timeout,
             memory_bytes: handler.memory_bytes,
             policy: handler.policy,
+            operator_limits: settings.type_limits.get(job_type).copied(),
             reuse: handler.reuse,
             record: handler.record,
             log_all: handler.log_all,
             allow_state: handler.allow_state,
             allow_children: handler.allow_children,
             allow_http: handler.allow_http,
+            allow_secrets: handler.allow_secrets,
             allow_connection: handler.allow_connection,
             transactional: handler.transactional,
             allow_files: handler.allow_files,
@@ -150,6 +178,33 @@ impl Handler {
                 percent: it.percent,
             }),
         }
+    }
+
+    /// Each flag of [`HandlerSettings`] with its value, unless it is off.
+    pub fn settings(&self) -> Vec<(String, Option<String>)> {
+        let mut values = json!(self);
+        values["memory"] = json!(ByteSize(self.memory_bytes).to_string());
+        values["disk"] = json!(self.disk_bytes.map(|bytes| ByteSize(bytes).to_string()));
+        let flags = HandlerSettings::augment_args(clap::Command::new(""));
+        let described = flags.get_arguments().map(|flag| {
+            let value = match &values[flag.get_id().as_str()] {
+                Value::Null | Value::Bool(false) => None,
+                Value::Bool(true) => Some("yes".into()),
+                Value::String(text) => Some(text.clone()),
+                Value::Array(items) if items.is_empty() => None,
+                Value::Array(items) => {
+                    Some(Vec::from_iter(items.iter().filter_map(Value::as_str)).join("\n"))
+                }
+                number => Some(number.to_string()),
+            };
+            (flag.get_long().unwrap_or_default().to_owned(), value)
+        });
+        described.collect()
+    }
+
+    pub(crate) fn changes_since(&self, before: &Self) -> Vec<SettingChange> {
+        let differing = before.settings().into_iter().zip(self.settings()).filter(|(from, to)| from != to);
+        differing.map(|((setting, from), (_, to))| SettingChange { setting, from, to }).collect()
     }
 }
 

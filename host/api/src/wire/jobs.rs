@@ -61,7 +61,19 @@ pub struct Job {
     pub result_omitted: bool,
     pub priority: String,
     pub deadline: Option<String>,
+    pub order_key: Option<String>,
+    pub dedup: Option<String>,
+    pub debounce: Option<String>,
+    pub idempotency_key: Option<String>,
+    /// The signature of its root.
+    pub root: Option<String>,
+    /// The job that enqueued it.
+    pub parent: Option<String>,
     pub batch: Option<String>,
+    /// The schedule that enqueued it.
+    pub schedule: Option<String>,
+    /// The tick of that schedule that it is for.
+    pub tick: Option<String>,
     /// The id that its follow-up has, or will have.
     pub follow_up: Option<String>,
     pub progress: Option<Progress>,
@@ -100,7 +112,15 @@ impl Job {
             result_omitted: job.result_omitted,
             priority: job.priority.to_string(),
             deadline: job.deadline.map(time),
+            order_key: job.info.order_key,
+            dedup: job.info.dedup,
+            debounce: job.info.debounce,
+            idempotency_key: job.info.idempotency_key,
+            root: job.info.root,
+            parent: job.info.parent.map(|id| id.to_string()),
             batch: job.batch.map(|id| id.to_string()),
+            schedule: job.info.schedule,
+            tick: job.info.tick.map(time),
             follow_up: job.follow_up.map(|id| id.to_string()),
             progress: job.progress.map(|it| Progress { percent: it.percent, message: it.message }),
             traceparent: job.traceparent.map(|it| it.to_string()),
@@ -150,8 +170,14 @@ pub struct JobQuery {
 #[into_params(parameter_in = Query)]
 #[serde(deny_unknown_fields)]
 pub struct JobsQuery {
-    #[param(value_type = String)]
-    pub state: queue::State,
+    /// Without one, every state in turn.
+    #[param(value_type = Option<String>)]
+    pub state: Option<queue::State>,
+    /// Only those of this batch.
+    #[param(value_type = Option<String>)]
+    pub batch: Option<queue::BatchId>,
+    /// Only those with this order key.
+    pub order_key: Option<String>,
     pub source: Option<String>,
     pub cursor: Option<String>,
     pub limit: Option<usize>,
@@ -163,4 +189,24 @@ pub struct JobsQuery {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Found {
     pub id: String,
+}
+
+/// The jobs of one order key that have not ended.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Backlog {
+    /// Null if release 0.1.0 enqueued the first job.
+    pub order_key: Option<String>,
+    pub jobs: u64,
+    /// How many of those wait for the key.
+    pub waiting: u64,
+    /// The job that has held the key for longest.
+    pub first: Job,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(default, deny_unknown_fields)]
+pub struct BacklogQuery {
+    /// The default is 20, and the most is 1,000.
+    pub limit: Option<usize>,
 }

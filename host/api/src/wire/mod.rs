@@ -1,10 +1,11 @@
 //! The JSON and the query strings of the API. Names here are promises.
 #![allow(missing_docs, reason = "the names are those of docs/reference/commands.md")]
 
+mod batches;
 mod connections;
+mod control;
 mod drupal;
 mod files;
-mod flow;
 mod handler_settings;
 mod handlers;
 mod headers;
@@ -17,11 +18,16 @@ mod operations;
 mod page;
 mod queues;
 mod replies;
+mod schedules;
+mod secrets;
+mod state;
 mod tenants;
 mod text;
+mod tokens;
 
-pub(crate) use self::text::{text_or_base64, time};
+pub(crate) use self::text::{text_or_base64, texts, time};
 pub use self::{
-    connections::*, drupal::*, files::*, flow::*, handler_settings::*, handlers::*, headers::*, jobs::*,
-    limit::*, logs::*, new_job::*, operations::*, page::*, queues::*, replies::*, tenants::*,
+    batches::*, connections::*, control::*, drupal::*, files::*, handler_settings::*, handlers::*,
+    headers::*, jobs::*, limit::*, logs::*, new_job::*, operations::*, page::*, queues::*, replies::*,
+    schedules::*, secrets::*, state::*, tenants::*, tokens::*,
 };

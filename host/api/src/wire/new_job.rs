@@ -48,6 +48,13 @@ pub struct NewJob {
     #[schema(value_type = Option<String>)]
     pub delay: Option<Duration>,
 
+    /// Run it no sooner than this time, such as 2026-12-25T09:30:00Z
+    #[arg(long, value_name = "TIME", conflicts_with = "delay")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[param(value_type = Option<String>)]
+    #[schema(value_type = Option<String>)]
+    pub at: Option<Timestamp>,
+
     /// Drop it while a job with the same key waits
     #[arg(long, value_name = "KEY")]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -162,6 +169,7 @@ impl NewJob {
             payload_base64: _,
             files: _,
             delay,
+            at,
             dedup,
             debounce,
             max_wait,
@@ -183,6 +191,9 @@ impl NewJob {
             .files(files)
             .delay(delay.unwrap_or_default())
             .priority(priority.unwrap_or_default());
+        if let Some(time) = at {
+            job = job.at(time);
+        }
         if let Some(key) = dedup {
             job = job.dedup(key);
         }
@@ -224,6 +235,8 @@ impl NewJob {
     fn check(&self) -> Result<(), &'static str> {
         if self.dedup.is_some() && self.debounce.is_some() {
             Err("give `dedup` or `debounce`, not both")
+        } else if self.delay.is_some() && self.at.is_some() {
+            Err("give `delay` or `at`, not both")
         } else if self.deadline.is_some() && self.expires_in.is_some() {
             Err("give `deadline` or `expires_in`, not both")
         } else if self.max_wait.is_some() && self.debounce.is_none() {

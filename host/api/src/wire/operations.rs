@@ -44,7 +44,7 @@ pub struct Why {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Reason {
     /// `ended`, `running`, `delay`, `order-key`, `no-handler`, `paused`, `suspended`, `cpu-budget`, `no-daemon`,
-    /// `broken-handler`, `concurrency`, `rate`, `tenant-concurrency` or `ahead`.
+    /// `broken-handler`, `files`, `connection`, `concurrency`, `rate`, `key-rate`, `tenant-concurrency` or `ahead`.
     pub code: String,
     pub message: String,
 }
@@ -103,4 +103,7 @@ pub struct Identity {
     pub tenant: String,
     pub scopes: Vec<String>,
     pub operator: bool,
+    /// The only job types that it may act on, if it is limited to some.
+    pub types: Option<Vec<String>>,
+    pub expires_at: Option<String>,
 }

@@ -1,4 +1,4 @@
-//! Tenants, and their tokens, usage, state and audit log.
+//! Tenants, and their usage and audit log.
 
 use jiff::civil::Date;
 use jobcell_queue as queue;
@@ -16,21 +16,11 @@ pub struct Tenant {
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct NewToken {
-    #[schema(value_type = Vec<String>)]
-    pub scopes: Vec<queue::Scope>,
-}
-
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct Token {
-    pub id: String,
-    /// Only when it is made.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub token: Option<String>,
-    pub tenant: String,
-    pub scopes: Vec<String>,
-    pub created_at: String,
+pub struct DeletedTenant {
+    pub deleted: u64,
+    /// All that it had used, by day and type.
+    #[serde(default)]
+    pub usage: Vec<Usage>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -70,13 +60,31 @@ pub struct Usage {
     pub peak_memory_bytes: u64,
     pub http_sent_bytes: u64,
     pub http_received_bytes: u64,
+    /// How long its attempts held a slot, computing or waiting.
+    #[serde(default)]
+    pub slot_us: u64,
+    /// The most that its queue was seen to store in Redis.
+    #[serde(default)]
+    pub peak_stored_bytes: u64,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-pub struct StateValue {
-    pub key: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub value: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub value_base64: Option<String>,
+impl Usage {
+    pub(crate) fn new(
+        tenant: &queue::TenantName,
+        queue::DailyUsage { day, job_type, usage, .. }: queue::DailyUsage,
+    ) -> Self {
+        Self {
+            day,
+            tenant: tenant.to_string(),
+            job_type: job_type.to_string(),
+            jobs: usage.jobs,
+            attempts: usage.attempts,
+            cpu_us: usage.cpu_us,
+            peak_memory_bytes: usage.peak_memory_bytes,
+            http_sent_bytes: usage.http_sent_bytes,
+            http_received_bytes: usage.http_received_bytes,
+            slot_us: usage.slot_us,
+            peak_stored_bytes: usage.peak_stored_bytes,
+        }
+    }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use axum::http::Method;
 use clap::Subcommand;
 use jobcell_api::wire;
-use jobcell_queue::{BatchId, JobType};
+use jobcell_queue::BatchId;
 
 use crate::{
     api_client::{ApiClient, route},
@@ -18,15 +18,7 @@ use crate::{
     jobcell batch seal $batch")]
 pub(crate) enum BatchCommand {
     /// Begin a batch, and print its id
-    Create {
-        /// Enqueue a job of this type once the batch is sealed and all its jobs have ended
-        #[arg(long, value_name = "TYPE")]
-        follow_up: Option<JobType>,
-
-        /// Put this into the follow-up's payload
-        #[arg(long, value_name = "JSON", requires = "follow_up")]
-        follow_up_data: Option<String>,
-    },
+    Create(wire::NewBatch),
     /// Say that producers will add no more jobs
     Seal {
         /// The batch's id
@@ -39,15 +31,28 @@ pub(crate) enum BatchCommand {
     },
     /// List the batches, newest first
     List,
+    /// List what its jobs have returned. Only a batch with a follow-up keeps that
+    Results {
+        /// The batch's id
+        id: BatchId,
+    },
+    /// List its jobs that have ended without succeeding
+    Failures {
+        /// The batch's id
+        id: BatchId,
+    },
+    /// Delete a finished batch, with its list of results and failures. Its jobs stay
+    Delete {
+        /// The batch's id
+        id: BatchId,
+    },
 }
 
 impl BatchCommand {
     pub(super) async fn run(self, api: &ApiClient, json: bool) -> Result<()> {
         match self {
-            Self::Create { follow_up, follow_up_data } => {
-                let reply = api
-                    .call(Method::POST, &route(&["batches"], wire::NewBatch { follow_up, follow_up_data })?)
-                    .await?;
+            Self::Create(batch) => {
+                let reply = api.call(Method::POST, &route(&["batches"], batch)?).await?;
                 output::reply(json, &reply, |batch: wire::Batch| batch.id)
             }
             Self::Seal { id } => output::reply(
@@ -60,6 +65,34 @@ impl BatchCommand {
                 &api.call(Method::GET, &route(&["batches", id.as_str()], ())?).await?,
                 describe,
             ),
+            Self::Results { id } => {
+                let row = |it: wire::BatchResult| {
+                    vec![
+                        it.id,
+                        it.result
+                            .bytes()
+                            .map_or("(no longer kept)".into(), |bytes| report::first_line(&bytes)),
+                    ]
+                };
+                output::listing(
+                    json,
+                    api.all(&["batches", id.as_str(), "results"]).await?,
+                    &["ID", "RESULT"],
+                    row,
+                )
+            }
+            Self::Failures { id } => {
+                let row = |it: wire::BatchFailure| {
+                    let message = report::first_line(it.message.unwrap_or_default().as_bytes());
+                    vec![it.id, it.state, it.cause.unwrap_or_default(), message]
+                };
+                let header = ["ID", "STATE", "CAUSE", "MESSAGE"];
+                output::listing(json, api.all(&["batches", id.as_str(), "failures"]).await?, &header, row)
+            }
+            Self::Delete { id } => {
+                let reply = api.call(Method::DELETE, &route(&["batches", id.as_str()], ())?).await?;
+                output::reply(json, &reply, |_: wire::Deleted| format!("deleted the batch {id}"))
+            }
             Self::List => {
                 let row = |it: wire::Batch| {
                     let counts =
@@ -94,5 +127,6 @@ fn describe(batch: wire::Batch) -> String {
         ("created", batch.created_at),
         ("finished", batch.finished_at),
         ("follow-up", batch.follow_up),
+        ("on success", batch.on_success),
     ])
 }

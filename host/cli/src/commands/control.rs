@@ -1,10 +1,10 @@
-//! `retry`, `cancel`, `purge`, `pause` and `resume`.
+//! `retry`, `promote`, `cancel`, `purge`, `pause` and `resume`.
 
 use anyhow::{Context, Result};
 use axum::http::Method;
 use clap::{ArgGroup, Args};
 use jobcell_api::wire;
-use jobcell_queue::{JobId, JobType};
+use jobcell_queue::{BatchId, JobId, JobType};
 
 use crate::{
     api_client::{ApiClient, route},
@@ -12,17 +12,18 @@ use crate::{
 };
 
 #[derive(Args)]
-#[command(group(ArgGroup::new("which").required(true)))]
+#[command(group(ArgGroup::new("which").args(["id", "job_type", "batch"]).multiple(true).required(true)))]
 #[command(
-    after_help = "Examples:\n  jobcell retry --type send-mail --cause timeout --newer-than 2h --dry-run\n  jobcell cancel ID"
+    after_help = "Examples:\n  jobcell retry --type send-mail --cause timeout --newer-than 2h --dry-run\n  jobcell retry --batch ID\n  \
+    jobcell promote --type send-mail\n  jobcell cancel --type send-mail --order-key customer-7\n  jobcell cancel ID"
 )]
 pub(crate) struct OneOrMany {
     /// The id of one job
-    #[arg(group = "which", conflicts_with = "Selection")]
+    #[arg(conflicts_with_all = ["Selection", "job_type"])]
     id: Option<JobId>,
 
     /// The jobs of this type
-    #[arg(long = "type", value_name = "TYPE", group = "which")]
+    #[arg(long = "type", value_name = "TYPE")]
     job_type: Option<JobType>,
 
     #[command(flatten)]
@@ -30,7 +31,7 @@ pub(crate) struct OneOrMany {
 }
 
 #[derive(Args)]
-#[command(mut_arg("state", |state| state.required(true)))]
+#[command(mut_arg("state", |state| state.required_unless_present_any(["batch", "order_key"])))]
 #[command(
     after_help = "Example:\n  jobcell purge --type send-mail --state abandoned --older-than 3d --dry-run"
 )]
@@ -49,8 +50,7 @@ pub(super) type Verb = (&'static str, &'static str);
 impl OneOrMany {
     pub(super) async fn run(self, verb: Verb, api: &ApiClient, json: bool) -> Result<()> {
         let Some(id) = self.id else {
-            return apply(self.selection, &self.job_type.context("name a job or a type")?, verb, api, json)
-                .await;
+            return apply(self.selection, self.job_type, verb, api, json).await;
         };
         let reply = api.call(Method::POST, &route(&["jobs", id.as_str(), verb.0], ())?).await?;
         output::reply(json, &reply, |_: serde_json::Value| format!("{} 1 job", verb.1))
@@ -59,19 +59,29 @@ impl OneOrMany {
 
 impl Purge {
     pub(super) async fn run(self, api: &ApiClient, json: bool) -> Result<()> {
-        apply(self.selection, &self.job_type, ("purge", "purged"), api, json).await
+        apply(self.selection, Some(self.job_type), ("purge", "purged"), api, json).await
     }
+}
+
+/// The first segments of a route that acts on many jobs.
+pub(super) fn type_or_batch<'a>(
+    job_type: Option<&'a JobType>,
+    batch: Option<&'a BatchId>,
+) -> Result<[&'a str; 2]> {
+    let of_type = job_type.map(|job_type| ["queues", job_type.as_str()]);
+    of_type.or(batch.map(|id| ["batches", id.as_str()])).context("name a type or a batch")
 }
 
 async fn apply(
     selection: wire::Selection,
-    job_type: &JobType,
+    job_type: Option<JobType>,
     (verb, done): Verb,
     api: &ApiClient,
     json: bool,
 ) -> Result<()> {
     let dry_run = selection.dry_run;
-    let reply = api.call(Method::POST, &route(&["queues", job_type.as_str(), verb], selection)?).await?;
+    let [kind, name] = type_or_batch(job_type.as_ref(), selection.batch.as_ref())?;
+    let reply = api.call(Method::POST, &route(&[kind, name, verb], &selection)?).await?;
     output::reply(json, &reply, |reply: serde_json::Value| {
         let jobs = output::count(reply[done].as_u64().unwrap_or_default(), "job");
         if dry_run { format!("would {verb} {jobs}") } else { format!("{done} {jobs}") }

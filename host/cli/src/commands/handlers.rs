@@ -8,8 +8,7 @@ use bytesize::ByteSize;
 use clap::{Args, Subcommand};
 use humantime::format_duration;
 use jobcell_api::wire::{self, HandlerSettings};
-use jobcell_queue::JobType;
-use serde_json::{Value, json};
+use jobcell_queue::{JobType, admin::OperatorLimits};
 
 use super::versions::{self, Named, Rollback};
 use crate::{
@@ -135,11 +134,30 @@ fn settings_route(
     ))
 }
 
-pub(super) fn deployed(handler: wire::Handler) -> String {
-    if let Some(canary) = handler.canary {
-        return format!("deployed a canary of {}: {}", handler.job_type, describe_canary(&canary));
+pub(super) fn deployed(wire::Deployed { handler, changes }: wire::Deployed) -> String {
+    let mut text = match &handler.canary {
+        Some(canary) => format!("deployed a canary of {}: {}", handler.job_type, describe_canary(canary)),
+        None => format!(
+            "deployed {} ({} {:.12}, {})",
+            handler.job_type,
+            kind(&handler),
+            handler.digest,
+            limits(&handler)
+        ),
+    };
+    for wire::SettingChange { setting, from, to } in changes {
+        let [from, to] = [from, to].map(|value| value.map_or("off".into(), |text| text.replace('\n', ", ")));
+        text += &format!("\n  {setting} is now {to}; it was {from}");
     }
-    format!("deployed {} ({} {:.12}, {})", handler.job_type, kind(&handler), handler.digest, limits(&handler))
+    if let Some(limits) = &handler.operator_limits {
+        text += &format!("\n  the operator's limit still holds: {}", operator_limits(limits));
+    }
+    text
+}
+
+pub(super) fn operator_limits(limits: &OperatorLimits) -> String {
+    let concurrency = limits.concurrency.map(|jobs| format!("concurrency {jobs}"));
+    Vec::from_iter(concurrency.into_iter().chain(limits.rate.map(|rate| format!("rate {rate}")))).join(", ")
 }
 
 fn kind(handler: &wire::Handler) -> &'static str {
@@ -148,6 +166,8 @@ fn kind(handler: &wire::Handler) -> &'static str {
 
 #[derive(Subcommand)]
 pub(crate) enum HandlerCommand {
+    /// List the handlers that serve the tenant
+    List,
     /// Show a handler's settings, config values and the names of its secrets
     Show(Named),
     /// Change the settings that are given, without a new component. The others stay; defaults are for `deploy`
@@ -180,6 +200,30 @@ impl HandlerCommand {
             )
         };
         match self {
+            Self::List => {
+                let row = |it: wire::Handler| {
+                    let canary = it.canary.as_ref().map(|canary| format!("canary at {}%", canary.percent));
+                    let operator = it
+                        .operator_limits
+                        .as_ref()
+                        .map(|limits| format!("operator's {}", operator_limits(limits)));
+                    let notes = [it.all_tenants.then(|| "for all tenants".into()), canary, operator];
+                    let notes = Vec::from_iter(notes.into_iter().flatten()).join("; ");
+                    vec![
+                        it.job_type.clone(),
+                        kind(&it).into(),
+                        format!("{:.12}", it.digest),
+                        it.deployed_at,
+                        notes,
+                    ]
+                };
+                output::listing(
+                    json,
+                    api.all(&["handlers"]).await?,
+                    &["TYPE", "KIND", "DIGEST", "DEPLOYED", "NOTES"],
+                    row,
+                )
+            }
             Self::Show(named) => output::reply(json, &api.get::<Raw>(&path(&named)?).await?, describe),
             Self::Set { named, flags } => output::reply(
                 json,
@@ -229,7 +273,7 @@ fn describe(handler: wire::Handler) -> String {
         (Some(header), Some(origin)) => format!("{name} (key {}, as {header} to {origin})", secret.key_id),
         _ => format!("{name} (key {})", secret.key_id),
     };
-    let settings = settings_of(&handler);
+    let settings = handler.settings();
     let mut fields = vec![
         ("type", Some(handler.job_type.clone())),
         ("serves", handler.all_tenants.then(|| "all tenants".into())),
@@ -239,30 +283,11 @@ fn describe(handler: wire::Handler) -> String {
         ("canary", handler.canary.as_ref().map(describe_canary)),
     ];
     fields.extend(settings.iter().map(|(flag, value)| (flag.as_str(), value.clone())));
+    fields.push(("operator", handler.operator_limits.as_ref().map(operator_limits)));
     fields.push((
         "config",
         lines(handler.config.iter().map(|(name, value)| format!("{name} = {value}")).collect()),
     ));
     fields.push(("secrets", lines(handler.secrets.iter().map(secret).collect())));
     report::fields(&fields)
-}
-
-/// Each flag of [`HandlerSettings`] with its value, unless it is off.
-fn settings_of(handler: &wire::Handler) -> Vec<(String, Option<String>)> {
-    let mut values = json!(handler);
-    values["memory"] = json!(ByteSize(handler.memory_bytes).to_string());
-    values["disk"] = json!(handler.disk_bytes.map(|bytes| ByteSize(bytes).to_string()));
-    let flags = HandlerSettings::augment_args(clap::Command::new(""));
-    let described = flags.get_arguments().map(|flag| {
-        let value = match &values[flag.get_id().as_str()] {
-            Value::Null | Value::Bool(false) => None,
-            Value::Bool(true) => Some("yes".into()),
-            Value::String(text) => Some(text.clone()),
-            Value::Array(items) if items.is_empty() => None,
-            Value::Array(items) => Some(Vec::from_iter(items.iter().filter_map(Value::as_str)).join("\n")),
-            number => Some(number.to_string()),
-        };
-        (flag.get_long().unwrap_or_default().to_owned(), value)
-    });
-    described.collect()
 }

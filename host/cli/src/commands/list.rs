@@ -4,9 +4,9 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
-    batches, connections, control, dev, doctor, download, drupal, enqueue, handlers, jobs, logs, manual,
-    operations, project, queues, records, replay, run, runtimes, schedules, serve, tenants, test, tokens,
-    variables, versions,
+    batches, config, connections, control, dev, doctor, download, drupal, enqueue, handlers, jobs, logs,
+    manual, operations, project, queues, records, replay, run, runtimes, schedules, secrets, serve, state,
+    tenants, test, tokens, versions,
 };
 use crate::{
     api_client::ApiClient,
@@ -76,9 +76,12 @@ pub(crate) enum Call {
         /// The job's id
         id: jobcell_queue::JobId,
     },
-    /// List a job type's jobs in one state
+    /// List the jobs of a type or of a batch
     #[command(after_help = "Example:\n  jobcell jobs --type send-mail --state abandoned")]
     Jobs(jobs::List),
+    /// List the order keys that have the most jobs, and the job that each waits for
+    #[command(after_help = "Example:\n  jobcell backlogs --type send-webhook")]
+    Backlogs(jobs::Backlogs),
     /// Save a job's last failed attempt as a file
     Export(replay::Export),
     /// Show what handlers have printed, and how they have failed
@@ -88,9 +91,11 @@ pub(crate) enum Call {
     Status,
     /// Make abandoned jobs ready again, unless they are past their deadline
     Retry(control::OneOrMany),
+    /// Make delayed jobs ready now, also those that wait for their next attempt
+    Promote(control::OneOrMany),
     /// Cancel jobs in any state, and stop those that are running
     Cancel(control::OneOrMany),
-    /// Delete jobs in one state, and all that is kept of them
+    /// Delete jobs, and all that is kept of them
     Purge(control::Purge),
     /// Claim no more jobs of a type, or of the tenant
     #[command(after_help = "Example:\n  jobcell pause send-mail")]
@@ -119,26 +124,26 @@ pub(crate) enum Call {
     /// Show who changed what, newest first
     #[command(after_help = "Example:\n  jobcell audit --tenant acme")]
     Audit,
-    /// Show, change or remove a handler
+    /// List, show, change or remove handlers
     #[command(subcommand)]
     #[command(after_help = "Example:\n  jobcell handler set send-mail --rate 100/1m")]
     Handler(handlers::HandlerCommand),
     /// Manage a handler's config values
     #[command(subcommand)]
     #[command(after_help = "Example:\n  jobcell config set sender shop@example.com --type send-mail")]
-    Config(variables::ConfigCommand),
-    /// Manage a handler's secrets
+    Config(config::ConfigCommand),
+    /// Manage the secrets of the tenant, and of its handlers
     #[command(subcommand)]
     #[command(after_help = "Example:\n  jobcell secret set api-key --type send-mail < key.txt")]
-    Secret(variables::SecretCommand),
+    Secret(secrets::SecretCommand),
     /// Manage connections to databases and mail servers
     #[command(subcommand)]
     #[command(after_help = "Example:\n  echo \"$DATABASE_URL\" | jobcell connection set shop")]
     Connection(connections::ConnectionCommand),
-    /// Read the tenant's key-value state
+    /// Read and change the tenant's key-value state
     #[command(subcommand)]
     #[command(after_help = "Example:\n  jobcell state get words")]
-    State(records::StateCommand),
+    State(state::StateCommand),
     /// Manage queues
     #[command(subcommand)]
     #[command(after_help = "Example:\n  jobcell queue delete send-mail")]
@@ -195,10 +200,12 @@ impl Call {
             Self::Job(show) => show.run(api, json).await,
             Self::Download(download) => download.run(api, json).await,
             Self::Jobs(list) => list.run(api, json).await,
+            Self::Backlogs(backlogs) => backlogs.run(api, json).await,
             Self::Export(export) => export.run(api, json).await,
             Self::Logs(logs) => logs.run(api, json).await,
             Self::Status => queues::status(api, json).await,
             Self::Retry(jobs) => jobs.run(("retry", "retried"), api, json).await,
+            Self::Promote(jobs) => jobs.run(("promote", "promoted"), api, json).await,
             Self::Cancel(jobs) => jobs.run(("cancel", "cancelled"), api, json).await,
             Self::Purge(purge) => purge.run(api, json).await,
             Self::Pause(what) => what.run(("pause", "paused"), api, json).await,

@@ -1,6 +1,7 @@
 //! The commands. `list` names them all.
 
 mod batches;
+mod config;
 mod connections;
 mod control;
 mod dev;
@@ -22,9 +23,10 @@ mod replay;
 mod run;
 mod runtimes;
 mod schedules;
+mod secrets;
 pub(crate) mod serve;
+mod state;
 mod tenants;
 mod test;
 mod tokens;
-mod variables;
 mod versions;

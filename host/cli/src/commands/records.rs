@@ -1,4 +1,4 @@
-//! `usage`, `audit` and `state`.
+//! `usage` and `audit`.
 
 use std::time::Duration;
 
@@ -6,13 +6,13 @@ use anyhow::Result;
 use axum::http::Method;
 use bytes::Bytes;
 use bytesize::ByteSize;
-use clap::{Args, Subcommand};
+use clap::Args;
 use jiff::civil::Date;
 use jobcell_api::wire;
 
 use crate::{
     api_client::{ApiClient, route},
-    terminal::output::{self, Raw},
+    terminal::output,
 };
 
 #[derive(Args)]
@@ -39,18 +39,32 @@ impl Usage {
         if self.csv {
             return output::result(&api.exchange(Method::GET, &route, Bytes::new()).await?);
         }
-        let row = |it: wire::Usage| {
-            let sizes = [it.peak_memory_bytes, it.http_sent_bytes, it.http_received_bytes]
-                .map(|bytes| ByteSize(bytes).to_string());
-            let cpu = format!("{:.3?}", Duration::from_micros(it.cpu_us));
-            [it.day.to_string(), it.tenant, it.job_type, it.jobs.to_string(), it.attempts.to_string(), cpu]
-                .into_iter()
-                .chain(sizes)
-                .collect()
-        };
-        let header = ["DAY", "TENANT", "TYPE", "JOBS", "ATTEMPTS", "CPU", "PEAK MEMORY", "SENT", "RECEIVED"];
-        output::listing(json, api.pages(&route).await?, &header, row)
+        output::listing(json, api.pages(&route).await?, &USAGE_HEADER, usage_row)
     }
+}
+
+pub(super) const USAGE_HEADER: [&str; 11] = [
+    "DAY",
+    "TENANT",
+    "TYPE",
+    "JOBS",
+    "ATTEMPTS",
+    "CPU",
+    "SLOT TIME",
+    "PEAK MEMORY",
+    "PEAK STORED",
+    "SENT",
+    "RECEIVED",
+];
+
+pub(super) fn usage_row(it: wire::Usage) -> Vec<String> {
+    let times = [it.cpu_us, it.slot_us].map(|us| format!("{:.3?}", Duration::from_micros(us)));
+    let sizes = [it.peak_memory_bytes, it.peak_stored_bytes, it.http_sent_bytes, it.http_received_bytes];
+    [it.day.to_string(), it.tenant, it.job_type, it.jobs.to_string(), it.attempts.to_string()]
+        .into_iter()
+        .chain(times)
+        .chain(sizes.map(|bytes| ByteSize(bytes).to_string()))
+        .collect()
 }
 
 pub(super) async fn audit(api: &ApiClient, json: bool) -> Result<()> {
@@ -58,30 +72,4 @@ pub(super) async fn audit(api: &ApiClient, json: bool) -> Result<()> {
         vec![it.at.unwrap_or_default(), it.token.unwrap_or("(none)".into()), it.action, it.subject]
     };
     output::listing(json, api.all(&["audit"]).await?, &["TIME", "TOKEN", "ACTION", "SUBJECT"], row)
-}
-
-#[derive(Subcommand)]
-pub(crate) enum StateCommand {
-    /// Print a value of the tenant's state
-    Get {
-        /// Its key
-        key: String,
-    },
-}
-
-impl StateCommand {
-    pub(super) async fn run(self, api: &ApiClient, json: bool) -> Result<()> {
-        let Self::Get { key } = self;
-        let reply: Raw = api.get(&route(&["state", &key], ())?).await?;
-        if json {
-            return output::line(reply);
-        }
-        let wire::StateValue { value, value_base64, .. } = output::parse(&reply)?;
-        output::result(
-            &value_base64
-                .map_or(wire::JobResult::Text(value), wire::JobResult::Base64)
-                .bytes()
-                .unwrap_or_default(),
-        )
-    }
 }

@@ -157,7 +157,8 @@ impl Run {
         grants.config.extend(self.with_config);
         grants.secrets.extend(self.with_secret);
         connections::add(&mut grants, &self.with_connection)?;
-        let state = Standalone(self.with_state.into_iter().map(|(key, value)| (key, value.into())).collect());
+        let state =
+            Standalone::new(self.with_state.into_iter().map(|(key, value)| (key, value.into())).collect());
 
         let payload = input::payload(payload, settings.client.payload_limit)?.into();
         let guest = offline::load_file(settings, &file, &grants.limits).await?;

@@ -5,6 +5,7 @@ use axum::http::Method;
 use clap::{Args, Subcommand};
 use jiff::Timestamp;
 use jobcell_api::wire;
+use jobcell_queue::Enqueued;
 
 use crate::{
     api_client::{ApiClient, route},
@@ -25,6 +26,24 @@ pub(crate) enum ScheduleCommand {
     },
     /// List the schedules
     List,
+    /// Enqueue its job now, and print the job's id. That moves none of its ticks
+    Run {
+        /// The schedule's name
+        name: String,
+        /// The tick that the job is for, such as 2026-12-25T02:30:00Z [default: now]
+        #[arg(long, value_name = "TIME")]
+        tick: Option<Timestamp>,
+    },
+    /// Have its ticks get no job. They are not made up for
+    Pause {
+        /// The schedule's name
+        name: String,
+    },
+    /// Have it go on with its next tick
+    Resume {
+        /// The schedule's name
+        name: String,
+    },
     /// Remove a schedule. Jobs that it has enqueued stay
     Remove {
         /// The schedule's name
@@ -61,7 +80,7 @@ impl ScheduleCommand {
             }
             Self::List => {
                 let row = |it: wire::Schedule| {
-                    let next = ticks(&it).next().unwrap_or_default();
+                    let next = ticks(&it).next().unwrap_or(without_ticks(&it));
                     vec![it.tenant, it.name, it.job_type, it.cron, it.time_zone, next]
                 };
                 output::listing(
@@ -71,6 +90,21 @@ impl ScheduleCommand {
                     row,
                 )
             }
+            Self::Run { name, tick } => {
+                let reply = api
+                    .call(Method::POST, &route(&["schedules", &name, "run"], wire::RunSchedule { tick })?)
+                    .await?;
+                output::reply(json, &reply, |it: Enqueued| it.id.to_string())
+            }
+            Self::Pause { name } => {
+                let reply = api.call(Method::POST, &route(&["schedules", &name, "pause"], ())?).await?;
+                output::reply(json, &reply, |_: wire::Schedule| format!("paused the schedule {name}"))
+            }
+            Self::Resume { name } => output::reply(
+                json,
+                &api.call(Method::POST, &route(&["schedules", &name, "resume"], ())?).await?,
+                describe,
+            ),
             Self::Remove { name } => {
                 let reply = api.call(Method::DELETE, &route(&["schedules", &name], ())?).await?;
                 output::reply(json, &reply, |_: wire::Deleted| format!("removed the schedule {name}"))
@@ -88,8 +122,13 @@ fn ticks(schedule: &wire::Schedule) -> impl Iterator<Item = String> {
         .map(move |tick| local(tick).map_or(tick.clone(), |it| it.strftime("%a %F %T %Z").to_string()))
 }
 
+fn without_ticks(schedule: &wire::Schedule) -> String {
+    if schedule.paused { "paused" } else { "never" }.into()
+}
+
 fn describe(schedule: wire::Schedule) -> String {
-    let next = ticks(&schedule).reduce(|lines, tick| lines + "\n" + &tick);
+    let next =
+        ticks(&schedule).reduce(|lines, tick| lines + "\n" + &tick).unwrap_or(without_ticks(&schedule));
     report::fields(&[
         ("name", Some(schedule.name)),
         ("type", Some(schedule.job_type)),
@@ -98,7 +137,8 @@ fn describe(schedule: wire::Schedule) -> String {
         ("priority", Some(schedule.priority)),
         ("missed", Some(schedule.missed)),
         ("overlap", Some(schedule.overlap)),
+        ("follow-up", schedule.follow_up),
         ("last job", schedule.last_job),
-        ("next", next.or(Some("never".into()))),
+        ("next", Some(next)),
     ])
 }

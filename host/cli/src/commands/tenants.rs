@@ -11,6 +11,10 @@ use jobcell_api::wire;
 use jobcell_queue::TenantName;
 use serde_json::{Map, Value, json};
 
+use super::{
+    handlers::operator_limits,
+    records::{USAGE_HEADER, usage_row},
+};
 use crate::{
     api_client::{ApiClient, route},
     terminal::{
@@ -33,7 +37,7 @@ pub(crate) enum TenantCommand {
     Suspend(Named),
     /// End a suspension
     Resume(Named),
-    /// Delete a tenant with all its jobs, files, handlers, state, tokens and usage
+    /// Delete a tenant with all its jobs, files, handlers, state and tokens, and print its final usage
     Delete(Named),
 }
 
@@ -86,7 +90,7 @@ pub(crate) struct Change {
     #[arg(long, value_name = "N")]
     max_queued: Option<u64>,
 
-    /// Payloads, failures and results, those of abandoned jobs too [at first: 1GiB]
+    /// Payloads, failures and results, those of abandoned jobs too; and its secrets [at first: 1GiB]
     #[arg(long, value_name = "SIZE")]
     max_stored: Option<ByteSize>,
 
@@ -184,9 +188,14 @@ impl TenantCommand {
             Self::Resume(named) => patch(named, json!({ "suspended": false })).await?,
             Self::Delete(named) => {
                 let reply = api.call(Method::DELETE, &path(named)?).await?;
-                return output::reply(json, &reply, |_: wire::Deleted| {
+                output::reply(json, &reply, |_: wire::DeletedTenant| {
                     format!("deleted the tenant {}", named.name)
-                });
+                })?;
+                let wire::DeletedTenant { usage, .. } = output::parse(&reply)?;
+                if json || usage.is_empty() {
+                    return Ok(());
+                }
+                return output::table(&USAGE_HEADER, usage.into_iter().map(usage_row).collect());
             }
             Self::List => {
                 let row = |it: wire::Tenant| {
@@ -215,6 +224,13 @@ fn describe(wire::Tenant { name, settings, used }: wire::Tenant) -> String {
     let quota = |used, max: Option<u64>, show: &dyn Fn(u64) -> String| {
         Some(show(used) + &max.map(|max| format!(" of {}", show(max))).unwrap_or_default())
     };
+    let resets = used.cpu_resets_at.map(|time| format!("; it resets at {time}")).unwrap_or_default();
+    let cpu = quota(used.cpu_ms, settings.max_cpu_ms, &time)
+        .map(|used| format!("{used} in this {}{resets}", time(settings.cpu_period_ms)));
+    let type_limits = settings
+        .type_limits
+        .iter()
+        .map(|(job_type, limits)| format!("{job_type}: {}", operator_limits(limits)));
     report::fields(&[
         ("name", Some(name)),
         ("state", Some(state(settings.suspended).into())),
@@ -230,10 +246,8 @@ fn describe(wire::Tenant { name, settings, used }: wire::Tenant) -> String {
         ("memory", settings.max_memory_bytes.map(size)),
         ("disk", settings.max_disk_bytes.map(size)),
         ("timeout", settings.max_timeout_ms.map(time)),
-        (
-            "cpu",
-            settings.max_cpu_ms.map(|ms| format!("{} in each {}", time(ms), time(settings.cpu_period_ms))),
-        ),
+        ("cpu", cpu),
+        ("limits", report::listed(type_limits)),
         ("http", settings.allow_http.map(|origins| origins.join(" "))),
         ("servers", settings.allow_server.map(|servers| servers.join(" "))),
     ])

@@ -4,7 +4,7 @@ use anyhow::Result;
 use axum::http::Method;
 use clap::Subcommand;
 use jobcell_api::wire;
-use jobcell_queue::{Scope, TokenInfo};
+use jobcell_queue::TokenInfo;
 
 use crate::{
     api_client::{ApiClient, route},
@@ -14,11 +14,7 @@ use crate::{
 #[derive(Subcommand)]
 pub(crate) enum TokenCommand {
     /// Create a token and print it. It cannot be shown again
-    Create {
-        /// What it may do: any of enqueue, read, deploy, metrics and admin, with commas between
-        #[arg(long = "scope", value_name = "SCOPES", value_delimiter = ',', required = true)]
-        scopes: Vec<Scope>,
-    },
+    Create(wire::NewToken),
     /// List the tenant's tokens
     List,
     /// Revoke a token, at once
@@ -31,13 +27,27 @@ pub(crate) enum TokenCommand {
 impl TokenCommand {
     pub(super) async fn run(self, api: &ApiClient, json: bool) -> Result<()> {
         match self {
-            Self::Create { scopes } => {
-                let reply: Raw = api.post(&route(&["tokens"], ())?, &wire::NewToken { scopes }).await?;
+            Self::Create(token) => {
+                let reply: Raw = api.post(&route(&["tokens"], ())?, &token).await?;
                 output::reply(json, &reply, |created: wire::Token| created.token.unwrap_or_default())
             }
             Self::List => {
-                let row = |token: wire::Token| vec![token.id, token.scopes.join(","), token.created_at];
-                output::listing(json, api.all(&["tokens"]).await?, &["ID", "SCOPES", "CREATED"], row)
+                let row = |token: wire::Token| {
+                    let types = token.types.map_or("all".into(), |types| types.join(","));
+                    let [expires, used] =
+                        [token.expires_at, token.last_used_at].map(|time| time.unwrap_or("never".into()));
+                    vec![
+                        token.id,
+                        token.name.unwrap_or_default(),
+                        token.scopes.join(","),
+                        types,
+                        token.created_at,
+                        expires,
+                        used,
+                    ]
+                };
+                let header = ["ID", "NAME", "SCOPES", "TYPES", "CREATED", "EXPIRES", "LAST USED"];
+                output::listing(json, api.all(&["tokens"]).await?, &header, row)
             }
             Self::Revoke { id } => {
                 // A token must not end up in a URL, which proxies log.

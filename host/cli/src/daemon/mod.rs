@@ -1,4 +1,5 @@
 //! What `serve` needs of this machine: its log and a private Redis.
 
 pub(crate) mod logging;
+mod private_key;
 pub(crate) mod private_redis;

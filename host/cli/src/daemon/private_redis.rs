@@ -21,6 +21,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
+use super::private_key;
 use crate::settings::in_force::Settings;
 
 const PROGRAMS: [&str; 2] = ["redis-server", "valkey-server"];
@@ -74,7 +75,7 @@ pub(crate) async fn find(settings: &Settings) -> Result<Client> {
     let directory = directory(settings)?;
     let began = Instant::now();
     loop {
-        match settings.connect(&url(&directory)).await {
+        match Client::connect_with(&url(&directory), private_key::client_options(settings)?).await {
             Err(Error::Unreachable { .. }) if began.elapsed() < DAEMON_START => sleep(LOOK_EVERY).await,
             Err(Error::Unreachable { .. }) => bail!(
                 "no daemon is running with its private Redis in {}\n\
@@ -96,12 +97,14 @@ impl PrivateRedis {
             socket(&directory).display()
         );
         let lock = lock(&directory).await?;
+        private_key::create(settings)?;
+        let options = private_key::client_options(settings)?;
         // Without it the daemon still works, and says at its end if something is lost.
         let _ = reserve_room(&directory);
         let mut redis = Self { server: spawn(&directory, &lock)?, directory, lock };
         loop {
             let answered = async {
-                let client = settings.connect(&url(&redis.directory)).await?;
+                let client = Client::connect_with(&url(&redis.directory), options.clone()).await?;
                 // Refused until the append-only file has been read.
                 client.queues().await.map(|_| client)
             };

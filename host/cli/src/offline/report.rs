@@ -1,13 +1,16 @@
 //! What came of an attempt, for people and as JSON.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use bytesize::ByteSize;
 use humantime::format_duration;
+use jiff::Timestamp;
 use jobcell_api::wire;
 use jobcell_queue::internal::check_file_names;
-use jobcell_sandbox::{Effects, Limits, LocalFile, Outcome, Verdict, Write, replay::Blob, sha256_of};
+use jobcell_sandbox::{
+    Batches, Effects, Limits, LocalFile, Outcome, Verdict, Write, replay::Blob, sha256_of,
+};
 use jobcell_worker::stored_failure;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
@@ -23,7 +26,12 @@ pub(crate) struct Report {
     failures: Vec<wire::Failure>,
     log: String,
     children: Vec<Child>,
+    #[serde(skip_serializing_if = "Batches::is_empty")]
+    batches: Batches,
     state: Vec<StateWrite>,
+    /// For each key of the state that is to expire, after how long.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    state_expires_in_ms: BTreeMap<String, u64>,
     output_files: Vec<OutputFile>,
     cpu_ms: f64,
     peak_memory_bytes: u64,
@@ -58,6 +66,9 @@ impl From<jobcell_sandbox::Child> for Child {
         let files = Vec::from_iter(child.files.iter().map(|(name, _)| name));
         let ms = |duration: Option<Duration>| duration.map(|it| it.as_millis() as u64);
         let options = [
+            ("id", json!(child.id)),
+            ("at", json!(child.at_ms.and_then(|ms| Timestamp::from_millisecond(ms.try_into().ok()?).ok()))),
+            ("batch", json!(child.batch)),
             ("dedup", json!(child.dedup)),
             ("debounce", json!(debounce)),
             ("max_wait_ms", json!(ms(max_wait.flatten()))),
@@ -120,7 +131,8 @@ impl Report {
             }
             Verdict::NotRun(reason) => bail!("cannot start the handler: {reason}"),
         };
-        let Effects { writes, children, .. } = if result.is_ok() { effects } else { Effects::default() };
+        let Effects { writes, expiries, children, batches, .. } =
+            if result.is_ok() { effects } else { Effects::default() };
         let state = writes.into_iter().map(|(key, write)| match write {
             Write::Set(value) => StateWrite { key, change: Change::Set(value.map(Blob)) },
             Write::Add(amount) => StateWrite { key, change: Change::Add(amount) },
@@ -131,7 +143,12 @@ impl Report {
             failures,
             log,
             children: children.into_iter().map(Child::from).collect(),
+            batches,
             state: state.collect(),
+            state_expires_in_ms: expiries
+                .into_iter()
+                .map(|(key, after)| (key, after.as_millis() as u64))
+                .collect(),
             output_files: written.iter().map(describe).collect::<Result<_>>()?,
             cpu_ms: busy.as_micros() as f64 / 1000.0,
             peak_memory_bytes: peak_memory.as_u64(),
@@ -160,10 +177,25 @@ impl Report {
             Change::Set(None) => format!("{key} is deleted"),
             Change::Add(amount) => format!("{key} += {amount}"),
         });
+        let expiries = self
+            .state_expires_in_ms
+            .iter()
+            .map(|(key, &ms)| format!("{key} in {}", format_duration(Duration::from_millis(ms))));
+        let created = self.batches.created.iter().map(|batch| {
+            let follow_ups = [("follow-up", &batch.follow_up), ("on success", &batch.on_success)].into_iter();
+            let follow_ups: String = follow_ups
+                .filter_map(|(kind, job_type)| Some(format!(", {kind} {}", job_type.as_ref()?)))
+                .collect();
+            format!("creates {}{follow_ups}", batch.id)
+        });
+        let batches =
+            Vec::from_iter(created.chain(self.batches.sealed.iter().map(|id| format!("seals {id}"))));
         let timeout = format_duration(Duration::from_millis(self.timeout_ms as u64));
         output::note(report::fields(&[
             ("children", report::listed(children)),
+            ("batches", report::listed(batches.into_iter())),
             ("state", report::listed(state)),
+            ("expires", report::listed(expiries)),
             ("output", report::listed(self.output_files.iter().map(|it| report::file(&it.name, it.size)))),
             ("cpu", Some(format!("{:.2} ms of {timeout}", self.cpu_ms))),
             (

@@ -16,6 +16,8 @@ pub(crate) fn attempt(settings: &Settings, job_type: &str, flags: &HandlerSettin
         tenant: settings.tenant.clone().unwrap_or_default().as_str().into(),
         job_type: job_type.into(),
         number: 1,
+        enqueued_at: Some(jiff::Timestamp::now()),
+        info: None,
         traceparent: None,
         folders: None,
         transaction: None,

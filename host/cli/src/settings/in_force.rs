@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use bytesize::ByteSize;
 use clap::{ArgMatches, parser::ValueSource};
 use jobcell_api::ApiLimits;
-use jobcell_queue::{Client, ClientOptions, TenantName};
+use jobcell_queue::{Client, ClientOptions, SecretKey, TenantName};
 use jobcell_sandbox::{Compiler, Limits, SandboxOptions};
 use jobcell_worker::{FileOptions, S3Options, WorkerOptions};
 
@@ -82,10 +82,10 @@ impl Settings {
         client.mediawiki = config.mediawiki;
         client.drupal = config.drupal;
         // It has no flag, because anybody can read a command line.
-        client.secret_key = given(std::env::var("JOBCELL_SECRET_KEY").ok())
-            .or(config.secret_key)
-            .map(|key| key.parse())
-            .transpose()?;
+        let secret_keys = given(std::env::var("JOBCELL_SECRET_KEY").ok()).or(config.secret_key);
+        for key in secret_keys.iter().flat_map(|keys| keys.split(',')) {
+            add_secret_key(&mut client, key.parse()?);
+        }
         let mut attempt = Limits::default();
         attempt.result = config.limits.result.unwrap_or(attempt.result);
         attempt.log = config.limits.log.unwrap_or(attempt.log);
@@ -180,5 +180,13 @@ impl Settings {
             until_idle: false,
             limits: self.limits.attempt,
         })
+    }
+}
+
+/// The first key encrypts. All of them decrypt.
+pub(crate) fn add_secret_key(client: &mut ClientOptions, key: SecretKey) {
+    match client.secret_key {
+        Some(_) => client.other_secret_keys.push(key),
+        None => client.secret_key = Some(key),
     }
 }

@@ -17,21 +17,25 @@ use jobcell_sandbox::{Language, Source};
 
 use super::output;
 
-/// The argument itself, the file that `@FILE` names, or stdin for `-`. The bytes are never changed.
 pub(crate) fn payload(argument: Option<OsString>, limit: ByteSize) -> Result<Vec<u8>> {
     if argument.is_none() && fs::metadata("/dev/stdin").is_ok_and(|stdin| stdin.file_type().is_fifo()) {
         output::note("the payload is empty; to read it from the pipe, give - as the payload");
     }
-    let argument = argument.unwrap_or_default().into_vec();
+    self::argument(argument.unwrap_or_default(), limit, "payload")
+}
+
+/// The argument itself, the file that `@FILE` names, or stdin for `-`. The bytes are never changed.
+pub(crate) fn argument(argument: OsString, limit: ByteSize, what: &str) -> Result<Vec<u8>> {
+    let argument = argument.into_vec();
     match argument.as_slice() {
-        b"-" => read(io::stdin(), limit, "payload", "stdin"),
+        b"-" => read(io::stdin(), limit, what, "stdin"),
         [b'@', path @ ..] => {
             let path = Path::new(OsStr::from_bytes(path));
-            let file = open(path, "payload")
+            let file = open(path, what)
                 .map_err(|error| anyhow!("{error}; text that begins with @ can go through stdin, as -"))?;
-            read(file, limit, "payload", &path.display().to_string())
+            read(file, limit, what, &path.display().to_string())
         }
-        text => read(text, limit, "payload", "the command line"),
+        text => read(text, limit, what, "the command line"),
     }
 }
 

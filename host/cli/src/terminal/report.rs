@@ -25,7 +25,15 @@ pub(crate) fn job(job: &Job) -> String {
         ("state", Some(job.state.clone())),
         ("progress", job.progress.as_ref().map(|it| format!("{}% {}", it.percent, it.message))),
         ("priority", Some(job.priority.clone()).filter(|priority| priority != "normal")),
+        ("order key", job.order_key.clone()),
+        ("dedup", job.dedup.clone()),
+        ("debounce", job.debounce.clone()),
+        ("idempotency", job.idempotency_key.clone()),
+        ("root", job.root.clone()),
+        ("parent", job.parent.clone()),
         ("batch", job.batch.clone()),
+        ("schedule", job.schedule.clone()),
+        ("tick", job.tick.clone()),
         ("follow-up", job.follow_up.clone()),
         ("trace", job.traceparent.clone()),
         ("attempts", Some(job.attempts.to_string())),
@@ -58,7 +66,11 @@ pub(crate) fn listed(lines: impl ExactSizeIterator<Item = String>) -> Option<Str
 
 /// A line for each name that has a value.
 pub(crate) fn fields(fields: &[(&str, Option<String>)]) -> String {
-    let width = fields.iter().map(|(name, _)| name.len() + 1).fold(10, usize::max);
+    let width = fields
+        .iter()
+        .filter(|(_, value)| value.is_some())
+        .map(|(name, _)| name.len() + 1)
+        .fold(10, usize::max);
     let lines = fields
         .iter()
         .filter_map(|(name, value)| Some(format!("{name:<width$}{}", hang(value.as_ref()?, width))));
@@ -78,11 +90,16 @@ pub(crate) fn failure(failure: &Failure) -> String {
 
 /// One line on the job's last failure.
 pub(crate) fn last_failure(job: &Job) -> String {
-    let summary = |failure: &Failure| {
-        let line = failure.message.lines().next().unwrap_or_default();
-        format!("{}: {line:.100}{}", failure.cause, if line.chars().count() > 100 { "…" } else { "" })
-    };
+    let summary =
+        |failure: &Failure| format!("{}: {}", failure.cause, first_line(failure.message.as_bytes()));
     job.failures.last().map(summary).unwrap_or_default()
+}
+
+/// For a cell of a table.
+pub(crate) fn first_line(bytes: &[u8]) -> String {
+    let Ok(text) = str::from_utf8(bytes) else { return format!("({} bytes that are not text)", bytes.len()) };
+    let line = text.lines().next().unwrap_or_default();
+    format!("{line:.100}{}", if line.chars().count() > 100 { "…" } else { "" })
 }
 
 fn preview(text: &str, help: &str) -> String {

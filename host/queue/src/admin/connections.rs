@@ -11,7 +11,7 @@ use crate::{
     },
 };
 
-const CONNECTIONS: &str = "h-connections";
+pub(super) const CONNECTIONS: &str = "h-connections";
 
 /// Of all tenants, as `TENANT NAME`, so that a daemon finds them in one call.
 const OUTBOXES: &str = "s-outboxes";
@@ -26,7 +26,7 @@ pub struct StoredConnection {
     /// Whether the operator set it, and not the tenant.
     pub by_operator: bool,
     #[serde(flatten)]
-    sealed: Sealed,
+    pub(super) sealed: Sealed,
 }
 
 #[doc(hidden)]
@@ -96,7 +96,7 @@ impl Tenant {
     }
 
     /// Whoever can only write to Redis can then neither move the password nor choose whom it is sent to.
-    fn connection_context(&self, name: &str, ca: Option<&str>, by_operator: bool) -> String {
+    pub(super) fn connection_context(&self, name: &str, ca: Option<&str>, by_operator: bool) -> String {
         to_json(&("connection", self.name(), name, ca, by_operator))
     }
 

@@ -21,6 +21,8 @@ pub struct Standing {
     pub claimed: u64,
     /// For how long the rate allows no claim.
     pub held_back_for: Option<Duration>,
+    /// For how long the rate of its order key allows none.
+    pub key_held_back_for: Option<Duration>,
 }
 
 /// The abandoned jobs whose last failure had one cause.
@@ -46,11 +48,12 @@ impl Queue {
         let keyspace = self.keyspace();
         let mut call = self.keyspace().call("admin/why");
         add_limits(call.arg(&*keyspace.local(id)), policy);
-        let (ahead, may_be_more, holder, claimed, wait_ms): (_, _, Option<Vec<u8>>, _, Option<u64>) =
+        let (ahead, may_be_more, holder, claimed, wait_ms, key_wait_ms): (_, _, Option<Vec<u8>>, _, _, _) =
             keyspace.run(&call).await?;
         let key_holder = holder.map(|local| keyspace.id(&local));
-        let held_back_for = wait_ms.map(Duration::from_millis);
-        Ok(Standing { ahead, may_be_more, key_holder, claimed, held_back_for })
+        let [held_back_for, key_held_back_for] =
+            [wait_ms, key_wait_ms].map(|ms: Option<u64>| ms.map(Duration::from_millis));
+        Ok(Standing { ahead, may_be_more, key_holder, claimed, held_back_for, key_held_back_for })
     }
 
     /// The newest 10,000 abandoned jobs by cause, the most common first.

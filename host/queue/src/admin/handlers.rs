@@ -1,9 +1,15 @@
 //! Deploying, reading and removing a tenant's handlers.
 
+use std::collections::BTreeSet;
+
 use bytes::Bytes;
+use serde::de::IgnoredAny;
 
 use super::components::FoundComponent;
-use crate::{Deployment, Digest, Error, Handler, JobType, QueueName, Result, Tenant};
+use crate::{
+    Deployment, Digest, Error, Handler, JobType, QueueName, Result, Tenant, TenantName,
+    backends::native::keys::HANDLERS, model::text::decode,
+};
 
 impl Tenant {
     /// Makes `handler` run this job type from the next claim on. The component is stored as it is:
@@ -36,6 +42,18 @@ impl Tenant {
     /// The job type's current handler: the tenant's own, or else the one for every tenant.
     pub async fn handler(&self, job_type: &JobType) -> Result<Option<Handler>> {
         self.store().handler(&QueueName::native(&self.name, job_type)).await
+    }
+
+    /// The job types that have a handler, the tenant's own or one for every tenant, in order.
+    pub async fn handled_types(&self) -> Result<Vec<JobType>> {
+        let key = self.store().partition_key(&self.name, HANDLERS);
+        let mut types = BTreeSet::new();
+        for owner in [&self.name, &TenantName::all()] {
+            let handlers = self.store().records::<IgnoredAny>(&key, &format!("{owner}:*")).await?;
+            let encoded = handlers.iter().filter_map(|(queue, _)| queue.split_once(':'));
+            types.extend(encoded.filter_map(|(_, job_type)| decode(job_type).parse::<JobType>().ok()));
+        }
+        Ok(types.into_iter().collect())
     }
 
     /// The job type's current handler, with all else that running it takes.

@@ -1,14 +1,17 @@
 //! Managing tenants, tokens, handlers and schedules.
 
 pub(crate) mod audit;
+mod backlogs;
 pub(crate) mod components;
 pub(crate) mod connections;
 pub(crate) mod diagnosis;
 mod handlers;
 mod pause;
 pub(crate) mod permissions;
+mod rotation;
 pub(crate) mod runtimes;
 pub(crate) mod schedules;
+pub(crate) mod secrets;
 pub(crate) mod selection;
 mod state;
 mod tenants;
@@ -19,10 +22,13 @@ pub(crate) mod versions;
 pub use crate::{
     admin::{
         audit::AuditEntry,
+        backlogs::Backlog,
         diagnosis::{CauseGroup, Standing},
+        rotation::Rotation,
         schedules::Scheduled,
         selection::Selection,
-        tokens::{Grant, Scope, TokenInfo},
+        state::{StateEntry, StatePage},
+        tokens::{Grant, NewToken, Scope, TokenInfo},
         versions::{Trial, Version, Versions},
     },
     daemon::{
@@ -34,6 +40,7 @@ pub use crate::{
     model::{
         handlers::{
             handler::{Canary, Deployment, Digest, Handler},
+            operator_limits::OperatorLimits,
             policy::Policy,
             rate::Rate,
             secret_key::SecretKey,

@@ -6,9 +6,10 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use crate::{
-    Error, JobId, Missed, NewJob, Overlap, Result, Schedule, Tenant,
+    Enqueued, Error, JobId, Missed, Overlap, Result, Schedule, Tenant,
     backends::shared::enqueue_options::sha1,
     model::{
+        jobs::new_job::check_time,
         json::{from_json, timestamp, to_json},
         name_rules::{PLAIN_NAME_RULE, is_plain_name},
     },
@@ -25,7 +26,9 @@ pub struct Scheduled {
     pub name: String,
     /// What was set.
     pub schedule: Schedule,
-    /// Its next tick, unless it has had its last.
+    /// Whether it is paused.
+    pub paused: bool,
+    /// Its next tick, unless it is paused or has had its last.
     pub next_at: Option<Timestamp>,
     /// The job of the last tick that got one.
     pub last_job: Option<JobId>,
@@ -36,6 +39,8 @@ struct Ticks {
     next_ms: Option<i64>,
     from_ms: Option<i64>,
     last_job: Option<JobId>,
+    #[serde(default)]
+    paused: bool,
 }
 
 impl Tenant {
@@ -66,10 +71,47 @@ impl Tenant {
             tokio::try_join!(store.records(&schedules, "*"), store.records::<Ticks>(&ticks, "*"))?;
         let mut ticks: HashMap<_, _> = ticks.into_iter().collect();
         let scheduled = schedules.into_iter().map(|(name, schedule)| {
-            let Ticks { next_ms, last_job, .. } = ticks.remove(&name).unwrap_or_default();
-            Scheduled { name, schedule, next_at: next_ms.and_then(timestamp), last_job }
+            let Ticks { next_ms, last_job, paused, .. } = ticks.remove(&name).unwrap_or_default();
+            Scheduled {
+                name,
+                schedule,
+                paused,
+                next_at: next_ms.and_then(timestamp).filter(|_| !paused),
+                last_job,
+            }
         });
         Ok(scheduled.collect())
+    }
+
+    /// One schedule, or [`Error::UnknownSchedule`].
+    pub async fn schedule(&self, name: &str) -> Result<Scheduled> {
+        let found = self.schedules().await?.into_iter().find(|scheduled| scheduled.name == name);
+        found.ok_or_else(|| Error::UnknownSchedule(format!("{name:.80}")))
+    }
+
+    /// Enqueues a schedule's job now, also if it is paused, for `tick` or else for the present. That moves no tick.
+    pub async fn run_schedule(&self, name: &str, tick: Option<Timestamp>) -> Result<Enqueued> {
+        check_time("tick", tick)?;
+        let (Scheduled { schedule, .. }, now) =
+            tokio::try_join!(self.schedule(name), self.store().now(self.name()))?;
+        let now = Timestamp::from_second(now.as_second()).unwrap_or(now);
+        self.queue(schedule.job_type.as_str())?.enqueue(schedule.job(name, tick.unwrap_or(now))).await
+    }
+
+    /// Has a schedule's ticks get no job until it is resumed. Setting it again does not resume it.
+    pub async fn pause_schedule(&self, name: &str) -> Result<()> {
+        self.schedule(name).await?;
+        let mut call = self.store().tenant_call("admin/pause_schedule", self.name(), &self.schedule_keys());
+        self.store().connection.call(call.arg(name).arg("pause").arg("")).await
+    }
+
+    /// Has a paused schedule go on with its next tick from now.
+    pub async fn resume_schedule(&self, name: &str) -> Result<()> {
+        let (Scheduled { schedule, .. }, now) =
+            tokio::try_join!(self.schedule(name), self.store().now(self.name()))?;
+        let next = schedule.ticks_after(now)?.next().map(|tick| tick.as_millisecond().to_string());
+        let mut call = self.store().tenant_call("admin/pause_schedule", self.name(), &self.schedule_keys());
+        self.store().connection.call(call.arg(name).arg("resume").arg(next.unwrap_or_default())).await
     }
 
     /// For workers: acts on a schedule's tick that is due by `now`, which is Redis's time. Returns whether this
@@ -98,10 +140,7 @@ impl Tenant {
         let after = after.max(ticks.from_ms.and_then(timestamp).unwrap_or(after));
         let next = schedule.ticks_after(after)?.next();
 
-        let mut job = NewJob::new(schedule.payload).priority(schedule.priority);
-        if schedule.overlap == Overlap::Wait {
-            job = job.order_key(format!("schedule:{name}"));
-        }
+        let job = schedule.job(name, tick);
         let jobs = if is_missed && schedule.missed == Missed::Skip { &[][..] } else { &[job] };
         let queue = self.native_queue(&schedule.job_type);
         let obstacle = ticks.last_job.filter(|_| schedule.overlap == Overlap::Skip);

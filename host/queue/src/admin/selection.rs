@@ -1,10 +1,15 @@
-//! Retrying, cancelling and purging many jobs, in bounded steps.
+//! Retrying, promoting, cancelling and purging many jobs, in bounded steps.
 
 use std::time::Duration;
 
 use serde_json::json;
 
-use crate::{Cause, Error, Queue, Result, State, model::duration::millis, redis::script::Call};
+use crate::{
+    Cause, Error, Queue, Result, State,
+    backends::shared::arguments::filter_fields,
+    model::{duration::millis, jobs::filter::Filter},
+    redis::script::Call,
+};
 
 /// Which of a queue's jobs. Start from the default, which is all, and change fields. Jobs that are enqueued or
 /// that end after the operation has begun are never among them.
@@ -19,6 +24,8 @@ pub struct Selection {
     pub older_than: Option<Duration>,
     /// Only those that ended, or else were enqueued, at most this long ago.
     pub newer_than: Option<Duration>,
+    /// Only those with this batch or order key.
+    pub filter: Filter,
     /// Count them, and change nothing.
     pub dry_run: bool,
 }
@@ -33,7 +40,24 @@ impl Queue {
                 "only abandoned jobs can be retried",
             ));
         }
+        if !selection.filter.is_empty() && self.name().source.is_some() {
+            return Ok(0);
+        }
         self.pass("retry", &[State::Abandoned], selection, &mut None).await
+    }
+
+    /// Makes delayed jobs ready now, and returns their number.
+    pub async fn promote_selected(&self, selection: &Selection) -> Result<u64> {
+        self.require_native("a promotion")?;
+        if let Some(state) = selection.state.filter(|&state| state != State::Delayed) {
+            return Err(Error::invalid(
+                "state to promote",
+                state.as_str(),
+                "only delayed jobs can be promoted",
+            ));
+        }
+        let selection = Selection { state: Some(State::Delayed), ..selection.clone() };
+        self.pass("promote", &[State::Delayed], &selection, &mut None).await
     }
 
     /// Cancels jobs, and returns their number. Without a state, that is all that have not ended.
@@ -59,9 +83,14 @@ impl Queue {
         }
     }
 
-    /// Deletes the jobs in one state with all that is kept of them, and returns their number.
+    /// Deletes the jobs in one state with all that is kept of them, and returns their number. With a filter
+    /// it needs no state, and then takes all that are not running.
     pub async fn purge_selected(&self, selection: &Selection) -> Result<u64> {
         match selection.state {
+            None if !selection.filter.is_empty() => {
+                let places = [State::Waiting, State::Delayed, State::Ready, State::Abandoned, State::Done];
+                self.withdraw("purge", &places, selection).await
+            }
             None => Err(Error::invalid("state to purge", "", "name one, or delete the whole queue")),
             Some(State::Claimed) => {
                 Err(Error::invalid("state to purge", "claimed", "running jobs have to be cancelled"))
@@ -98,16 +127,17 @@ impl Queue {
                 let mut filter = json!({
                     "state": selection.state,
                     "is_retry": action == "retry",
+                    "is_promotion": action == "promote",
                     "cause": selection.cause,
                     "began_ms": began_ms,
                     "older_ms": selection.older_than.map(millis),
                     "newer_ms": selection.newer_than.map(millis),
                 });
                 // Lua reads a JSON null as true.
-                filter
-                    .as_object_mut()
-                    .into_iter()
-                    .for_each(|fields| fields.retain(|_, value| !value.is_null()));
+                if let Some(fields) = filter.as_object_mut() {
+                    fields.retain(|_, value| !value.is_null());
+                    fields.extend(filter_fields(&selection.filter));
+                }
                 let arguments = |call: &mut Call| {
                     call.arg(if selection.dry_run { "count" } else { action })
                         .arg(state.place())

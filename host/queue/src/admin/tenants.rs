@@ -1,15 +1,17 @@
 //! Creating, changing and deleting tenants.
 
+use std::collections::BTreeSet;
+
 use futures_util::future::try_join_all;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::{
-    Client, Error, Partition, Result, Tenant, TenantName, TenantSettings, Totals,
+    Client, DailyUsage, Error, Partition, Result, Tenant, TenantName, TenantSettings, Totals,
     backends::native::keys::{RANKINGS, TENANTS},
     model::{
-        json::{from_json, to_json},
+        json::{from_json, timestamp, to_json},
         tenant_settings::KNOWS_FILES,
     },
 };
@@ -83,16 +85,41 @@ impl Tenant {
             "types",
             "file_bytes",
             "component_bytes",
+            "cpu_period",
+            "cpu_us",
         ]);
-        let totals: [Option<i64>; 7] = self.store().connection.query(&read).await?;
-        let [queued, stored_bytes, state_bytes, handlers, types, file_bytes, component_bytes] =
+        let (totals, record, now) = tokio::try_join!(
+            self.store().connection.query::<[Option<i64>; 9]>(&read),
+            self.record(),
+            self.store().now(self.name())
+        )?;
+        let [queued, stored_bytes, state_bytes, handlers, types, file_bytes, component_bytes, period, cpu_us] =
             totals.map(|total| total.unwrap_or(0).max(0).unsigned_abs());
-        Ok(Totals { queued, stored_bytes, state_bytes, handlers, types, file_bytes, component_bytes })
+        let length = record.unwrap_or_default().1.settings.cpu_period_ms.max(1);
+        let began = now.as_millisecond().unsigned_abs() / length * length;
+        let cpu_ms = if period == began { cpu_us / 1000 } else { 0 };
+        let cpu_resets_at = timestamp((began + length).cast_signed());
+        Ok(Totals {
+            queued,
+            stored_bytes,
+            state_bytes,
+            handlers,
+            types,
+            file_bytes,
+            component_bytes,
+            cpu_ms,
+            cpu_resets_at,
+        })
     }
 
     /// Deletes it with all that it has: jobs, handlers, state, tokens, usage and audit log. It is gone for
     /// every other purpose from the first step on. If this fails part of the way, call it again.
     pub async fn delete(&self) -> Result<()> {
+        self.delete_with_usage().await.map(drop)
+    }
+
+    /// Like [`delete`](Self::delete), and returns all its usage. Nothing is added to that from the first step on.
+    pub async fn delete_with_usage(&self) -> Result<Vec<DailyUsage>> {
         if self.name().is_default() {
             return Err(Error::invalid(
                 "tenant to delete",
@@ -125,8 +152,10 @@ impl Tenant {
                     .query::<()>(redis::cmd("ZREM").arg(ranking).arg(self.name().as_str()))
                     .await?;
             }
+            let usage = self.usage().await?;
             self.store().delete_matching(&self.store().tenant_key(self.name(), "*")).await?;
-            return self.replace_record(&json, None).await.map(drop);
+            self.housekeep().await?;
+            return self.replace_record(&json, None).await.map(|_| usage);
         }
     }
 
@@ -168,6 +197,30 @@ impl Client {
             try_join_all(Partition::all().map(|partition| self.tenants_in(partition))).await?.concat();
         tenants.sort_by(|(one, _), (other, _)| one.name().cmp(other.name()));
         Ok(tenants)
+    }
+
+    /// For workers: those of these tenants that have been deleted.
+    #[doc(hidden)]
+    pub async fn deleted_tenants(&self, names: BTreeSet<TenantName>) -> Result<Vec<TenantName>> {
+        let mut deleted = Vec::new();
+        for partition in Partition::all() {
+            let names =
+                Vec::from_iter(names.iter().filter(|it| !it.is_default() && Partition::of(it) == partition));
+            for names in names.chunks(500) {
+                let mut read = redis::cmd("HMGET");
+                read.arg(self.store().key_in(partition, TENANTS))
+                    .arg(Vec::from_iter(names.iter().map(|it| it.as_str())));
+                let records: Vec<Option<Vec<u8>>> = self.store().connection.query(&read).await?;
+                deleted.extend(
+                    names
+                        .iter()
+                        .zip(records)
+                        .filter(|(_, record)| record.is_none())
+                        .map(|(&name, _)| name.clone()),
+                );
+            }
+        }
+        Ok(deleted)
     }
 
     /// For listings that go on while a shard is down: one partition's tenants.

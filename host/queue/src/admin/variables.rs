@@ -15,7 +15,7 @@ use crate::{
 const MAX_VALUE_BYTES: usize = 16 << 10;
 
 /// A shorter secret could not be told from ordinary text in a log.
-const MIN_SECRET_BYTES: usize = 4;
+pub(super) const MIN_SECRET_BYTES: usize = 4;
 
 impl Tenant {
     /// Sets a config value of the job type's handler or, with `None`, removes it.
@@ -49,14 +49,15 @@ impl Tenant {
     }
 
     pub(super) fn unseal(&self, name: &str, sealed: &Sealed, context: &str) -> Result<String> {
-        let key = self.secret_key()?;
-        if key.id() != sealed.key_id {
+        let current = self.secret_key()?;
+        let mut keys = [current].into_iter().chain(&self.store().options.other_secret_keys);
+        let Some(key) = keys.find(|key| key.id() == sealed.key_id) else {
             return Err(Error::WrongSecretKey {
                 name: name.into(),
                 needed: sealed.key_id.clone(),
-                given: key.id(),
+                given: current.id(),
             });
-        }
+        };
         key.open(sealed, context).ok_or_else(|| {
             Error::damaged(format!("the secret `{name}`"), "it has been tampered with; set it again")
         })
@@ -66,7 +67,12 @@ impl Tenant {
         self.store().options.secret_key.as_ref().ok_or(Error::NoSecretKey)
     }
 
-    fn secret_context(&self, job_type: &JobType, name: &str, header: Option<&SecretHeader>) -> String {
+    pub(super) fn secret_context(
+        &self,
+        job_type: &JobType,
+        name: &str,
+        header: Option<&SecretHeader>,
+    ) -> String {
         to_json(&(
             QueueName::native(self.name(), job_type).encode(),
             name,
@@ -93,7 +99,7 @@ impl Tenant {
 }
 
 /// The value is never quoted.
-fn check_size(what: &'static str, value: &str, least: usize) -> Result<()> {
+pub(super) fn check_size(what: &'static str, value: &str, least: usize) -> Result<()> {
     if (least..=MAX_VALUE_BYTES).contains(&value.len()) {
         return Ok(());
     }

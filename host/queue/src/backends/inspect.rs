@@ -5,8 +5,14 @@ use bytes::Bytes;
 use super::backend::Backend;
 use crate::{
     Error, Job, JobId, Result, State,
-    backends::shared::records::{Meta, decode_failures, decode_result},
-    model::json::{timestamp, unstamp},
+    backends::shared::{
+        arguments::filter_fields,
+        records::{Meta, decode_failures, decode_result},
+    },
+    model::{
+        jobs::filter::Filter,
+        json::{timestamp, to_json, unstamp},
+    },
     redis::script::Call,
 };
 
@@ -24,11 +30,19 @@ impl dyn Backend {
 
     /// Reads from position `offset` of the place where jobs in `state` are, which other states may share.
     /// Returns how many positions it read, which is none at the end.
-    pub(crate) async fn jobs(&self, state: State, offset: u64, count: usize) -> Result<(u64, Vec<Job>)> {
-        if state == State::Waiting && self.keyspace().name.source.is_some() {
+    pub(crate) async fn jobs(
+        &self,
+        state: State,
+        filter: &Filter,
+        offset: u64,
+        count: usize,
+    ) -> Result<(u64, Vec<Job>)> {
+        if (state == State::Waiting || !filter.is_empty()) && self.keyspace().name.source.is_some() {
             return Ok((0, Vec::new()));
         }
-        self.read(self.keyspace().call("jobs/inspect").arg(state.place()).arg(offset).arg(count)).await
+        let filter = if filter.is_empty() { String::new() } else { to_json(&filter_fields(filter)) };
+        let mut call = self.keyspace().call("jobs/inspect");
+        self.read(call.arg(state.place()).arg(offset).arg(count).arg(filter)).await
     }
 
     async fn read(&self, call: &Call) -> Result<(u64, Vec<Job>)> {
@@ -50,6 +64,7 @@ fn decode(
     let failures = decode_failures(&failures);
     let (stamp, body) = if place == "ended" { unstamp(record) } else { backend.open(record) };
     let meta = Meta::read(meta);
+    let info = *meta.info.unwrap_or_default();
     let mut job = Job {
         id: id.clone(),
         queue: backend.keyspace().name.clone(),
@@ -64,7 +79,8 @@ fn decode(
         result_omitted: false,
         priority: meta.priority,
         deadline: meta.deadline_ms.and_then(timestamp),
-        batch: meta.batch,
+        batch: meta.batch.or(info.batch.clone()),
+        info,
         follow_up: meta.follow_up.and_then(|follow_up| follow_up.id(&local)),
         progress: meta
             .progress
@@ -78,7 +94,10 @@ fn decode(
 
     if place == "ended" {
         let (ending, result) = decode_result(&body).map_err(damaged)?;
+        let info = *ending.info.unwrap_or_default();
         return Ok(Job {
+            batch: info.batch.clone(),
+            info,
             state: ending.state,
             attempts: ending.attempts,
             enqueued_at: ending.enqueued_ms.and_then(timestamp),

@@ -6,7 +6,7 @@ use jiff::{Span, civil::Date};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    JobType, Result, Tenant,
+    JobType, QueueName, Result, Tenant,
     backends::native::keys::{ACTIVITY, RANKINGS},
     model::json::to_json,
 };
@@ -26,6 +26,10 @@ pub struct Usage {
     pub waited_ms: u64,
     /// CPU time, in microseconds.
     pub cpu_us: u64,
+    /// How long the attempts held a slot, computing or waiting, in microseconds.
+    pub slot_us: u64,
+    /// The most that the queue was seen to store in Redis. Charging reads that itself.
+    pub peak_stored_bytes: u64,
     /// The most memory that one attempt had.
     pub peak_memory_bytes: u64,
     /// Bytes of HTTP request bodies.
@@ -41,6 +45,8 @@ impl AddAssign for Usage {
         self.failures += more.failures;
         self.waited_ms += more.waited_ms;
         self.cpu_us += more.cpu_us;
+        self.slot_us += more.slot_us;
+        self.peak_stored_bytes = self.peak_stored_bytes.max(more.peak_stored_bytes);
         self.peak_memory_bytes = self.peak_memory_bytes.max(more.peak_memory_bytes);
         self.http_sent_bytes += more.http_sent_bytes;
         self.http_received_bytes += more.http_received_bytes;
@@ -67,6 +73,11 @@ impl Tenant {
             ["h-usage", "l-usage", ACTIVITY].map(|name| store.tenant_key(self.name(), name)).to_vec();
         keys.extend([ACTIVITY, RANKINGS[0], RANKINGS[1]].map(|name| store.partition_key(self.name(), name)));
         keys.push(receipt.key(&store.partition_key(self.name(), "")));
+        keys.extend(
+            usage
+                .iter()
+                .map(|(job_type, _)| store.queue_key(&QueueName::native(self.name(), job_type), "h-state")),
+        );
         let mut call = store.tenant_call("daemon/charge", self.name(), &keys);
         call.arg(receipt.call);
         for (job_type, used) in usage {

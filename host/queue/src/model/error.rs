@@ -18,7 +18,7 @@ pub enum Error {
 
     #[error(
         "a payload of {size} bytes is over the limit of {limit}\n\
-         help: give the job a file in its place, or raise `payload` under [limits]"
+         help: give the job a file in its place, or have the operator raise `payload` under [limits]"
     )]
     #[non_exhaustive]
     PayloadTooLarge { size: usize, limit: ByteSize },
@@ -30,7 +30,7 @@ pub enum Error {
     TenantExists(TenantName),
 
     #[error(
-        "{0}\nhelp: sources are the [[mediawiki]] and [[drupal]] tables of the config file; give --config"
+        "{0}\nhelp: check the name; the operator lists sources as [[mediawiki]] and [[drupal]] in the file that --config names"
     )]
     UnknownSource(String),
 
@@ -40,10 +40,7 @@ pub enum Error {
     #[non_exhaustive]
     Unsupported { feature: &'static str, system: &'static str },
 
-    #[error(
-        "that would pass the tenant's quota `{quota}` of {limit}\n\
-         help: let its jobs finish or delete something; `jobcell tenant set` raises the quotas that begin with max_"
-    )]
+    #[error("that would pass the tenant's quota `{quota}` of {limit}\nhelp: {}", help_with_quota(quota))]
     #[non_exhaustive]
     QuotaExceeded { quota: String, limit: u64 },
 
@@ -55,6 +52,12 @@ pub enum Error {
 
     #[error("there is no batch {0}\nhelp: check the id and the tenant; a finished batch is kept for a week")]
     UnknownBatch(String),
+
+    #[error("there is no schedule {0:?}\nhelp: `jobcell schedule list` shows them")]
+    UnknownSchedule(String),
+
+    #[error("the token expired at {0:.0}\nhelp: ask whoever made it for a new one")]
+    TokenExpired(jiff::Timestamp),
 
     #[error("the batch {0} is sealed\nhelp: only children of its own jobs can still join it; create another")]
     BatchSealed(String),
@@ -68,13 +71,13 @@ pub enum Error {
     Changed(String),
 
     #[error(
-        "secrets and connections need a key, and none is set\nhelp: give every daemon the same JOBCELL_SECRET_KEY; `openssl rand -hex 32` makes one"
+        "secrets and connections need a key, and none is set\nhelp: have the operator give every daemon the same JOBCELL_SECRET_KEY; `openssl rand -hex 32` makes one"
     )]
     NoSecretKey,
 
     #[error(
         "the secret `{name}` was encrypted with the key {needed}, and this is the key {given}\n\
-         help: set JOBCELL_SECRET_KEY to the right key, or set the secret again"
+         help: set the secret again, or have the operator add that key to JOBCELL_SECRET_KEY"
     )]
     #[non_exhaustive]
     WrongSecretKey { name: String, needed: String, given: String },
@@ -137,6 +140,26 @@ pub enum Error {
     #[error("{what} in Redis cannot be read: {reason}\nhelp: run `jobcell check`")]
     #[non_exhaustive]
     Damaged { what: String, reason: String },
+}
+
+fn help_with_quota(quota: &str) -> &'static str {
+    match quota {
+        "variables" => {
+            "keep many secrets in the tenant, with `jobcell secret set` and no --type; keep many values in the state"
+        }
+        "batches" => "seal those that are open, and let them finish",
+        "tokens" => "revoke some with `jobcell token revoke`",
+        "schedules" => "remove some with `jobcell schedule remove`",
+        "connections" => "remove some with `jobcell connection remove`",
+        "paused" => "resume some types, or pause the whole tenant",
+        "max_queued" => "let jobs finish or cancel some, or have the operator raise the quota",
+        "max_stored_bytes" => {
+            "let jobs finish, purge ended ones or delete finished batches, or have the operator raise the quota"
+        }
+        "max_state_bytes" => "delete keys with `jobcell state delete`, or have the operator raise the quota",
+        "max_handlers" | "max_component_bytes" => "remove a handler, or have the operator raise the quota",
+        _ => "let jobs finish or purge some, or have the operator raise the quota",
+    }
 }
 
 impl Error {

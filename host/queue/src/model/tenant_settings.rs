@@ -1,8 +1,14 @@
 //! What the operator sets for a tenant.
 
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, TenantName, model::json::from_json};
+use crate::{
+    Error, JobType, Result, TenantName,
+    model::{handlers::operator_limits::OperatorLimits, json::from_json},
+};
 
 /// A record with this field can have the ceilings on files.
 pub(crate) const KNOWS_FILES: &str = "knows_files";
@@ -25,7 +31,7 @@ pub struct TenantSettings {
     pub max_timeout_ms: Option<u64>,
     /// Jobs that are ready, delayed or claimed.
     pub max_queued: Option<u64>,
-    /// Payloads, failures and results, those of abandoned jobs too.
+    /// Payloads, failures and results, those of abandoned jobs too; and its secrets.
     pub max_stored_bytes: Option<u64>,
     /// Keys and values of its state.
     pub max_state_bytes: Option<u64>,
@@ -47,6 +53,10 @@ pub struct TenantSettings {
     pub allow_http: Option<Vec<String>>,
     /// The servers that its connections may go to. With `None`, only the operator can set any.
     pub allow_server: Option<Vec<String>>,
+    /// The operator's limits on its job types.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[cfg_attr(feature = "openapi", schema(value_type = BTreeMap<String, OperatorLimits>))]
+    pub type_limits: BTreeMap<JobType, OperatorLimits>,
 }
 
 /// Those of the tenant `default`, until they are changed.
@@ -70,6 +80,7 @@ impl Default for TenantSettings {
             cpu_period_ms: 3_600_000,
             allow_http: None,
             allow_server: None,
+            type_limits: BTreeMap::new(),
         }
     }
 }
@@ -138,4 +149,11 @@ pub struct Totals {
     pub file_bytes: u64,
     #[serde(default)]
     pub component_bytes: u64,
+    /// In this period.
+    #[serde(default)]
+    pub cpu_ms: u64,
+    /// When the next period begins.
+    #[serde(default)]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>))]
+    pub cpu_resets_at: Option<Timestamp>,
 }

@@ -1,11 +1,8 @@
 //! Creating, sealing and reading batches.
 
 use crate::{
-    Batch, BatchId, Error, FollowUp, Result, Tenant,
-    model::{
-        jobs::id::new_local_id,
-        json::{from_json, to_json},
-    },
+    Batch, BatchId, Error, FollowUp, Queue, Result, Tenant,
+    model::{jobs::batch::NewBatch, json::from_json},
 };
 
 /// ```
@@ -25,14 +22,40 @@ use crate::{
 impl Tenant {
     /// Begins a batch. It cannot finish until it is sealed.
     pub async fn create_batch(&self, follow_up: Option<FollowUp>) -> Result<Batch> {
-        follow_up.iter().try_for_each(FollowUp::validate)?;
-        let follow_up = follow_up.map(|it| to_json(&it.stored(self.name()))).unwrap_or_default();
-        self.change_batch(&new_local_id().parse()?, "create", &follow_up).await
+        self.create_batch_with(&NewBatch { follow_up, on_success: None }).await
+    }
+
+    /// Begins a batch that may have both kinds of follow-up.
+    pub async fn create_batch_with(&self, batch: &NewBatch) -> Result<Batch> {
+        batch.validate()?;
+        self.change_batch(&BatchId::generate(), "create", &batch.encode(self.name())).await
     }
 
     /// Says that producers will add no more jobs. Sealing twice does no harm.
     pub async fn seal_batch(&self, id: &BatchId) -> Result<Batch> {
         self.change_batch(id, "seal", "").await
+    }
+
+    /// Deletes a finished batch, with its list of results and failures. Its jobs stay.
+    pub async fn delete_batch(&self, id: &BatchId) -> Result<()> {
+        self.batch(id).await?;
+        match self.change_batch(id, "delete", "").await {
+            Err(Error::UnknownBatch(_)) => Ok(()),
+            Ok(_) => Err(Error::invalid(
+                "batch to delete",
+                id.as_str(),
+                "it has not finished; seal it, and cancel its jobs",
+            )),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The queues that a batch's jobs are in.
+    pub async fn queues_of_batch(&self, id: &BatchId) -> Result<Vec<Queue>> {
+        match self.batch(id).await?.types {
+            Some(types) => types.iter().map(|job_type| self.queue(job_type.as_str())).collect(),
+            None => Ok(self.queues().await?.into_iter().filter(|it| it.name().source.is_none()).collect()),
+        }
     }
 
     /// A batch, or [`Error::UnknownBatch`].
@@ -46,9 +69,9 @@ impl Tenant {
         Ok(stored.into_iter().rev().map(|(id, stored)| Batch::new(BatchId(id), stored)).collect())
     }
 
-    async fn change_batch(&self, id: &BatchId, action: &str, follow_up: &str) -> Result<Batch> {
+    async fn change_batch(&self, id: &BatchId, action: &str, follow_ups: &str) -> Result<Batch> {
         let mut call = self.store().tenant_call("jobs/batch", self.name(), &[]);
-        decode(id, self.store().connection.call(call.arg(id.as_str()).arg(action).arg(follow_up)).await?)
+        decode(id, self.store().connection.call(call.arg(id.as_str()).arg(action).arg(follow_ups)).await?)
     }
 
     fn batches_key(&self) -> String {

@@ -1,5 +1,6 @@
 //! What an application calls.
 
+mod batch_members;
 mod batches;
 pub(crate) mod client;
 pub(crate) mod drupal;

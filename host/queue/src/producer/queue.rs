@@ -12,6 +12,7 @@ use crate::{
         native::{queue::NativeQueue, store::Store},
         shared::{enqueue_options::sha1, keyspace::Keyspace},
     },
+    model::jobs::filter::Filter,
 };
 
 /// One tenant's jobs of one type. Cheap to clone.
@@ -125,11 +126,23 @@ impl Queue {
     /// Up to `limit` jobs (at most 500) in a state: the next to move first or, of results, the newest.
     /// `cursor` is the [`next`](Page::next) of the page before.
     pub async fn jobs(&self, state: State, cursor: Option<&str>, limit: usize) -> Result<Page> {
+        self.jobs_matching(state, &Filter::default(), cursor, limit).await
+    }
+
+    /// Like [`jobs`](Self::jobs), but only those that match. A call looks at up to 500 jobs.
+    pub async fn jobs_matching(
+        &self,
+        state: State,
+        filter: &Filter,
+        cursor: Option<&str>,
+        limit: usize,
+    ) -> Result<Page> {
         let cursor = cursor.unwrap_or("0");
         let offset: u32 = cursor
             .parse()
             .map_err(|_| Error::invalid("cursor", cursor, "pass on the `next` of the page before"))?;
-        let (read, mut jobs) = self.backend.jobs(state, offset.into(), limit.clamp(1, CHUNK_JOBS)).await?;
+        let (read, mut jobs) =
+            self.backend.jobs(state, filter, offset.into(), limit.clamp(1, CHUNK_JOBS)).await?;
         let next = (read > 0).then(|| (u64::from(offset) + read).to_string());
         jobs.retain(|job| job.state == state);
         Ok(Page { jobs, next })
@@ -148,9 +161,16 @@ impl Queue {
     }
 
     /// Makes an abandoned job ready again, with all its attempts. Returns whether it did: a job that is past
-    /// its deadline stays abandoned.
+    /// its deadline stays abandoned. Its batch waits for it again.
     pub async fn retry(&self, id: &JobId) -> Result<bool> {
         self.keyspace().retry(id).await
+    }
+
+    /// Makes a delayed job ready now, and returns whether there was one.
+    pub async fn promote(&self, id: &JobId) -> Result<bool> {
+        self.require_native("a promotion")?;
+        let keyspace = self.keyspace();
+        keyspace.run_once("admin/promote", &[], |call| _ = call.arg(&*keyspace.local(id))).await
     }
 
     /// Cancels a job that is abandoned or has not ended, and returns whether there was one. If it is running,

@@ -25,6 +25,7 @@ struct World {
     tenant: Tenant,
     policy: Policy,
     batch: BatchId,
+    token: String,
     file: JobFile,
     unused_file: JobFile,
     /// jobcell's own, a wiki's and Drupal's.
@@ -36,6 +37,7 @@ struct Stocked {
     claims: Vec<Claim>,
     abandoned: JobId,
     ready: JobId,
+    delayed: JobId,
 }
 
 type Run = for<'a> fn(&'a World, &'a Stocked) -> LocalBoxFuture<'a, Result<(), Error>>;
@@ -74,7 +76,7 @@ fn of_queues() -> [(&'static str, Run); 8] {
     }
 }
 
-fn of_tenants() -> [(&'static str, Run); 25] {
+fn of_tenants() -> [(&'static str, Run); 32] {
     operations! {
         "add_token" => |world, _| world.tenant.create_token(&[Scope::Read]).await,
         "audit" => |world, _| world.tenant.audit(None, "test", "").await,
@@ -82,6 +84,13 @@ fn of_tenants() -> [(&'static str, Run); 25] {
         "bulk" => |_, it| it.queue.purge_selected(&in_state(State::Ready)).await,
         "canary" => |world, _| world.tenant.judge_canary(&work(), 2, 1, 0).await,
         "cancel" => |_, it| it.queue.cancel(&it.ready).await,
+        "change_state" => |world, _| world.tenant.set_state("count", "5".into(), Some(DAY)).await,
+        "housekeep_tenant" => |world, _| world.tenant.housekeep().await,
+        "index_state" => |world, _| world.tenant.list_state("", None, 10).await,
+        "pause_schedule" => |world, _| world.tenant.pause_schedule("often").await,
+        "promote" => |_, it| it.queue.promote(&it.delayed).await,
+        "put_secrets" => |world, _| world.tenant.set_tenant_secrets(&[("name".into(), "value".into())].into()).await,
+        "replace_fields" => |world, _| world.client.authenticate(&world.token).await,
         "charge" => |world, _| world.tenant.charge(&[(work(), Usage::default())]).await,
         "add_runtime" => |world, _| world.add_runtime().await,
         "collect_files" => |world, _| world.collect_files().await,
@@ -125,6 +134,7 @@ fn settle_all(Stocked { queue, claims, .. }: &Stocked, file: &JobFile) -> Vec<jo
         effects
             .children
             .push(("next".parse().unwrap(), NewJob::new("").dedup("child").files(vec![file.clone()])));
+        effects.expiries.push(("count".into(), DAY));
         effects.output_files.push(file.clone());
         Settlement::Commit { result: "".into(), effects: effects.into(), retry_delay: Some(MINUTE) }
     };
@@ -148,11 +158,13 @@ impl World {
     async fn new() -> Self {
         let redis = Redis::start();
         let mut options = ClientOptions::default();
+        options.secret_key = "ab".repeat(32).parse().ok();
         options.mediawiki.push(MediaWikiOptions::new("wiki"));
         options.drupal.push(DrupalOptions::new(DrupalLayout::Drupal8, [work()]));
         let client = Client::connect_with(&redis.url_for("php"), options).await.unwrap();
         let (tenant, mut policy) = (client.tenant("default").unwrap(), Policy::default());
         policy.rate = Some("1000/1h".parse().unwrap());
+        policy.key_rate = policy.rate;
         let batch = tenant.create_batch(Some(FollowUp::new("next".parse().unwrap()))).await.unwrap().id;
         tenant
             .change(|it| Ok::<_, Error>((it.max_stored_bytes, it.max_types) = (Some(1 << 30), Some(9))))
@@ -164,6 +176,11 @@ impl World {
         tenant.charge(&[(work(), Usage::default())]).await.unwrap();
         redis.run(&["HSET", &format!("{PARTITION}default:h-ticks"), "often", r#"{"next_ms":1000}"#]);
 
+        let token = tenant.create_token(&[Scope::Read]).await.unwrap();
+        tenant.set_state("short-lived", "1".into(), Some(Duration::from_millis(1))).await.unwrap();
+        // As release 0.1.0 writes a key.
+        redis.run(&["HSET", &format!("{PARTITION}default:h-values"), "unlisted", ""]);
+
         let file = upload(&tenant, DAY).await;
         let unused_file = upload(&tenant, Duration::ZERO).await;
         let admin = redis.connection().into();
@@ -174,6 +191,7 @@ impl World {
             tenant,
             policy,
             batch,
+            token,
             file,
             unused_file,
             queues: Vec::new(),
@@ -221,7 +239,8 @@ impl World {
         // A queue that PHP shares cannot carry this one.
         let _ = queue.enqueue(NewJob::new("{}").expires_in(Duration::ZERO)).await;
         let ready = queue.enqueue(NewJob::new("{}")).await.unwrap().id;
-        Stocked { queue, claims, abandoned, ready }
+        let delayed = queue.enqueue(NewJob::new("{}").delay(DAY)).await.map_or(ready.clone(), |it| it.id);
+        Stocked { queue, claims, abandoned, ready, delayed }
     }
 
     async fn add_runtime(&self) -> Result<(), Error> {
@@ -282,7 +301,8 @@ impl World {
             // It runs once in each partition, and only one has the fault.
             let is_partial = script == "share" && fault[0] != "ACL";
             // Each is one of several calls, and the others leave only what does no harm.
-            let is_partial = is_partial || ["add_runtime", "put_piece", "require_format"].contains(&script);
+            let is_partial =
+                is_partial || ["add_runtime", "index_state", "put_piece", "require_format"].contains(&script);
             // The script has ended when the library reads the versions.
             let is_partial = is_partial || (script == "canary" && fault.contains(&"-hgetall"));
             assert!(

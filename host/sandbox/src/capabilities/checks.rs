@@ -2,7 +2,7 @@
 
 use wasmtime::Result;
 
-use crate::Access;
+use crate::{Access, Read, ReadError};
 
 /// Ends an attempt with the cause `limit` and this message.
 #[derive(Debug, thiserror::Error)]
@@ -16,6 +16,13 @@ pub(crate) struct Unavailable(pub(crate) String);
 
 pub(crate) fn refuse<T>(message: impl Into<String>) -> Result<T> {
     Err(Refused(message.into()).into())
+}
+
+pub(super) async fn read<T>(reading: Read<T>) -> Result<T> {
+    reading.await.map_err(|error| match error {
+        ReadError::Unavailable(message) => Unavailable(message).into(),
+        ReadError::Refused(message) => Refused(message).into(),
+    })
 }
 
 pub(super) fn require(access: Access, capability: &str, flag: &str) -> Result<()> {

@@ -101,6 +101,14 @@ impl children::HostChild for Children<'_> {
         self.change(&child, name.len() + path.len(), |child| child.files.push((name, file)))
     }
 
+    fn set_at_ms(&mut self, child: Resource<Child>, at_ms: u64) -> Result<()> {
+        self.change(&child, 0, |child| child.at_ms = Some(at_ms))
+    }
+
+    fn set_batch(&mut self, child: Resource<Child>, id: String) -> Result<()> {
+        self.change(&child, id.len(), |child| child.batch = Some(id))
+    }
+
     fn drop(&mut self, child: Resource<Child>) -> Result<()> {
         self.take_child(child).map(drop)
     }
@@ -153,5 +161,11 @@ impl children::Host for Children<'_> {
         }
         children.push(child);
         Ok(())
+    }
+
+    fn enqueue_with_id(&mut self, child: Resource<Child>) -> Result<String> {
+        let entry = self.resources.get_mut(&child)?;
+        let id = entry.id.insert(self.job.new_id(Some(&entry.job_type))).clone();
+        self.enqueue(child).map(|()| id)
     }
 }

@@ -1,7 +1,10 @@
-//! `context`, `config`, `progress` and `runtime`: what a guest is told, and what it tells.
+//! `context`, `progress` and `runtime`: what a guest is told, and what it tells.
 
 use super::job::Job;
-use crate::bindings::jobcell::job::{config, context, progress, runtime};
+use crate::bindings::jobcell::job::{
+    context::{self, KeyKind},
+    progress, runtime,
+};
 
 impl context::Host for Job {
     fn id(&mut self) -> String {
@@ -27,15 +30,36 @@ impl context::Host for Job {
     fn time_left_ms(&mut self) -> u64 {
         self.deadline.time_left().as_millis() as u64
     }
-}
 
-impl config::Host for Job {
-    fn get(&mut self, name: String) -> Option<String> {
-        self.grants.config.get(&name).cloned()
+    fn enqueued_at_ms(&mut self) -> Option<u64> {
+        self.attempt.enqueued_at?.as_millisecond().try_into().ok()
     }
 
-    fn secret(&mut self, name: String) -> Option<String> {
-        self.grants.secrets.get(&name).cloned()
+    fn key(&mut self, kind: KeyKind) -> Option<String> {
+        let info = self.attempt.info.as_ref()?;
+        match kind {
+            KeyKind::Order => info.order_key.clone(),
+            KeyKind::Dedup => info.dedup.clone(),
+            KeyKind::Debounce => info.debounce.clone(),
+            KeyKind::Idempotency => info.idempotency_key.clone(),
+            KeyKind::Root => info.root.clone(),
+        }
+    }
+
+    fn parent(&mut self) -> Option<String> {
+        self.attempt.info.as_ref()?.parent.clone()
+    }
+
+    fn batch(&mut self) -> Option<String> {
+        self.attempt.info.as_ref()?.batch.clone()
+    }
+
+    fn schedule(&mut self) -> Option<String> {
+        self.attempt.info.as_ref()?.schedule.clone()
+    }
+
+    fn tick_ms(&mut self) -> Option<u64> {
+        self.attempt.info.as_ref()?.tick?.as_millisecond().try_into().ok()
     }
 }
 

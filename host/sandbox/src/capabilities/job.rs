@@ -1,6 +1,6 @@
 //! All that belongs to one attempt, and that capabilities work on.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use bytes::Bytes;
 use wasmtime::Result;
@@ -30,7 +30,9 @@ pub(crate) struct Job {
     pub(crate) child_files: usize,
     pub(crate) http: Session,
     pub(crate) connections: Option<Box<Connections>>,
-    tape: Option<Tape>,
+    pub(super) tape: Option<Tape>,
+    /// What it has been told of its tenant's secrets, by name.
+    pub(super) fetched_secrets: BTreeMap<String, Option<String>>,
     pub(crate) disk: Option<Arc<Disk>>,
     pub(crate) program: Option<Bytes>,
     /// Where in its source the handler was last seen.
@@ -58,6 +60,7 @@ impl Job {
             ),
             connections: None,
             tape,
+            fetched_secrets: BTreeMap::new(),
             disk: attempt.folders.clone().map(|root| Arc::new(Disk::new(root, grants.limits.disk))),
             attempt,
             grants: grants.clone(),
@@ -83,6 +86,13 @@ impl Job {
     pub(crate) fn close_connections(&mut self) -> Option<String> {
         self.attempt.transaction = None;
         Some(self.connections.take()?.conflict?.to_string())
+    }
+
+    /// For a child of this type or, without one, for a batch.
+    pub(super) fn new_id(&mut self, job_type: Option<&str>) -> String {
+        let id = self.meter.services.new_id(job_type);
+        self.effects.ids.push(id.clone());
+        id
     }
 
     /// Counts bytes that the host keeps for the guest, and that one script will have to take.

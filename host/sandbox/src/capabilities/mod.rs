@@ -1,7 +1,9 @@
 //! What a guest can call. Each interface of `wit/job.wit` has a file or a folder.
 
+mod batches;
 pub(crate) mod checks;
 pub(crate) mod children;
+mod config;
 pub(crate) mod connections;
 mod context;
 pub(crate) mod deadline;

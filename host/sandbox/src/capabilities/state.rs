@@ -1,10 +1,12 @@
 //! `state`: reads go to Redis, and writes wait for the acknowledgement.
 
+use std::{collections::BTreeSet, time::Duration};
+
 use bytes::Bytes;
 use wasmtime::Result;
 
 use super::{
-    checks::{Unavailable, check_size, refuse, require},
+    checks::{check_size, read, refuse, require},
     job::Job,
 };
 use crate::{
@@ -29,10 +31,12 @@ impl state::Host for Job {
 
     fn set(&mut self, key: String, value: Vec<u8>) -> Result<()> {
         check_size("a value of the state", value.len(), STATE_VALUE_BYTES)?;
+        self.effects.expiries.remove(&key);
         self.write(key, Write::Set(Some(value.into())))
     }
 
     fn delete(&mut self, key: String) -> Result<()> {
+        self.effects.expiries.remove(&key);
         self.write(key, Write::Set(None))
     }
 
@@ -43,6 +47,56 @@ impl state::Host for Job {
             None => Write::Add(amount),
         };
         self.write(key, write)
+    }
+
+    fn expire(&mut self, key: String, after_ms: u64) -> Result<()> {
+        self.check_key(&key)?;
+        let key_size = key.len();
+        if self.effects.expiries.insert(key, Duration::from_millis(after_ms)).is_some() {
+            return Ok(());
+        }
+        if self.effects.expiries.len() > STATE_KEYS {
+            return refuse(format!("the handler gave over {STATE_KEYS} keys of the state an expiry"));
+        }
+        self.keep(key_size)
+    }
+
+    async fn scan(&mut self, prefix: String, mut after: Option<String>) -> Result<Vec<(String, Vec<u8>)>> {
+        after.iter().chain([&prefix]).try_for_each(|key| self.check_key(key))?;
+        // The attempt may have deleted a whole page.
+        loop {
+            let stored = read(self.meter.services.scan_state(&prefix, after.as_deref())).await?;
+            let last = stored.last().map(|(key, _)| key.clone());
+            let is_in_page = |key: &&String| {
+                key.starts_with(&prefix)
+                    && Some(*key) > after.as_ref()
+                    && last.as_ref().is_none_or(|last| *key <= last)
+            };
+            let mut keys: BTreeSet<_> = self.effects.writes.keys().filter(is_in_page).cloned().collect();
+            let mut page = Vec::new();
+            for (key, value) in stored {
+                if !matches!(self.effects.writes.get(&key), Some(Write::Set(_)))
+                    && !self.effects.reads.contains_key(&key)
+                {
+                    // It is refused only if the guest goes on to it.
+                    if self.effects.reads.len() == STATE_KEYS
+                        && keys.first().is_some_and(|first| *first < key)
+                    {
+                        keys.retain(|earlier| *earlier < key);
+                        break;
+                    }
+                    self.note_read(&key, Some(value))?;
+                }
+                keys.insert(key);
+            }
+            for key in &keys {
+                page.extend(self.get(key.clone()).await?.map(|value| (key.clone(), value)));
+            }
+            if !page.is_empty() || last.is_none() {
+                return Ok(page);
+            }
+            after = keys.pop_last();
+        }
     }
 }
 
@@ -56,13 +110,19 @@ impl Job {
         if let Some(value) = self.effects.reads.get(key) {
             return Ok(value.clone());
         }
+        let value = read(self.meter.services.read_state(key)).await?;
+        self.note_read(key, value.clone()).map(|()| value)
+    }
+
+    fn note_read(&mut self, key: &str, value: Option<Bytes>) -> Result<()> {
         if self.effects.reads.len() == STATE_KEYS {
-            return refuse(format!("the handler read over {STATE_KEYS} keys of the state"));
+            return refuse(format!(
+                "the handler read over {STATE_KEYS} keys of the state; let a child job read on"
+            ));
         }
-        let value = self.meter.services.read_state(key).await.map_err(Unavailable)?;
         self.keep(key.len() + value.as_ref().map_or(0, Bytes::len))?;
-        self.effects.reads.insert(key.into(), value.clone());
-        Ok(value)
+        self.effects.reads.insert(key.into(), value);
+        Ok(())
     }
 
     fn write(&mut self, key: String, write: Write) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -15,7 +16,15 @@ use super::{
 use crate::{
     bindings::{
         exports::jobcell::job::handler::{Failure, Postponement, Uncaught},
-        jobcell::job::{config, context::Host as _, files, progress::Host as _, state},
+        jobcell::job::{
+            batches,
+            children::Host as _,
+            config,
+            context::{self, Host as _},
+            files,
+            progress::Host as _,
+            state,
+        },
     },
     capabilities::{checks::TooMuchData, children::Children},
 };
@@ -36,6 +45,12 @@ pub(super) enum Call {
     Attempt,
     MaxAttempts,
     TimeLeftMs,
+    EnqueuedAtMs,
+    Key(#[serde(with = "KeyKind")] context::KeyKind),
+    Parent,
+    Batch,
+    Schedule,
+    TickMs,
     Config(String),
     Secret(String),
     Progress(u8, String),
@@ -44,7 +59,15 @@ pub(super) enum Call {
     SetState(String),
     DeleteState(String),
     AddToState(String, i64),
+    ExpireState(String, u64),
+    /// It gives only the keys. Their values have been read by then.
+    ScanState(String, Option<String>),
     Enqueue(String, Vec<ChildOption>),
+    EnqueueWithId(String, Vec<ChildOption>),
+    CreateBatch(Option<String>, Option<String>, Option<String>),
+    SealBatch(String),
+    BatchResults(Option<String>),
+    BatchFailures(Option<String>),
 
     ReadFile(String, u64, u32),
     WriteFile(String, bool),
@@ -62,6 +85,16 @@ pub(super) enum Call {
     Wait(Option<u64>),
     /// The bytes that the last wait has announced.
     Chunk,
+}
+
+#[derive(Deserialize)]
+#[serde(remote = "context::KeyKind", rename_all = "lowercase")]
+enum KeyKind {
+    Order,
+    Dedup,
+    Debounce,
+    Idempotency,
+    Root,
 }
 
 #[derive(Deserialize)]
@@ -124,8 +157,14 @@ impl Guest<'_> {
             Call::Attempt => value(job.attempt()),
             Call::MaxAttempts => value(job.max_attempts()),
             Call::TimeLeftMs => value(job.time_left_ms()),
+            Call::EnqueuedAtMs => value(job.enqueued_at_ms()),
+            Call::Key(kind) => value(job.key(kind)),
+            Call::Parent => value(job.parent()),
+            Call::Batch => value(job.batch()),
+            Call::Schedule => value(job.schedule()),
+            Call::TickMs => value(job.tick_ms()),
             Call::Config(name) => value(config::Host::get(job, name)),
-            Call::Secret(name) => value(config::Host::secret(job, name)),
+            Call::Secret(name) => value(config::Host::secret(job, name).await?),
             Call::Progress(percent, message) => {
                 job.report(percent, message);
                 Reply::Nothing
@@ -135,8 +174,30 @@ impl Guest<'_> {
             Call::SetState(key) => state::Host::set(job, key, body.into()).map(nothing)?,
             Call::DeleteState(key) => state::Host::delete(job, key).map(nothing)?,
             Call::AddToState(key, amount) => state::Host::add(job, key, amount).map(nothing)?,
+            Call::ExpireState(key, after_ms) => state::Host::expire(job, key, after_ms).map(nothing)?,
+            Call::ScanState(prefix, after) => {
+                let page = Box::pin(state::Host::scan(job, prefix, after)).await?;
+                value(Vec::from_iter(page.into_iter().map(|(key, _)| key)))
+            }
             Call::Enqueue(job_type, options) => {
-                children::enqueue(&mut self.children, job_type, body.into(), options).map(nothing)?
+                let child = children::new_child(&mut self.children, job_type, body.into(), options)?;
+                self.children.enqueue(child).map(nothing)?
+            }
+            Call::EnqueueWithId(job_type, options) => {
+                let child = children::new_child(&mut self.children, job_type, body.into(), options)?;
+                value(self.children.enqueue_with_id(child)?)
+            }
+            Call::CreateBatch(follow_up, on_success, data) => {
+                value(batches::Host::create(job, follow_up, on_success, data)?)
+            }
+            Call::SealBatch(id) => batches::Host::seal(job, id).map(nothing)?,
+            Call::BatchResults(after) => {
+                let page = batches::Host::results(job, after).await?.into_iter();
+                Reply::Json(page.map(|it| json!({ "id": it.id, "value": it.value.map(|bytes| BASE64_STANDARD.encode(bytes)) })).collect())
+            }
+            Call::BatchFailures(after) => {
+                let page = batches::Host::failures(job, after).await?.into_iter();
+                Reply::Json(page.map(|it| json!({ "id": it.id, "state": it.state, "cause": it.cause, "message": it.message })).collect())
             }
 
             Call::ReadFile(path, at, length) => {

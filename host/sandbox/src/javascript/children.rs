@@ -4,7 +4,8 @@ use serde::Deserialize;
 use wasmtime::{Result, component::Resource};
 
 use crate::{
-    bindings::jobcell::job::children::{self, Host, HostChild},
+    Child,
+    bindings::jobcell::job::children::{self, HostChild},
     capabilities::children::Children,
 };
 
@@ -21,6 +22,8 @@ pub(super) enum ChildOption {
     FollowUp(String, Option<String>),
     JoinBatch,
     File(String, String),
+    AtMs(u64),
+    Batch(String),
 }
 
 #[derive(Deserialize)]
@@ -31,12 +34,12 @@ enum Priority {
     Low,
 }
 
-pub(super) fn enqueue(
+pub(super) fn new_child(
     host: &mut Children<'_>,
     job_type: String,
     payload: Vec<u8>,
     options: Vec<ChildOption>,
-) -> Result<()> {
+) -> Result<Resource<Child>> {
     let owned = HostChild::new(host, job_type, payload)?;
     for option in options {
         let child = Resource::new_borrow(owned.rep());
@@ -51,7 +54,9 @@ pub(super) fn enqueue(
             ChildOption::FollowUp(job_type, data) => host.set_follow_up(child, job_type, data),
             ChildOption::JoinBatch => host.join_batch(child),
             ChildOption::File(name, path) => host.add_file(child, name, path),
+            ChildOption::AtMs(ms) => host.set_at_ms(child, ms),
+            ChildOption::Batch(id) => host.set_batch(child, id),
         }?;
     }
-    host.enqueue(owned)
+    Ok(owned)
 }

@@ -23,6 +23,9 @@ const CAPACITY: ByteSize = ByteSize::gib(4);
 
 const SUM: &str = "crc32";
 
+/// A folder for each owner, with an empty file for each digest that it has loaded.
+const OWNERS: &str = "owners";
+
 /// Machine code in a file without a name, which nothing else can change while it is mapped. A mapped file that
 /// is truncated would kill the daemon.
 pub(crate) struct Draft(pub(crate) File);
@@ -104,6 +107,31 @@ impl Cache {
         self.evict()
     }
 
+    /// For an owner whose name can be a folder's.
+    pub(crate) fn note_owner(&self, owner: &str, digest: &str) -> io::Result<()> {
+        let folder = self.directory.join(OWNERS).join(owner);
+        fs::create_dir_all(&folder)?;
+        fs::write(folder.join(digest), "")
+    }
+
+    pub(crate) fn owners(&self) -> Vec<String> {
+        names_in(&self.directory.join(OWNERS))
+    }
+
+    /// Deletes the code that no other owner has loaded, of whichever engine.
+    pub(crate) fn remove_owner(&self, owner: &str) -> io::Result<()> {
+        let folder = |owner: &str| self.directory.join(OWNERS).join(owner);
+        let others = Vec::from_iter(self.owners().into_iter().filter(|other| other != owner));
+        let mut digests = names_in(&folder(owner));
+        digests.retain(|digest| !others.iter().any(|other| folder(other).join(digest).exists()));
+        for name in names_in(&self.directory) {
+            if digests.iter().any(|digest| name.starts_with(digest)) {
+                fs::remove_file(self.directory.join(name))?;
+            }
+        }
+        if folder(owner).exists() { fs::remove_dir_all(folder(owner)) } else { Ok(()) }
+    }
+
     fn evict(&self) -> io::Result<()> {
         let mut files: Vec<_> = fs::read_dir(&self.directory)?
             .filter_map(|entry| entry.and_then(|entry| Ok((entry.metadata()?, entry.path()))).ok())
@@ -119,6 +147,11 @@ impl Cache {
         }
         Ok(())
     }
+}
+
+fn names_in(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
 }
 
 fn checksum(file: File) -> io::Result<String> {

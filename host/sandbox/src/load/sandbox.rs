@@ -30,6 +30,9 @@ use crate::{
 /// Each compilation uses every core.
 const COMPILATIONS_AT_ONCE: usize = 4;
 
+/// The owner of what is run without a daemon. No tenant can have this name.
+const OFFLINE: &str = "_offline";
+
 /// How to set a [`Sandbox`] up.
 #[derive(Debug, Clone)]
 pub struct SandboxOptions {
@@ -108,6 +111,9 @@ impl Sandbox {
         fetch: impl Future<Output = Result<Bytes, E>>,
     ) -> Result<Arc<Guest>, E> {
         let _only_loader = self.0.digests.lock(digest).await;
+        let (name, loaded) = (if owner.is_empty() { OFFLINE } else { owner }.to_owned(), digest.to_owned());
+        // A full disk stops no job, and leaves no code to remove.
+        self.off_thread(move |parts| Ok(parts.cache.note_owner(&name, &loaded).ok())).await?;
         if let Some(guest) = self.0.loaded.lock().get(digest).and_then(Weak::upgrade) {
             return Ok(guest);
         }
@@ -167,6 +173,17 @@ impl Sandbox {
             runtime: Some(runtime.clone()),
             ..(*runtime).clone()
         })
+    }
+
+    /// All that have code in the cache.
+    pub async fn owners(&self) -> Vec<String> {
+        self.off_thread(|parts| Ok(parts.cache.owners())).await.unwrap_or_default()
+    }
+
+    /// Deletes the cached code that only this owner has used.
+    pub async fn remove_owner(&self, owner: String) -> Result<(), LoadError> {
+        let host_error = |error| LoadError::Host { action: "delete machine code".into(), error };
+        self.off_thread(move |parts| parts.cache.remove_owner(&owner).map_err(host_error)).await
     }
 
     async fn compile(&self, component: &[u8], digest: String) -> Result<Guest, LoadError> {

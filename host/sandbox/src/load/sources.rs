@@ -94,6 +94,8 @@ async fn run(runtime: &Guest, payload: Bytes) -> Verdict {
         job_type: "".into(),
         number: 1,
         max_attempts: 1,
+        enqueued_at: None,
+        info: None,
         traceparent: None,
         folders: None,
         transaction: None,

@@ -2,7 +2,9 @@
 
 use std::{path::PathBuf, sync::Arc};
 
+use jiff::Timestamp;
 use jobcell_connections::SharedSession;
+use serde::{Deserialize, Serialize};
 
 /// One attempt of one job.
 #[derive(Clone)]
@@ -17,10 +19,30 @@ pub struct Attempt {
     pub number: u32,
     /// How many the job may have.
     pub max_attempts: u32,
+    /// When the job was enqueued.
+    pub enqueued_at: Option<Timestamp>,
+    /// Its keys and where it came from, if it has either.
+    pub info: Option<Box<JobInfo>>,
     /// The W3C `traceparent` that its requests are to carry.
     pub traceparent: Option<String>,
     /// The path of its [`JobFolders`](crate::JobFolders), if its handler is allowed files.
     pub folders: Option<PathBuf>,
     /// Its transaction, if its handler is [transactional](crate::Grants::transactional).
     pub transaction: Option<SharedSession>,
+}
+
+/// A job's keys, and where it came from.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[allow(missing_docs, reason = "the fields are those of `jobcell job`")]
+pub struct JobInfo {
+    pub order_key: Option<String>,
+    pub dedup: Option<String>,
+    pub debounce: Option<String>,
+    pub idempotency_key: Option<String>,
+    pub root: Option<String>,
+    pub parent: Option<String>,
+    pub batch: Option<String>,
+    pub schedule: Option<String>,
+    pub tick: Option<Timestamp>,
 }

@@ -1,6 +1,9 @@
 //! What an attempt asks to have committed with its job.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -14,15 +17,51 @@ pub struct Effects {
     pub reads: BTreeMap<String, Option<Bytes>>,
     /// What is to become of each key.
     pub writes: BTreeMap<String, Write>,
+    /// The keys that are to go, and after how long.
+    pub expiries: BTreeMap<String, Duration>,
     /// The jobs to enqueue, in order.
     pub children: Vec<Child>,
+    /// The batches to create and to seal.
+    pub batches: Batches,
+    /// The ids that it has been given for children and batches, in order.
+    pub ids: Vec<String>,
 }
 
 impl Effects {
     /// Whether there is nothing to commit.
     pub fn is_empty(&self) -> bool {
-        self.writes.is_empty() && self.children.is_empty()
+        self.writes.is_empty()
+            && self.expiries.is_empty()
+            && self.children.is_empty()
+            && self.batches.is_empty()
     }
+}
+
+/// `jobcell_transactions` stores it as JSON, as it does a [`Child`].
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Batches {
+    /// Created before the children are enqueued.
+    pub created: Vec<NewBatch>,
+    /// The ids of those that are sealed after that.
+    pub sealed: BTreeSet<String>,
+}
+
+impl Batches {
+    /// Whether the attempt has left batches alone.
+    pub fn is_empty(&self) -> bool {
+        self.created.is_empty() && self.sealed.is_empty()
+    }
+}
+
+/// A batch to create. Its texts are the guest's, and have not been checked.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "the fields are those of wit/job.wit")]
+pub struct NewBatch {
+    pub id: String,
+    pub follow_up: Option<String>,
+    pub on_success: Option<String>,
+    pub data: Option<String>,
 }
 
 /// What is to become of one key.
@@ -53,6 +92,13 @@ pub struct Child {
     pub expires_in: Option<Duration>,
     pub follow_up: Option<(String, Option<String>)>,
     pub joins_batch: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub batch: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at_ms: Option<u64>,
+    /// If its parent has asked for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
     /// Each file's name for the child, and where its parent has it.
     pub files: Vec<(String, ParentFile)>,
 }

@@ -23,7 +23,7 @@ pub enum AssetsError {
     Read { path: PathBuf, error: io::Error },
 
     #[error(
-        "the assets are over the limit of {0}\nhelp: leave some out, or raise `component` under [limits]"
+        "the assets are over the limit of {0}\nhelp: leave some out, or have the operator raise `component` under [limits]"
     )]
     TooLarge(ByteSize),
 
@@ -71,7 +71,7 @@ pub enum LoadError {
     Unsupported { feature: &'static str, evidence: String, help: &'static str },
 
     #[error(
-        "compiling the component {0}\nhelp: make the component smaller, for example with a release build, or raise `compile_time` under [limits]"
+        "compiling the component {0}\nhelp: make the component smaller, for example with a release build, or have the operator raise `compile_time` under [limits]"
     )]
     CompileLimit(String),
 

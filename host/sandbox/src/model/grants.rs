@@ -7,15 +7,16 @@ use std::{
 };
 
 use jobcell_connections::Connection;
+use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::{HttpAccess, Limits};
+use crate::{HttpAccess, Limits, model::limits::SECRET_BYTES};
 
 /// What stands in place of a secret.
 pub const HIDDEN: &str = "[secret]";
 
 /// All that one handler's attempts run under.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Grants {
     /// What an attempt may use.
     pub limits: Limits,
@@ -45,6 +46,10 @@ pub struct Grants {
     pub config: BTreeMap<String, String>,
     /// The secrets that the guest may read, by name.
     pub secrets: BTreeMap<String, String>,
+    /// It may also read those of its tenant's secrets whose names begin with one of these.
+    pub secret_prefixes: Vec<String>,
+    /// The names and values of those that one instance has read. Each instance gets an empty set of its own.
+    pub seen_secrets: Arc<Mutex<BTreeSet<(String, String)>>>,
 }
 
 /// Where [`Assets`](crate::Assets) have been unpacked. They must outlast every attempt that is given this.
@@ -82,12 +87,14 @@ impl Grants {
 
     /// In any spelling: a URL takes up to three bytes for one.
     pub(crate) fn longest_secret(&self) -> usize {
-        3 * self.secret_values().map(str::len).max().unwrap_or(0)
+        let may_be_fetched = if self.secret_prefixes.is_empty() { 0 } else { SECRET_BYTES };
+        3 * self.secret_values().map(str::len).fold(may_be_fetched, usize::max)
     }
 
     /// Each once: most secrets are spelled alike everywhere.
     fn secret_spellings(&self) -> BTreeSet<String> {
-        self.secret_values().flat_map(spellings).collect()
+        let seen = self.seen_secrets.lock();
+        self.secret_values().chain(seen.iter().map(|(_, value)| value.as_str())).flat_map(spellings).collect()
     }
 
     /// Hides every secret in a guest's text. A server can echo even one that the guest was never given.

@@ -7,7 +7,7 @@ use url::{Host, Url};
 use crate::Origin;
 
 /// Where a handler may send requests.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct HttpAccess {
     /// What the handler was deployed with.
     allowed: Vec<Origin>,

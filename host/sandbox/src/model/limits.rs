@@ -29,6 +29,14 @@ pub(crate) const CHILDREN: usize = 1000;
 
 pub(crate) const CHILD_TYPES: usize = 16;
 
+/// That one attempt can create, and that it can seal.
+pub(crate) const BATCHES: usize = 100;
+
+/// Of its tenant's, that one attempt can read. Each has to be looked for in all that it prints.
+pub(crate) const SECRETS: usize = 100;
+
+pub(crate) const SECRET_BYTES: usize = 16 << 10;
+
 /// The state that an attempt reads and writes, and its children, together.
 pub(crate) const EFFECT_BYTES: usize = 16 << 20;
 

@@ -1,6 +1,7 @@
 //! What goes into an attempt and what comes out: plain data, with no Wasmtime.
 
 pub(crate) mod attempt;
+pub(crate) mod batch;
 pub(crate) mod blob;
 pub(crate) mod effects;
 pub(crate) mod error;

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{case_file::CaseFile, expectation::Expectation, mail_reply::MailReply, sql_reply::SqlReply};
-use crate::model::blob::Blob;
+use crate::{BatchFailure, BatchResult, JobInfo, model::blob::Blob};
 
 /// The contents of a `.job` file.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -26,6 +26,12 @@ pub struct Case {
     pub started_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub clock_ns: Vec<u64>,
+    /// What the handler is given as the ids of its children and its batches, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ids: Vec<String>,
+    /// The handler read more of its batch than a recording holds.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub batch_is_cut: bool,
     /// In a recording, a key that is neither here nor in `state` was not recorded.
     pub unset_state: Option<BTreeSet<String>>,
     pub context: Context,
@@ -42,6 +48,10 @@ pub struct Case {
     pub sql: Vec<SqlReply>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub mail: Vec<MailReply>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub batch_results: Vec<BatchResult>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub batch_failures: Vec<BatchFailure>,
     /// What the handler finds in `/in`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub files: BTreeMap<String, CaseFile>,
@@ -65,6 +75,9 @@ pub struct Context {
     pub job_type: Option<String>,
     pub attempt: Option<u32>,
     pub max_attempts: Option<u32>,
+    pub enqueued_at: Option<Timestamp>,
+    #[serde(flatten)]
+    pub info: JobInfo,
 }
 
 /// What the handler ran under.

@@ -20,7 +20,7 @@ use super::{
     sql_reply::SqlReply,
 };
 use crate::{
-    Access, Attempt, Effects, Failure, Grants, HIDDEN,
+    Access, Attempt, BatchFailure, BatchResult, Effects, Failure, Grants, HIDDEN,
     model::{blob::Blob, limits::RECORDING_BYTES},
 };
 
@@ -36,6 +36,9 @@ pub(super) struct Tracks {
     /// Each with the rows that the guest has been given.
     pub(super) sql: Vec<(SqlReply, Vec<Row>)>,
     pub(super) mail: Vec<MailReply>,
+    batch_results: BTreeMap<String, BatchResult>,
+    batch_failures: BTreeMap<String, BatchFailure>,
+    batch_is_cut: bool,
     room: usize,
 }
 
@@ -54,8 +57,23 @@ impl Recorder {
                 replies: Vec::new(),
                 sql: Vec::new(),
                 mail: Vec::new(),
+                batch_results: BTreeMap::new(),
+                batch_failures: BTreeMap::new(),
+                batch_is_cut: false,
                 room: RECORDING_BYTES,
             }),
+        }
+    }
+
+    pub(crate) fn note_batch(&self, results: &[BatchResult], failures: &[BatchFailure]) {
+        let of_results =
+            results.iter().map(|it| it.id.len() + it.result.as_ref().map_or(0, |blob| blob.0.len()));
+        let of_failures = failures.iter().map(|it| it.id.len() + it.message.as_ref().map_or(0, String::len));
+        let tracks = &mut *self.tracks.lock();
+        tracks.batch_is_cut = tracks.batch_is_cut || !tracks.fits(of_results.chain(of_failures).sum());
+        if !tracks.batch_is_cut {
+            tracks.batch_results.extend(results.iter().map(|it| (it.id.clone(), it.clone())));
+            tracks.batch_failures.extend(failures.iter().map(|it| (it.id.clone(), it.clone())));
         }
     }
 
@@ -156,6 +174,7 @@ impl Recorder {
                 (key, None) => _ = unset_state.insert(key),
             }
         }
+        let fetched = Vec::from_iter(grants.seen_secrets.lock().iter().map(|(name, _)| name.clone()));
         Case {
             payload: tracks.fits(payload.len()).then(|| hidden(payload)),
             seed: Some(self.seed.clone()),
@@ -167,6 +186,8 @@ impl Recorder {
                 job_type: Some(attempt.job_type.to_string()),
                 attempt: Some(attempt.number),
                 max_attempts: Some(attempt.max_attempts),
+                enqueued_at: attempt.enqueued_at,
+                info: attempt.info.as_deref().cloned().unwrap_or_default(),
             },
             handler: Some(Settings {
                 digest: digest.into(),
@@ -186,7 +207,22 @@ impl Recorder {
                 .iter()
                 .map(|(name, value)| (name.clone(), grants.redact(value.clone())))
                 .collect(),
-            secrets: grants.secrets.keys().map(|name| (name.clone(), HIDDEN.into())).collect(),
+            secrets: grants
+                .secrets
+                .keys()
+                .chain(&fetched)
+                .map(|name| (name.clone(), HIDDEN.into()))
+                .collect(),
+            ids: effects.ids.clone(),
+            batch_results: std::mem::take(&mut tracks.batch_results)
+                .into_values()
+                .map(|it| BatchResult { result: it.result.map(|blob| hidden(&blob.0)), ..it })
+                .collect(),
+            batch_failures: std::mem::take(&mut tracks.batch_failures)
+                .into_values()
+                .map(|it| BatchFailure { message: it.message.map(|text| grants.redact(text)), ..it })
+                .collect(),
+            batch_is_cut: tracks.batch_is_cut,
             state,
             unset_state: Some(unset_state),
             http: tracks

@@ -175,7 +175,7 @@ fn host_limit(error: &Error, reason: &str, limits: &Limits) -> Option<String> {
 fn too_much_data(limits: &Limits) -> String {
     format!(
         "the handler's result, or what it passed to one call, is over the limit of {}; \
-         return less, or raise `result` under [limits]",
+         return less, or have the operator raise `result` under [limits]",
         limits.result
     )
 }

@@ -25,7 +25,7 @@ use crate::{
     bindings::exports::jobcell::job::handler::Failure as Returned,
     capabilities::{deadline::Deadline, http::clients::Clients, job::Job},
     javascript::{calls::Calls, linker::RUN},
-    model::limits::HOST_RESOURCES,
+    model::limits::{HOST_RESOURCES, SECRETS},
     replay::{recorder::Recorder, tape::Tape},
 };
 
@@ -98,6 +98,11 @@ impl Guest {
         services: Arc<dyn Services>,
         used: Option<Instance>,
     ) -> Outcome {
+        let of_instance = (!grants.secret_prefixes.is_empty()).then(|| {
+            let seen_secrets = used.as_ref().map(|used| used.store.data().job.grants.seen_secrets.clone());
+            Arc::new(Grants { seen_secrets: seen_secrets.unwrap_or_default(), ..(**grants).clone() })
+        });
+        let grants = of_instance.as_ref().unwrap_or(grants);
         let mut job = Job::new(attempt, grants, services.clone(), &self.clients, tape.clone());
         job.program = self.program.clone();
         let deadline = job.deadline.clone();
@@ -164,6 +169,7 @@ impl Guest {
             && !had_conflict
             && !limiter.refused_table
             && *loose_children == 0
+            && of_instance.as_ref().is_none_or(|grants| grants.seen_secrets.lock().len() < SECRETS)
             && match &verdict {
                 Verdict::Failed(failure) => matches!(failure.cause, Cause::Error | Cause::Rejected),
                 other => !matches!(other, Verdict::NotRun(_)),

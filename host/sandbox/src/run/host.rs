@@ -12,7 +12,9 @@ use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use super::{output::Output, program};
 use crate::{
-    bindings::jobcell::job::{children, config, context, files, http, mail, progress, runtime, sql, state},
+    bindings::jobcell::job::{
+        batches, children, config, context, files, http, mail, progress, runtime, sql, state,
+    },
     capabilities::{
         children::Children,
         disk::Disk,
@@ -127,6 +129,7 @@ impl Host {
         config::add_to_linker::<Self, HasSelf<Job>>(&mut linker, |host| &mut host.job)?;
         progress::add_to_linker::<Self, HasSelf<Job>>(&mut linker, |host| &mut host.job)?;
         state::add_to_linker::<Self, HasSelf<Job>>(&mut linker, |host| &mut host.job)?;
+        batches::add_to_linker::<Self, HasSelf<Job>>(&mut linker, |host| &mut host.job)?;
         files::add_to_linker::<Self, HasSelf<Job>>(&mut linker, |host| &mut host.job)?;
         sql::add_to_linker::<Self, HasSelf<Job>>(&mut linker, |host| &mut host.job)?;
         mail::add_to_linker::<Self, HasSelf<Job>>(&mut linker, |host| &mut host.job)?;

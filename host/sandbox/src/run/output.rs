@@ -73,10 +73,15 @@ impl Output {
         let dropped = std::mem::take(&mut tail.written) - tail.kept.len() as u64;
         let text =
             redact(String::from_utf8_lossy(std::mem::take(&mut tail.kept).make_contiguous()).into_owned());
-        if dropped == 0 {
+        let surplus = if dropped == 0 && tail.margin > 0 {
+            text.len().saturating_sub(tail.limit - tail.margin)
+        } else {
+            tail.margin
+        };
+        if dropped == 0 && surplus == 0 {
             return text;
         }
-        let cut = text.ceil_char_boundary(tail.margin.min(text.len()));
+        let cut = text.ceil_char_boundary(surplus.min(text.len()));
         format!("[{} earlier bytes were dropped]\n{}", dropped + cut as u64, &text[cut..])
     }
 }

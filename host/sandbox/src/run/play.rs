@@ -45,6 +45,8 @@ impl Guest {
         attempt.job_type = context.job_type.map_or(attempt.job_type, Into::into);
         attempt.number = context.attempt.unwrap_or(attempt.number);
         attempt.max_attempts = context.max_attempts.unwrap_or(attempt.max_attempts);
+        attempt.enqueued_at = context.enqueued_at.or(case.started_at).or(attempt.enqueued_at);
+        attempt.info = Some(context.info.into());
         grants.config.extend(case.config.clone());
         grants.secrets.extend(case.secrets.clone());
 
@@ -58,11 +60,15 @@ impl Guest {
             missing: Mutex::default(),
             differences: Mutex::default(),
         });
-        let state =
-            Standalone(case.state.iter().map(|(key, value)| (key.clone(), value.0.clone())).collect());
+        let services = Standalone {
+            batch_results: case.batch_results.clone(),
+            batch_failures: case.batch_failures.clone(),
+            ids: case.ids.clone(),
+            ..Standalone::new(case.state.iter().map(|(key, value)| (key.clone(), value.0.clone())).collect())
+        };
         let payload = case.payload.clone().unwrap_or_default().0;
         let tape = Some(Tape::Play(player.clone()));
-        let outcome = self.run_on(tape, attempt, &payload, &Arc::new(grants), Arc::new(state), None).await;
+        let outcome = self.run_on(tape, attempt, &payload, &Arc::new(grants), Arc::new(services), None).await;
 
         let mut missing = std::mem::take(&mut *player.missing.lock());
         if let Some(unset) = &case.unset_state {
@@ -70,6 +76,7 @@ impl Guest {
             missing
                 .extend(outcome.effects.reads.keys().filter(unknown).map(|key| format!("the state `{key}`")));
         }
+        missing.extend(case.batch_is_cut.then(|| "the rest of its batch's results and failures".into()));
         let mut differences =
             case.expect.differences(&outcome.verdict, &outcome.effects, &outcome.output, &case.state);
         let is_done = matches!(outcome.verdict, Verdict::Done(_));

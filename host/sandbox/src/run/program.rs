@@ -29,6 +29,15 @@ pub(crate) fn connect(wasi: &mut WasiCtxBuilder, job: &Job, payload: &Bytes) -> 
         .env("JOBCELL_MAX_ATTEMPTS", attempt.max_attempts.to_string())
         .env("JOBCELL_TIMEOUT_MS", grants.limits.timeout.as_millis().to_string());
     attempt.traceparent.as_ref().inspect(|header| _ = wasi.env("TRACEPARENT", header));
+    let info = attempt.info.as_deref().cloned().unwrap_or_default();
+    for (name, value) in [
+        ("JOBCELL_ENQUEUED_AT", attempt.enqueued_at.map(|time| time.to_string())),
+        ("JOBCELL_ORDER_KEY", info.order_key),
+        ("JOBCELL_SCHEDULE", info.schedule),
+        ("JOBCELL_TICK", info.tick.map(|time| time.to_string())),
+    ] {
+        value.filter(|value| !value.contains('\0')).inspect(|value| _ = wasi.env(name, value));
+    }
     for (kind, values) in [("CONFIG", &grants.config), ("SECRET", &grants.secrets)] {
         for (name, value) in values {
             wasi.env(format!("JOBCELL_{kind}_{name}"), value);

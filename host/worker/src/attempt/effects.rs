@@ -1,6 +1,10 @@
 //! Turns what a guest asked for into what the queue commits.
 
-use jobcell_queue::{Effects, Error, FollowUp, NewJob, Queue, TraceParent, Write, details::JobFile};
+use jiff::Timestamp;
+use jobcell_queue::{
+    Effects, Error, FollowUp, NewJob, Queue, TraceParent, Write,
+    details::{JobFile, NewBatch},
+};
 use jobcell_sandbox::{self as sandbox, ParentFile};
 
 #[derive(Debug, thiserror::Error)]
@@ -13,7 +17,7 @@ pub(crate) enum InvalidChild {
 
 type Result<T> = std::result::Result<T, InvalidChild>;
 
-/// Fails if a child is not one that `queue`'s tenant could enqueue.
+/// Fails if a child or a batch is not one that `queue`'s tenant could make.
 pub(crate) fn checked(
     asked: sandbox::Effects,
     input_files: &[JobFile],
@@ -27,6 +31,18 @@ pub(crate) fn checked(
         sandbox::Write::Set(value) => (key, value.map_or(Write::Delete, Write::Set)),
         sandbox::Write::Add(amount) => (key, Write::Add(amount)),
     }));
+    effects.expiries.extend(asked.expiries);
+    for asked in asked.batches.created {
+        let mut batch = NewBatch::default();
+        batch.follow_up =
+            asked.follow_up.map(|job_type| follow_up(&job_type, asked.data.clone())).transpose()?;
+        batch.on_success = asked.on_success.map(|job_type| follow_up(&job_type, asked.data)).transpose()?;
+        batch.validate()?;
+        effects.new_batches.push((asked.id.parse()?, batch));
+    }
+    for id in asked.batches.sealed {
+        effects.sealed_batches.push(id.parse()?);
+    }
     for mut child in asked.children {
         let job_type = child.job_type.parse()?;
         let files = child.files.drain(..).map(|(name, of_parent)| {
@@ -74,11 +90,21 @@ fn new_job(child: sandbox::Child) -> Result<NewJob> {
         job = job.debounce(key, max_wait);
     }
     if let Some((job_type, data)) = child.follow_up {
-        let follow_up = FollowUp::new(job_type.parse()?);
-        job = job.follow_up(match data {
-            Some(json) => follow_up.data(json),
-            None => follow_up,
-        });
+        job = job.follow_up(follow_up(&job_type, data)?);
+    }
+    if let Some(ms) = child.at_ms {
+        job =
+            job.at(Timestamp::from_millisecond(ms.try_into().unwrap_or(i64::MAX)).unwrap_or(Timestamp::MAX));
+    }
+    if let Some(id) = child.batch {
+        job = job.batch(id.parse()?);
+    }
+    if let Some(id) = child.id {
+        job = job.with_id(id.parse()?);
     }
     Ok(if child.joins_batch { job.in_parent_batch() } else { job })
+}
+
+fn follow_up(job_type: &str, data: Option<String>) -> Result<FollowUp> {
+    Ok(data.into_iter().fold(FollowUp::new(job_type.parse()?), FollowUp::data))
 }

@@ -2,6 +2,7 @@
 
 mod effects;
 mod files;
+pub(crate) mod info;
 pub(crate) mod lease_guard;
 pub(crate) mod report;
 pub(crate) mod run;

@@ -34,7 +34,7 @@ impl Reporter<'_> {
         }
     }
 
-    fn report_uncommitted(&self, outcome: &str, reason: &str, output: &str) {
+    fn report_uncommitted(&self, outcome: &'static str, reason: &str, output: &str) {
         let queue = &self.running.queue;
         let job = &self.claim.id;
         let trace_id = self.trace_id();

@@ -21,6 +21,7 @@ use jobcell_sandbox::{
 use super::{
     effects,
     files::AttemptFiles,
+    info::guest_info,
     lease_guard::LeaseGuard,
     report::Reporter,
     running_jobs::RunningJobs,
@@ -209,7 +210,9 @@ impl ClaimedJob {
         let check = || effects::checked(effects, &input_files, output_files, &handler.native_queue, trace);
         let (verdict, effects) = match has_effects.then(check).transpose() {
             Ok(effects) => (verdict, effects),
-            Err(error) => (failed(Cause::Limit, format!("a child job is not valid: {error}")), None),
+            Err(error) => {
+                (failed(Cause::Limit, format!("a child job or a batch is not valid: {error}")), None)
+            }
         };
         let age = self.claim.enqueued_at.map(|at| self.claim.claimed_at.duration_since(at).unsigned_abs());
         Ok(Ended {
@@ -237,9 +240,16 @@ impl ClaimedJob {
         let transaction = match Transaction::begin(handler, connection, &self.claim.id).await {
             Ok(transaction) => transaction,
             Err(NotBegun::Ended(verdict)) => return Ran::without_files(Outcome::without_guest(verdict)),
-            Err(NotBegun::CommittedEarlier(Done { result, children, input_files, output_files })) => {
+            Err(NotBegun::CommittedEarlier(Done {
+                result,
+                children,
+                batches,
+                input_files,
+                output_files,
+            })) => {
                 let mut outcome = Outcome::without_guest(Verdict::Done(result.0.into()));
                 outcome.effects.children = children;
+                outcome.effects.batches = batches;
                 return Ran { outcome, input_files, output_files };
             }
         };
@@ -265,6 +275,7 @@ impl ClaimedJob {
             let done = Done {
                 result,
                 children,
+                batches: effects.batches.clone(),
                 input_files: input_files.clone(),
                 output_files: output_files.clone(),
             };
@@ -321,6 +332,8 @@ impl ClaimedJob {
             number: self.claim.attempt,
             max_attempts: self.handler.policy.max_attempts,
             traceparent: self.claim.traceparent.as_ref().map(ToString::to_string),
+            enqueued_at: self.claim.enqueued_at,
+            info: self.claim.info.as_deref().map(|info| guest_info(info).into()),
             folders,
             transaction: None,
         }

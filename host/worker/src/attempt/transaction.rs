@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use jobcell_connections::{Begun, Committed, Connection, Error, JobTransaction, SharedSession};
 use jobcell_queue::{JobId, details::JobFile};
-use jobcell_sandbox::{Cause, Child, Verdict, replay::Blob};
+use jobcell_sandbox::{Batches, Cause, Child, Verdict, replay::Blob};
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 
@@ -29,6 +29,8 @@ pub(super) struct Done {
     pub(super) result: Blob,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) children: Vec<Child>,
+    #[serde(skip_serializing_if = "Batches::is_empty")]
+    pub(super) batches: Batches,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) input_files: Vec<JobFile>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

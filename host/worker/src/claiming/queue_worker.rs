@@ -178,7 +178,7 @@ impl QueueWorker {
 
     /// Gives back the jobs that have waited to start since `cutoff`.
     pub(super) fn give_back_stale(&mut self, threads: &GuestThreads, cutoff: Instant) {
-        let has_rate = self.handler.policy().rate.is_some();
+        let has_rate = self.handler.policy().has_rate();
         if !self.is_running() || !give_back::is_allowed(self.exchanges.is_any_under_way(), has_rate) {
             return;
         }
@@ -266,9 +266,9 @@ impl QueueWorker {
         if !self.wants_slots() {
             return 0;
         }
-        let by_pace = match self.handler.policy().rate {
-            Some(_) => self.pace.want_under_rate(holding, free_slots),
-            None => self.pace.want(holding, free_slots),
+        let by_pace = match self.handler.policy().has_rate() {
+            true => self.pace.want_under_rate(holding, free_slots),
+            false => self.pace.want(holding, free_slots),
         };
         let by_contention = self.contention.room(self.held + self.exchanges.asked(), now);
         by_pace.min(by_contention).min(ClaimRequest::MAX_COUNT)

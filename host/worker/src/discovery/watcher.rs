@@ -98,7 +98,9 @@ impl Watcher {
         let unused =
             stream::iter(index.unused_files).map(|(tenant, unused)| self.collect_files(tenant, unused));
         let collected: Vec<bool> = unused.buffer_unordered(HOUSEKEEPING_AT_ONCE).collect().await;
-        if [outcomes, ticked, collected].concat().contains(&true) {
+        let tenants = stream::iter(index.due_tenants).map(|tenant| self.housekeep_tenant(tenant));
+        let kept: Vec<bool> = tenants.buffer_unordered(HOUSEKEEPING_AT_ONCE).collect().await;
+        if [outcomes, ticked, collected, kept].concat().contains(&true) {
             self.read_within(partition, Duration::ZERO);
         }
         Ok(())
@@ -111,6 +113,15 @@ impl Watcher {
             |error| tracing::warn!(%queue, error = error.to_string(), "cannot do the housekeeping"),
         )
         .is_ok()
+    }
+
+    /// Returns whether it worked.
+    async fn housekeep_tenant(&self, tenant: TenantName) -> bool {
+        let step = self.client.tenant_named(tenant.clone()).housekeep().await;
+        if let Err(error) = &step {
+            tracing::warn!(%tenant, error = error.to_string(), "cannot remove expired state and old batches");
+        }
+        step.is_ok()
     }
 
     /// Returns whether it worked.

@@ -61,6 +61,12 @@ pub(crate) fn grants(
         env: handler.env.clone(),
         config: variables.config.clone(),
         secrets: Default::default(),
+        secret_prefixes: handler
+            .allow_secrets
+            .iter()
+            .map(|prefix| prefix.trim_end_matches('*').into())
+            .collect(),
+        seen_secrets: Default::default(),
     };
     for (name, secret) in &variables.secrets {
         let value = tenant.reveal(&queue.job_type, name, secret)?;

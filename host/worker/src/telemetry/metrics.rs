@@ -1,7 +1,7 @@
 //! What this daemon counts for Prometheus. Past 200 queues, and 200 tenants, the rest share one label.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeSet, HashSet},
     sync::{Arc, LazyLock, atomic::AtomicU64},
     time::Duration,
 };
@@ -46,6 +46,8 @@ pub(crate) struct Metrics {
     registry: Registry,
     labelled: Mutex<(HashSet<QueueName>, HashSet<TenantName>)>,
     attempts: Family<Labels, Counter>,
+    /// Each that `attempts` has for some queue.
+    outcomes: Mutex<HashSet<&'static str>>,
     waiting: Family<Labels, Histogram>,
     running: Family<Labels, Histogram>,
     cpu: Family<Labels, Counter<f64, AtomicU64>>,
@@ -116,6 +118,7 @@ impl Metrics {
             registry,
             labelled: Mutex::default(),
             attempts,
+            outcomes: Mutex::default(),
             waiting,
             running,
             cpu,
@@ -144,8 +147,30 @@ impl Metrics {
         }
     }
 
-    fn attempts(&self, labels: &Labels, outcome: &str) -> Counter {
+    fn attempts(&self, labels: &Labels, outcome: &'static str) -> Counter {
+        self.outcomes.lock().insert(outcome);
         self.attempts.get_or_create_owned(&[labels, &[("outcome", outcome.into())][..]].concat())
+    }
+
+    /// Those that have labels.
+    pub(crate) fn tenants(&self) -> BTreeSet<TenantName> {
+        let (queues, tenants) = &*self.labelled.lock();
+        queues.iter().map(|queue| &queue.tenant).chain(tenants).cloned().collect()
+    }
+
+    /// Its labels are then free for others.
+    pub(crate) fn remove_tenant(&self, tenant: &TenantName) {
+        let (queues, tenants) = &mut *self.labelled.lock();
+        tenants.remove(tenant);
+        self.cpu.remove(&vec![("tenant", tenant.to_string())]);
+        for queue in queues.extract_if(|queue| queue.tenant == *tenant) {
+            let labels = queue_labels(Some(&queue));
+            self.waiting.remove(&labels);
+            self.running.remove(&labels);
+            for &outcome in self.outcomes.lock().iter() {
+                self.attempts.remove(&[&labels, &[("outcome", outcome.into())][..]].concat());
+            }
+        }
     }
 
     /// In OpenMetrics' text, without its last line.
@@ -163,7 +188,7 @@ impl QueueMetrics {
         self.running.observe(ran.as_secs_f64());
     }
 
-    pub(crate) fn note_outcome(&self, outcome: &str) {
+    pub(crate) fn note_outcome(&self, outcome: &'static str) {
         if outcome == "done" {
             self.done.inc()
         } else {

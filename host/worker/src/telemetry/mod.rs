@@ -4,5 +4,6 @@ pub(crate) mod health;
 pub(crate) mod metrics;
 pub(crate) mod presence;
 pub(crate) mod printable;
+pub(crate) mod stored_bytes;
 pub(crate) mod tenant_logs;
 pub(crate) mod usage;

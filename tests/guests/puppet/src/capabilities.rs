@@ -4,7 +4,7 @@ use wstd::http::{Client, Request};
 
 use crate::{
     Failure,
-    jobcell::job::{children, config, context, progress, state},
+    jobcell::job::{batches, children, config, context, progress, state},
 };
 
 pub(crate) fn run_steps(steps: &str) -> Result<String, Failure> {
@@ -23,6 +23,25 @@ pub(crate) fn run_steps(steps: &str) -> Result<String, Failure> {
             "set-many" => (0..number).for_each(|key| state::set(&format!("{first}{key}"), b"")),
             "delete" => state::delete(first),
             "add" => state::add(first, number),
+            "expire" => state::expire(first, number as u64),
+            "scan" => given.extend(
+                pages(|after| state::scan(first, after), |(key, _)| key).into_iter().map(|(key, _)| key),
+            ),
+            // A batch with the follow-ups `next` and `success`, whose jobs have the given payloads.
+            "fan-out" => {
+                let batch = batches::create(Some("next"), Some("success"), Some("7"));
+                for payload in second.split(',') {
+                    let child = children::Child::new(first, payload.replace('_', " ").as_bytes());
+                    child.set_batch(&batch);
+                    given.push(children::enqueue_with_id(child));
+                }
+                batches::seal(&batch);
+                given.push(batch);
+            }
+            "origin" => given.push(format!(
+                "{:?}",
+                (context::schedule(), context::tick_ms(), context::key(context::KeyKind::Order))
+            )),
             "increment" => {
                 let old: i64 = text(state::get(first)).parse().unwrap_or(0);
                 state::set(first, (old + 1).to_string().as_bytes());
@@ -112,6 +131,26 @@ pub(crate) fn run_steps(steps: &str) -> Result<String, Failure> {
         }
     }
     Ok(given.join(" "))
+}
+
+/// What a batch's follow-up can read of it.
+pub(crate) fn read_batch() -> String {
+    let results = pages(batches::results, |it| &it.id)
+        .into_iter()
+        .map(|it| String::from_utf8(it.value.unwrap()).unwrap());
+    let failures =
+        pages(batches::failures, |it| &it.id).into_iter().map(|it| format!("{}:{}", it.id, it.state));
+    format!("{} | {}", Vec::from_iter(results).join(" "), Vec::from_iter(failures).join(" "))
+}
+
+fn pages<T>(read: impl Fn(Option<&str>) -> Vec<T>, cursor: fn(&T) -> &String) -> Vec<T> {
+    let mut all = Vec::new();
+    loop {
+        match read(all.last().map(|last| cursor(last).as_str())) {
+            page if page.is_empty() => return all,
+            page => all.extend(page),
+        }
+    }
 }
 
 fn fetch(method: &str, url: &str, body: &str) -> wstd::http::Result<String> {

@@ -9,7 +9,7 @@ use std::{
 };
 
 use exports::jobcell::job::handler::{Failure, Guest, Postponement, Uncaught};
-use jobcell::job::context;
+use jobcell::job::{config, context};
 
 mod capabilities;
 
@@ -23,6 +23,9 @@ static CALLS: AtomicU32 = AtomicU32::new(0);
 impl Guest for Puppet {
     fn run(payload: Vec<u8>) -> Result<Vec<u8>, Failure> {
         let text = str::from_utf8(&payload).unwrap_or_default();
+        if text.starts_with(r#"{"batch""#) && config::get("read-batch").is_some() {
+            return Ok(capabilities::read_batch().into());
+        }
         // From a PHP queue it comes as JSON: a string, or the param `do`.
         let in_json = text
             .strip_prefix(r#"{"do":""#)
@@ -50,6 +53,10 @@ impl Guest for Puppet {
             }
             "allocate-politely" if Vec::<u8>::new().try_reserve(number as usize).is_err() => {
                 return Err(Failure::Abandon("not my fault".into()));
+            }
+
+            "abandon-unless" if config::get(argument).is_none() => {
+                return Err(Failure::Abandon(argument.into()));
             }
 
             "print" => println!("{argument}"),

@@ -93,7 +93,7 @@ impl NativeQueue {
         let Some((handler, is_shared, tenant, may_run, revision, variables, canary)) = found else {
             return Ok(None);
         };
-        let canary = canary.and_then(|text| {
+        let mut canary = canary.and_then(|text| {
             let [version, percent, handler] = text.splitn(3, ' ').collect::<Vec<_>>()[..] else {
                 return None;
             };
@@ -103,13 +103,17 @@ impl NativeQueue {
                 handler: serde_json::from_str(handler).ok()?,
             })
         });
+        let mut handler: Handler = from_json("a handler", handler.as_bytes())?;
+        let name = &self.keyspace.name;
+        let tenant = TenantSettings::from_record(&name.tenant, tenant.as_deref().unwrap_or("{}"))?;
+        if let Some(limits) = tenant.type_limits.get(&name.job_type) {
+            limits.apply_to(&mut handler.policy);
+            canary.iter_mut().for_each(|canary| limits.apply_to(&mut canary.handler.policy));
+        }
         Ok(Some(Deployment {
-            handler: from_json("a handler", handler.as_bytes())?,
+            handler,
             is_shared: is_shared || self.keyspace.name.tenant.is_all(),
-            tenant: TenantSettings::from_record(
-                &self.keyspace.name.tenant,
-                tenant.as_deref().unwrap_or("{}"),
-            )?,
+            tenant,
             may_run,
             canary,
             variables: Variables::from_fields(variables)?,

@@ -1,12 +1,17 @@
 //! The caller's side of `native/lib/effects.lua`.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use sha1::{Digest, Sha1};
 
 use super::{keys::QueueKeys, queue::NativeQueue};
 use crate::{
-    Effects, JobType, QueueName, Settled, Settlement, Write, model::json::to_json, redis::script::Call,
+    BatchId, Effects, JobType, QueueName, Settled, Settlement, Write,
+    model::{duration::millis, json::to_json},
+    redis::script::Call,
 };
 
 /// The queues that one call adds children to, with their keys.
@@ -37,20 +42,27 @@ impl<'a> ChildQueues<'a> {
         QueueName::native(&self.parent.keyspace.name.tenant, job_type)
     }
 
+    fn add_batches(&self, call: &mut Call, effects: &Effects) {
+        let mut joined =
+            BTreeSet::from_iter(effects.children.iter().filter_map(|(_, job)| job.batch.as_ref()));
+        call.arg(effects.new_batches.len());
+        for (id, batch) in &effects.new_batches {
+            call.arg(id.as_str()).arg(batch.encode(&self.parent.keyspace.name.tenant));
+            joined.remove(id);
+        }
+        for ids in [Vec::from_iter(joined), Vec::from_iter(&effects.sealed_batches)] {
+            call.arg(ids.len()).arg(Vec::from_iter(ids.into_iter().map(BatchId::as_str)));
+        }
+    }
+
     pub(super) fn add_effects(&self, call: &mut Call, effects: &Effects) {
         call.arg(effects.reads.len());
         for (key, value) in &effects.reads {
             call.arg(key)
                 .arg(value.as_ref().map(|value| hex::encode(Sha1::digest(value))).unwrap_or_default());
         }
-        call.arg(effects.writes.len());
-        for (key, write) in &effects.writes {
-            match write {
-                Write::Set(value) => call.arg(key).arg("set").arg(&value[..]),
-                Write::Delete => call.arg(key).arg("delete").arg(""),
-                Write::Add(amount) => call.arg(key).arg("add").arg(amount),
-            };
-        }
+        add_state_changes(call, &effects.writes, &effects.expiries);
+        self.add_batches(call, effects);
 
         let mut by_type = BTreeMap::<_, Vec<_>>::new();
         for (job_type, job) in &effects.children {
@@ -66,5 +78,25 @@ impl<'a> ChildQueues<'a> {
         } else {
             to_json(&effects.output_files)
         });
+    }
+}
+
+/// The arguments of `native/lib/state.lua`.
+pub(crate) fn add_state_changes(
+    call: &mut Call,
+    writes: &[(String, Write)],
+    expiries: &[(String, Duration)],
+) {
+    call.arg(writes.len());
+    for (key, write) in writes {
+        match write {
+            Write::Set(value) => call.arg(key).arg("set").arg(&value[..]),
+            Write::Delete => call.arg(key).arg("delete").arg(""),
+            Write::Add(amount) => call.arg(key).arg("add").arg(amount),
+        };
+    }
+    call.arg(expiries.len());
+    for (key, after) in expiries {
+        call.arg(key).arg(millis(*after));
     }
 }

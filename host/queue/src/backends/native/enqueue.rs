@@ -10,7 +10,7 @@ use crate::{
     backends::shared::enqueue_options::{SharedOptions, sha1},
     model::{
         duration::millis,
-        jobs::{follow_up::StoredFollowUp, id::new_local_id},
+        jobs::{follow_up::StoredFollowUp, id::new_local_id, info::JobInfo},
         json::to_json,
     },
     redis::script::Call,
@@ -18,12 +18,17 @@ use crate::{
 
 const DEFAULT_WAIT_IN_DELAYS: u32 = 10;
 
+/// Keys up to this size are a part of what any job costs. Longer ones count towards the tenant's stored bytes.
+const UNCOUNTED_INFO_BYTES: usize = 256;
+
 #[derive(Default, PartialEq, Serialize)]
 struct Options {
     #[serde(flatten)]
     shared: SharedOptions,
     #[serde(skip_serializing_if = "Option::is_none")]
     delay_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    at_ms: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     dedup: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -57,17 +62,27 @@ struct Entry {
     batch: Option<BatchId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     follow_up: Option<StoredFollowUp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    info: Option<JobInfo>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    info_bytes: Option<usize>,
 }
 
 /// Adds the key of the job's root to `root_keys` if the job is to store its time. Without `root_keys` the job is no
-/// producer's, so it stores no root's time and joins no batch that a script has not checked.
+/// producer's, so it stores no root's time.
 fn encode_options(queue: &NativeQueue, job: &NewJob, root_keys: Option<&mut Vec<String>>) -> String {
     let root = job.root.as_ref();
+    let info = Some(job.info()).filter(|info| *info != JobInfo::default());
     let entry = Entry {
+        info_bytes: info
+            .as_ref()
+            .map(|info| to_json(info).len())
+            .filter(|&bytes| bytes > UNCOUNTED_INFO_BYTES),
+        info,
         priority: Some(job.priority).filter(|&priority| priority != Priority::Normal),
         order: job.order_key.as_deref().map(sha1),
         deadline_ms: job.deadline.map(|deadline| deadline.as_millisecond()),
-        batch: job.batch.clone().filter(|_| root_keys.is_some()),
+        batch: job.batch.clone(),
         follow_up: job.follow_up.as_ref().map(|follow_up| follow_up.stored(&queue.keyspace.name.tenant)),
     };
     let options = Options {
@@ -80,6 +95,7 @@ fn encode_options(queue: &NativeQueue, job: &NewJob, root_keys: Option<&mut Vec<
         file_list: (!job.files.is_empty()).then(|| to_json(&job.files)),
         shared: SharedOptions::of(job, queue.store.options.idempotency_window),
         delay_ms: (!job.delay.is_zero()).then(|| millis(job.delay)),
+        at_ms: job.at.map(|time| time.as_millisecond()),
         dedup: job.dedup.as_deref().map(sha1),
         root: root.map(|root| sha1(&root.signature)),
         root_ms: root.and_then(|root| root.time).map(|time| time.as_millisecond()),
@@ -113,7 +129,8 @@ impl NativeQueue {
     pub(crate) fn add_jobs<'a>(&self, call: &mut Call, jobs: impl ExactSizeIterator<Item = &'a NewJob>) {
         call.arg(jobs.len());
         for job in jobs {
-            call.arg(new_local_id()).arg(&job.payload[..]).arg(encode_options(self, job, None));
+            let id = job.id.as_ref().map_or_else(|| new_local_id().into_bytes(), |id| id.local().into());
+            call.arg(id).arg(&job.payload[..]).arg(encode_options(self, job, None));
         }
     }
 }

@@ -25,6 +25,8 @@ pub struct Attention {
     pub ticks: Vec<(TenantName, String)>,
     /// For each tenant, what is due to be removed of its files.
     pub unused_files: BTreeMap<TenantName, Vec<String>>,
+    /// The tenants whose own housekeeping is due.
+    pub due_tenants: Vec<TenantName>,
     /// Redis's time.
     pub now: Timestamp,
     /// How long until something else falls due.
@@ -32,7 +34,7 @@ pub struct Attention {
 }
 
 /// The reply of `read_index.lua`.
-type IndexPage = (String, Vec<String>, Vec<String>, Vec<String>, Option<u64>, i64, Vec<String>);
+type IndexPage = (String, Vec<String>, Vec<String>, Vec<String>, Option<u64>, i64, Vec<String>, Vec<String>);
 
 fn decode(names: Vec<String>) -> impl Iterator<Item = QueueName> {
     names.into_iter().filter_map(|name| QueueName::decode(&name))
@@ -44,7 +46,7 @@ impl Store {
         let mut cursor = "0".to_owned();
         loop {
             let mut call = self.partition_call("daemon/read_index", partition);
-            let (next, ready, due, ticks, next_due_ms, now, unused_files): IndexPage =
+            let (next, ready, due, ticks, next_due_ms, now, unused_files, tenants): IndexPage =
                 self.connection.call(call.arg(&cursor)).await?;
             index.ready.extend(decode(ready));
             if next == "0" {
@@ -57,6 +59,7 @@ impl Store {
                         index.unused_files.entry(owner).or_default().push(field.into());
                     }
                 }
+                index.due_tenants = tenants.iter().filter_map(|name| name.parse().ok()).collect();
                 index.now = Timestamp::from_millisecond(now).unwrap_or_default();
                 index.next_due = next_due_ms.map(Duration::from_millis);
                 return Ok(index);

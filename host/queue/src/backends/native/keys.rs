@@ -14,6 +14,10 @@ pub(super) const COMPONENTS: &str = "h-components";
 
 pub(super) const VERSIONS: &str = "h-versions";
 
+pub(crate) const VARIABLES: &str = "h-variables";
+
+pub(crate) const MEMBERS: &str = "z-members";
+
 pub(crate) const FILES: &str = "h-files";
 
 pub(crate) const UNUSED_FILES: &str = "z-files";
@@ -32,14 +36,18 @@ const OF_PARTITION: &[Key] = &[
     Key::zset("due", "z-due"),
     Key::zset("ticks", "z-ticks"),
     Key::zset("unused_files", UNUSED_FILES),
+    Key::zset("due_tenants", "z-due-tenants"),
 ];
 
 pub(super) const OF_TENANT: &[Key] = &[
     Key::hash("totals", "h-totals"),
     Key::hash("handler_state", "h-values"),
+    Key::zset("state_keys", "z-values"),
+    Key::zset("state_expiries", "z-expiries"),
     Key::set("paused", "s-paused"),
     Key::hash("batches", "h-batches"),
     Key::zset("batch_ends", "z-batches"),
+    Key::zset("members", MEMBERS),
     Key::zset("outbox", "z-outbox"),
     Key::hash("outbox_data", "h-outbox"),
     Key::hash("files", FILES),
@@ -60,7 +68,7 @@ pub(super) static TABLE: KeyTable = KeyTable {
     of_jobs: &[BASE_QUEUE, RECORDS, OF_FLOW],
     of_handler: &[
         Key::hash("components", COMPONENTS),
-        Key::hash("variables", "h-variables"),
+        Key::hash("variables", VARIABLES),
         Key::hash("versions", VERSIONS),
     ],
 };

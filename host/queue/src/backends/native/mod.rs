@@ -2,7 +2,7 @@
 
 mod backend;
 mod deploy;
-mod effects;
+pub(crate) mod effects;
 mod enqueue;
 mod exchange;
 pub(crate) mod files;

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 
 use super::keys;
 use crate::{
-    ClientOptions, Partition, Result, TenantName,
+    ClientOptions, Partition, QueueName, Result, TenantName,
     backends::waiting::Waiters,
     model::json::from_json,
     redis::{
@@ -47,6 +47,10 @@ impl Store {
         self.partition_key(tenant, &format!("{tenant}:{name}"))
     }
 
+    pub(crate) fn queue_key(&self, queue: &QueueName, name: &str) -> String {
+        keys::QueueKeys::new(&self.options.prefix, queue).in_queue(name)
+    }
+
     pub(super) fn partition_call(&self, script: &'static str, partition: Partition) -> Call {
         Call::new(
             &keys::TABLE,
@@ -83,9 +87,7 @@ impl Store {
         let mut fields = std::collections::BTreeMap::new();
         let mut cursor = 0;
         loop {
-            let mut scan = redis::cmd("HSCAN");
-            scan.arg(key).arg(cursor).arg("MATCH").arg(pattern).arg("COUNT").arg(1000);
-            let (next, page): (u64, Vec<(String, String)>) = self.connection.query(&scan).await?;
+            let (next, page) = self.scan_fields(key, pattern, cursor).await?;
             fields.extend(page);
             if next == 0 {
                 return fields
@@ -95,6 +97,28 @@ impl Store {
             }
             cursor = next;
         }
+    }
+
+    /// One page of a hash, and the cursor of the next. That is 0 at both ends.
+    pub(crate) async fn scan_fields(
+        &self,
+        key: &str,
+        pattern: &str,
+        cursor: u64,
+    ) -> Result<(u64, Vec<(String, String)>)> {
+        let mut scan = redis::cmd("HSCAN");
+        self.connection.query(scan.arg(key).arg(cursor).arg("MATCH").arg(pattern).arg("COUNT").arg(500)).await
+    }
+
+    /// Each is a field's name, what was read of it, and its new value. One that has changed since stays as it is.
+    pub(crate) async fn replace_fields(
+        &self,
+        tenant: &TenantName,
+        key: &str,
+        fields: &[(String, String, String)],
+    ) -> Result<()> {
+        let mut call = self.tenant_call("admin/replace_fields", tenant, &[key.into()]);
+        self.connection.call(call.arg(fields)).await
     }
 
     pub(crate) async fn delete_matching(&self, pattern: &str) -> Result<()> {

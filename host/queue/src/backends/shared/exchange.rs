@@ -30,6 +30,9 @@ type AddEffects<'a> = &'a (dyn Fn(&mut Call, &Effects) + Sync);
 /// What a queue's first claim is expected to bring.
 const FIRST_CLAIM_BYTES: usize = 256 << 10;
 
+/// A batch keeps no larger result, so none is sent for it.
+const BATCH_RESULT_BYTES: usize = 16 << 10;
+
 /// Ids as lines, records, attempts, metas, and the de-duplication SHA-1s by id.
 type Claimed = (Bytes, Vec<Bytes>, Vec<u32>, Vec<Option<Bytes>>, HashMap<Vec<u8>, Bytes>);
 
@@ -146,6 +149,8 @@ impl Keyspace {
                     ready_at: metas.get(index).and_then(|meta| timestamp(meta.ready_ms?)),
                     traceparent: metas.get(index).and_then(|meta| meta.trace.clone()),
                     follow_up: metas.get(index).and_then(|meta| meta.follow_up.as_ref()?.id(local)),
+                    info: metas.get(index).and_then(|meta| meta.info.clone()),
+                    is_in_batch: metas.get(index).is_some_and(|meta| meta.batch.is_some()),
                     dedup: if sha1s.is_empty() { None } else { sha1s.remove(local) },
                     awaited: metas.get(index).is_some_and(|meta| meta.awaited),
                 }
@@ -186,9 +191,14 @@ impl Keyspace {
 /// The result of a job that needs nothing but acknowledging. Scripts take those in bulk.
 fn success(job: &Settled) -> Option<&[u8]> {
     match &job.settlement {
-        Settlement::Acknowledge(result) if job.claim.follow_up.is_none() => Some(result),
+        Settlement::Acknowledge(result) if !is_passed_on(&job.claim, result) => Some(result),
         _ => None,
     }
+}
+
+/// Whether a follow-up or a batch is to get the result.
+fn is_passed_on(claim: &Claim, result: &[u8]) -> bool {
+    claim.follow_up.is_some() || (claim.is_in_batch && !result.is_empty())
 }
 
 fn record(claim: &Claim, policy: &Policy, state: State, result: &[u8], output_files: &[JobFile]) -> Vec<u8> {
@@ -196,8 +206,11 @@ fn record(claim: &Claim, policy: &Policy, state: State, result: &[u8], output_fi
 }
 
 /// For a follow-up's payload, which a script puts together without reading the result.
-fn result_field(result: &[u8]) -> String {
+fn result_field(claim: &Claim, result: &[u8]) -> String {
     match str::from_utf8(result) {
+        _ if claim.follow_up.is_none() && result.len() > BATCH_RESULT_BYTES => {
+            r#""result_omitted":true"#.into()
+        }
         Ok(text) => format!("\"result\":{}", to_json(&text)),
         Err(_) => format!("\"result_base64\":\"{}\"", BASE64_STANDARD.encode(result)),
     }
@@ -212,9 +225,9 @@ fn add_settlement(
     let record = |state, result, output_files| record(claim, policy, state, result, output_files);
     match (settlement, recording) {
         (Settlement::Acknowledge(result) | Settlement::Commit { result, .. }, _)
-            if claim.follow_up.is_some() =>
+            if is_passed_on(claim, result) =>
         {
-            call.arg("followed").arg(result_field(result));
+            call.arg("followed").arg(result_field(claim, result));
         }
         (Settlement::Release(..) | Settlement::Abandon(_), Some(recording)) => {
             _ = call.arg("recorded").arg(&recording[..])

@@ -8,7 +8,7 @@ use crate::{
     BatchId, Cause, Claim, Failure, JobId, Priority, Progress, State, TraceParent,
     model::{
         files::{HasFiles, JobFile},
-        jobs::follow_up::StoredFollowUp,
+        jobs::{follow_up::StoredFollowUp, info::JobInfo},
         json::{timestamp, to_json, unstamp},
     },
 };
@@ -26,6 +26,8 @@ pub(crate) struct Ending {
     pub(crate) files: Vec<JobFile>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) output_files: Vec<JobFile>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) info: Option<Box<JobInfo>>,
     /// A script sets it.
     #[serde(default, skip_serializing)]
     pub(crate) result_omitted: bool,
@@ -40,6 +42,7 @@ pub(super) fn encode_result(claim: &Claim, state: State, result: &[u8], output_f
         follow_up: claim.follow_up.clone(),
         files: claim.files.clone(),
         output_files: output_files.into(),
+        info: claim.info.clone(),
         result_omitted: false,
     };
     let mut record = to_json(&ending).into_bytes();
@@ -116,6 +119,7 @@ pub(crate) struct Meta {
     pub(crate) progress: Option<StoredProgress>,
     pub(crate) trace: Option<TraceParent>,
     pub(super) files: HasFiles,
+    pub(crate) info: Option<Box<JobInfo>>,
 }
 
 #[derive(Serialize, Deserialize)]

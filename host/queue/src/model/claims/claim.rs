@@ -7,7 +7,10 @@ use jiff::Timestamp;
 
 use crate::{
     JobId, Policy, Progress, Revision, TraceParent,
-    model::files::{HasFiles, JobFile},
+    model::{
+        files::{HasFiles, JobFile},
+        jobs::info::JobInfo,
+    },
 };
 
 /// Proves who holds a lease. It is random because a counter can roll back at a failover.
@@ -70,6 +73,8 @@ pub struct Claim {
     pub claimed_at: Timestamp,
     /// The trace that it belongs to.
     pub traceparent: Option<TraceParent>,
+    /// Its keys and where it came from, if it has either.
+    pub info: Option<Box<JobInfo>>,
     #[doc(hidden)]
     pub has_files: HasFiles,
     /// Once its worker has read them, for the record of its result.
@@ -79,6 +84,7 @@ pub struct Claim {
     /// Of its data in Redis, which counts against the quota.
     pub(crate) stored_bytes: usize,
     pub(crate) follow_up: Option<JobId>,
+    pub(crate) is_in_batch: bool,
     /// The SHA-1 of its de-duplication key, which it takes again if it is given back.
     pub(crate) dedup: Option<Bytes>,
 }

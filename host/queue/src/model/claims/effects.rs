@@ -1,10 +1,15 @@
 //! What a job does besides returning a result.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 
 use crate::{
-    JobType, NewJob,
-    model::files::{BYTES_PER_FILE, JobFile},
+    BatchId, JobType, NewJob,
+    model::{
+        files::{BYTES_PER_FILE, JobFile},
+        jobs::batch::NewBatch,
+    },
 };
 
 /// Counts for each write or child in the size of a settlement, which bounds their number in one script.
@@ -21,6 +26,12 @@ pub struct Effects {
     pub reads: Vec<(String, Option<Bytes>)>,
     /// At most one for each key, and 1,000 in all.
     pub writes: Vec<(String, Write)>,
+    /// The keys that are to go after so long, whether it has written them or not.
+    pub expiries: Vec<(String, Duration)>,
+    /// The batches to create, before its children join any.
+    pub new_batches: Vec<(BatchId, NewBatch)>,
+    /// The batches to seal, after that.
+    pub sealed_batches: Vec<BatchId>,
     /// Jobs of the same tenant, at most 1,000.
     pub children: Vec<(JobType, NewJob)>,
     /// What it wrote to `/out`, which is in the file store already.
@@ -52,6 +63,10 @@ impl Effects {
             .chain(self.children.iter().map(|(_, job)| job.size()))
             .map(|bytes| bytes + BYTES_PER_ITEM)
             .sum();
-        items + child_types.len() * BYTES_PER_CHILD_TYPE + self.output_files.len() * BYTES_PER_FILE
+        let others = self.expiries.len() + self.new_batches.len() + self.sealed_batches.len();
+        items
+            + others * BYTES_PER_ITEM
+            + child_types.len() * BYTES_PER_CHILD_TYPE
+            + self.output_files.len() * BYTES_PER_FILE
     }
 }

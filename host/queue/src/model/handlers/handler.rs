@@ -71,6 +71,9 @@ pub struct Handler {
     /// Whether it may enqueue child jobs.
     #[serde(default)]
     pub allow_children: bool,
+    /// It may read those of its tenant's secrets whose names begin with one of these.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allow_secrets: Vec<String>,
     /// The origins that it may send HTTP requests to.
     #[serde(default)]
     pub allow_http: Vec<String>,
@@ -117,6 +120,7 @@ impl Handler {
             log_all: false,
             allow_state: false,
             allow_children: false,
+            allow_secrets: Vec::new(),
             allow_http: Vec::new(),
             origins_by_operator: false,
             allow_connection: Vec::new(),
@@ -137,6 +141,9 @@ impl Handler {
 
     pub(crate) fn needs_format_2(&self) -> bool {
         !self.connections().is_empty()
+            || !self.allow_secrets.is_empty()
+            || self.policy.key_concurrency > Some(1)
+            || self.policy.key_rate.is_some()
             || self.allow_files
             || self.assets.is_some()
             || !self.args.is_empty()
@@ -152,7 +159,7 @@ pub struct Revision(pub(crate) Arc<str>);
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Deployment {
-    /// The handler.
+    /// The handler, with the operator's limits on its type applied.
     pub handler: Handler,
     /// Whether it was deployed for every tenant.
     pub is_shared: bool,

@@ -42,6 +42,13 @@ pub struct Policy {
     /// How fast a queue's jobs are claimed, over all daemons. Default: no limit.
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>))]
     pub rate: Option<Rate>,
+    /// How many jobs may hold one order key at once, up to 1,000. Default: one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key_concurrency: Option<u32>,
+    /// How fast the jobs of each order key are claimed. Default: no limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>))]
+    pub key_rate: Option<Rate>,
     /// A job that snoozes when it is older than this is abandoned. Default: 30 days.
     #[serde(with = "humantime_serde")]
     #[cfg_attr(feature = "openapi", schema(value_type = String))]
@@ -61,6 +68,8 @@ impl Default for Policy {
             keep_abandoned_for: 7 * 24 * HOUR,
             concurrency: None,
             rate: None,
+            key_concurrency: None,
+            key_rate: None,
             max_snooze_age: 30 * 24 * HOUR,
             raw_php: false,
         }
@@ -85,6 +94,11 @@ impl Policy {
         capped.mul_f64(1.0 + jitter.clamp(0.0, 1.0) / 4.0)
     }
 
+    /// Whether it matters when each job starts.
+    pub fn has_rate(&self) -> bool {
+        self.rate.is_some() || self.key_rate.is_some()
+    }
+
     /// Refuses a field that is out of its range, by name.
     pub fn validate(&self) -> Result<()> {
         if self.max_attempts == 0 {
@@ -96,6 +110,9 @@ impl Policy {
                 "0",
                 "allow at least 1, give `none`, or pause the type",
             ));
+        }
+        if let Some(jobs) = self.key_concurrency.filter(|jobs| !(1..=1000).contains(jobs)) {
+            return Err(Error::invalid("concurrency for each order key", &jobs.to_string(), "use 1 to 1000"));
         }
         check_duration("age at which snoozing ends", self.max_snooze_age, Duration::ZERO)?;
         check_duration("backoff", self.backoff, Duration::ZERO)?;

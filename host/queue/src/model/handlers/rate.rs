@@ -23,6 +23,14 @@ impl Rate {
         }
         Ok(Self { attempts, period })
     }
+
+    /// A rate that passes neither: the smaller burst, at the slower pace.
+    pub(crate) fn within(self, other: Self) -> Self {
+        let attempts = self.attempts.min(other.attempts);
+        let period_ms =
+            |rate: Self| (rate.period.as_millis() * u128::from(attempts)).div_ceil(rate.attempts.into());
+        Self { attempts, period: Duration::from_millis(period_ms(self).max(period_ms(other)) as u64) }
+    }
 }
 
 impl FromStr for Rate {

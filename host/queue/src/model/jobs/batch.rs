@@ -1,14 +1,21 @@
 //! Batches: jobs of any of a tenant's types that are counted together, and perhaps followed up.
 
-use std::str::FromStr;
+use std::{collections::BTreeMap, str::FromStr};
 
+use bytes::Bytes;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::follow_up::StoredFollowUp;
+use super::{
+    follow_up::StoredFollowUp,
+    id::{LOCAL_ID_BYTES, new_local_id},
+};
 use crate::{
-    Error, JobId, Result,
-    model::{json::timestamp, text::text_form},
+    Cause, Error, FollowUp, JobId, JobType, QueueName, Result, State, TenantName,
+    model::{
+        json::{timestamp, to_json},
+        text::text_form,
+    },
 };
 
 /// Names a batch within its tenant. Treat its text as opaque.
@@ -18,6 +25,20 @@ pub struct BatchId(pub(crate) String);
 text_form!(BatchId);
 
 impl BatchId {
+    /// An id for a batch that is yet to be created.
+    #[doc(hidden)]
+    pub fn generate() -> Self {
+        Self(new_local_id())
+    }
+
+    /// The batch that this job follows up, if it follows up a batch and not a job.
+    #[doc(hidden)]
+    pub fn followed_up_by(job: &JobId) -> Option<Self> {
+        let local = job.local();
+        let (origin, suffix) = local.split_at_checked(LOCAL_ID_BYTES)?;
+        matches!(suffix, b"f" | b"sf").then(|| str::from_utf8(origin).ok()?.parse().ok())?
+    }
+
     /// The id as text.
     pub fn as_str(&self) -> &str {
         &self.0
@@ -51,10 +72,64 @@ pub struct Batch {
     pub sealed: bool,
     /// When it was created.
     pub created_at: Option<Timestamp>,
-    /// When it was sealed and all its jobs had ended. It is kept for a week after that.
+    /// When it was sealed and all its jobs had ended. It is kept for a week after that. Retrying one of its jobs
+    /// undoes this.
     pub finished_at: Option<Timestamp>,
     /// The id that its follow-up has, or will have.
     pub follow_up: Option<JobId>,
+    /// The id that its follow-up on success has, or would have.
+    pub on_success: Option<JobId>,
+    /// The types of its jobs, unless release 0.1.0 created it.
+    pub(crate) types: Option<Vec<JobType>>,
+}
+
+/// What is to follow a batch. Start from the default and change fields.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NewBatch {
+    /// Enqueued when the batch first finishes, however its jobs have ended.
+    pub follow_up: Option<FollowUp>,
+    /// Enqueued when the batch finishes with no job failed, which may be after retries.
+    pub on_success: Option<FollowUp>,
+}
+
+impl NewBatch {
+    /// Refuses a follow-up that is not valid.
+    pub fn validate(&self) -> Result<()> {
+        self.follow_up.iter().chain(&self.on_success).try_for_each(FollowUp::validate)
+    }
+
+    /// As `native/lib/batches.lua` takes it.
+    pub(crate) fn encode(&self, tenant: &TenantName) -> String {
+        let given = [("follow_up", &self.follow_up), ("on_success", &self.on_success)].into_iter();
+        to_json(&BTreeMap::from_iter(
+            given.filter_map(|(name, it)| Some((name, it.as_ref()?.stored(tenant)))),
+        ))
+    }
+}
+
+/// A job of a batch that has returned something.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct BatchResult {
+    /// The job's id.
+    pub id: JobId,
+    /// `None` if it is no longer kept.
+    pub result: Option<Bytes>,
+}
+
+/// A job of a batch that has ended without succeeding.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct BatchFailure {
+    /// The job's id.
+    pub id: JobId,
+    /// How it ended.
+    pub state: State,
+    /// Of its last failed attempt, if it was abandoned.
+    pub cause: Option<Cause>,
+    /// That attempt's message.
+    pub message: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -66,16 +141,22 @@ pub(crate) struct Stored {
     sealed: bool,
     created_ms: i64,
     finished_ms: Option<i64>,
+    #[serde(alias = "followed_up")]
     follow_up: Option<StoredFollowUp>,
+    on_success: Option<StoredFollowUp>,
+    queues: Option<BTreeMap<String, bool>>,
 }
 
 impl Batch {
     pub(crate) fn new(id: BatchId, stored: Stored) -> Self {
         let Stored { total, succeeded, failed, sealed, .. } = stored;
         let follow_up = stored.follow_up.and_then(|it| it.id(id.0.as_bytes()));
+        let on_success = stored.on_success.and_then(|it| it.id(format!("{id}s").as_bytes()));
+        let job_type = |queue: &String| Some(QueueName::decode(queue)?.job_type);
+        let types = stored.queues.map(|queues| queues.keys().filter_map(job_type).collect());
         let created_at = timestamp(stored.created_ms);
         let finished_at = stored.finished_ms.and_then(timestamp);
-        Self { id, total, succeeded, failed, sealed, created_at, finished_at, follow_up }
+        Self { id, total, succeeded, failed, sealed, created_at, finished_at, follow_up, on_success, types }
     }
 
     /// The jobs that have not ended.

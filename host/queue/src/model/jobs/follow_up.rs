@@ -7,7 +7,7 @@ use crate::{Error, JobId, JobType, QueueName, Result, TenantName};
 const MAX_DATA_BYTES: usize = 1024;
 
 /// A job that is enqueued once, when another job or a batch has ended. Its payload is JSON that says how.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[must_use]
 pub struct FollowUp {
     job_type: JobType,
@@ -31,6 +31,11 @@ impl FollowUp {
     /// Gives its payload the field `data`: up to 1 KiB of JSON.
     pub fn data(self, json: impl Into<String>) -> Self {
         Self { data: Some(json.into()), ..self }
+    }
+
+    /// Its type, and its data.
+    pub fn parts(&self) -> (&JobType, Option<&str>) {
+        (&self.job_type, self.data.as_deref())
     }
 
     pub(crate) fn validate(&self) -> Result<()> {

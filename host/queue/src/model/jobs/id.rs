@@ -7,7 +7,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_e
 
 use crate::{
     Error, JobType, Result,
-    model::text::{decode, text_form},
+    model::text::{decode, encode, text_form},
 };
 
 /// Names a job among all of its tenant's jobs, for ever. Treat its text as opaque.
@@ -23,6 +23,12 @@ impl JobId {
         let mut id = String::with_capacity(stem.len() + 1 + local.len());
         id.extend([stem, "."].into_iter().chain(percent_encode(local, ESCAPED)));
         Self(id)
+    }
+
+    /// An id for a job of this type in jobcell's own queue.
+    #[doc(hidden)]
+    pub fn generate(job_type: &JobType) -> Self {
+        Self::new(&encode(job_type.as_str()), new_local_id().as_bytes())
     }
 
     /// The id as text.
@@ -48,7 +54,9 @@ impl JobId {
         Some(percent_decode_str(local).into())
     }
 
-    pub(crate) fn job_type(&self) -> Result<JobType> {
+    /// The type of its job.
+    #[doc(hidden)]
+    pub fn job_type(&self) -> Result<JobType> {
         decode(self.stem().rsplit(':').next().unwrap_or_default()).parse()
     }
 
@@ -74,6 +82,8 @@ impl FromStr for JobId {
     }
 }
 
+pub(super) const LOCAL_ID_BYTES: usize = 22;
+
 /// Makes the local part of an id: 45 bits of time and 65 random ones, in 22 characters.
 ///
 /// It is made by the producer because a counter in Redis can roll back at a failover. One process's ids
@@ -90,7 +100,10 @@ pub(crate) fn new_local_id() -> String {
     } else {
         *last += 1;
     }
-    (0..22).rev().map(|digit| char::from(ALPHABET[(*last >> (5 * digit)) as usize % 32])).collect()
+    (0..LOCAL_ID_BYTES)
+        .rev()
+        .map(|digit| char::from(ALPHABET[(*last >> (5 * digit)) as usize % 32]))
+        .collect()
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use crate::{
     BatchId, JobId, Priority, Progress, QueueName, TraceParent,
-    model::{files::JobFile, words::words},
+    model::{files::JobFile, jobs::info::JobInfo, words::words},
 };
 
 words! {
@@ -139,8 +139,10 @@ pub struct Job {
     pub priority: Priority,
     /// After this it is not started.
     pub deadline: Option<Timestamp>,
-    /// The batch that waits for it.
+    /// The batch that it joined.
     pub batch: Option<BatchId>,
+    /// Its keys, and where it came from.
+    pub info: JobInfo,
     /// The id that its follow-up has, or will have.
     pub follow_up: Option<JobId>,
     /// How far its running attempt has got.

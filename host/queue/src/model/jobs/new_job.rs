@@ -11,6 +11,7 @@ use crate::{
     model::{
         duration::check_duration,
         files::{BYTES_PER_FILE, JobFile, check_file_names},
+        jobs::info::JobInfo,
     },
 };
 
@@ -40,6 +41,7 @@ const LATEST_MS: i64 = 9_999_999_999_999;
 pub struct NewJob {
     pub(crate) payload: Bytes,
     pub(crate) delay: Duration,
+    pub(crate) at: Option<Timestamp>,
     pub(crate) dedup: Option<String>,
     pub(crate) idempotency_key: Option<String>,
     pub(crate) root: Option<Root>,
@@ -55,6 +57,10 @@ pub struct NewJob {
     pub(crate) follow_up: Option<FollowUp>,
     pub(crate) traceparent: Option<TraceParent>,
     pub(crate) files: Vec<JobFile>,
+    /// The schedule and the tick that it is for.
+    pub(crate) tick: Option<(String, Timestamp)>,
+    /// Of a child whose parent has been told it.
+    pub(crate) id: Option<JobId>,
 }
 
 impl NewJob {
@@ -65,7 +71,12 @@ impl NewJob {
 
     /// Makes it ready only after this long.
     pub fn delay(self, delay: Duration) -> Self {
-        Self { delay, ..self }
+        Self { delay, at: None, ..self }
+    }
+
+    /// Makes it ready only at this time, on Redis's clock, in place of a delay.
+    pub fn at(self, time: Timestamp) -> Self {
+        Self { at: Some(time), delay: Duration::ZERO, ..self }
     }
 
     /// Drops it if a job with the same key is waiting to be claimed for the first time.
@@ -99,7 +110,7 @@ impl NewJob {
         Self { expires_in: Some(duration), deadline: None, ..self }
     }
 
-    /// Has it join a batch that is not sealed. A child job ignores this.
+    /// Has it join a batch that is not sealed or, for a child job, that its parent is in.
     pub fn batch(self, batch: BatchId) -> Self {
         Self { batch: Some(batch), ..self }
     }
@@ -141,6 +152,27 @@ impl NewJob {
         Self { files, ..self }
     }
 
+    /// For a child job: gives it an id from [`JobId::generate`].
+    #[doc(hidden)]
+    pub fn with_id(self, id: JobId) -> Self {
+        Self { id: Some(id), ..self }
+    }
+
+    /// Scripts add its parent and its batch.
+    pub(crate) fn info(&self) -> JobInfo {
+        let (schedule, tick) = self.tick.clone().unzip();
+        JobInfo {
+            order_key: self.order_key.clone(),
+            dedup: self.dedup.clone().filter(|_| self.max_wait.is_none()),
+            debounce: self.dedup.clone().filter(|_| self.max_wait.is_some()),
+            idempotency_key: self.idempotency_key.clone(),
+            root: self.root.as_ref().map(|root| root.signature.clone()),
+            schedule,
+            tick,
+            ..JobInfo::default()
+        }
+    }
+
     /// What it costs a script, in bytes or their equivalent.
     pub(crate) fn size(&self) -> usize {
         self.payload.len() + self.files.len() * BYTES_PER_FILE
@@ -150,6 +182,7 @@ impl NewJob {
     pub(crate) fn native_feature(&self) -> Option<&'static str> {
         let features = [
             ("a priority", self.priority != Priority::Normal),
+            ("a time to run at", self.at.is_some()),
             ("an order key", self.order_key.is_some()),
             ("a debounce", self.max_wait.is_some()),
             ("a deadline", self.deadline.is_some() || self.expires_in.is_some()),
@@ -172,13 +205,17 @@ impl NewJob {
         check_duration("longest wait", self.max_wait.flatten().unwrap_or(self.delay), self.delay)?;
         check_duration("time to the deadline", self.expires_in.unwrap_or_default(), Duration::ZERO)?;
         check_time("root time", self.root.as_ref().and_then(|root| root.time))?;
+        check_time("time to run at", self.at)?;
+        if let (Some(time), Some(_)) = (self.at, self.max_wait) {
+            return Err(Error::invalid("time for a debounce", &time.to_string(), "give a delay instead"));
+        }
         check_time("deadline", self.deadline)?;
         check_file_names(self.files.iter().map(|file| &file.name))?;
         self.follow_up.iter().try_for_each(FollowUp::validate)
     }
 }
 
-fn check_time(what: &'static str, time: Option<Timestamp>) -> Result<()> {
+pub(crate) fn check_time(what: &'static str, time: Option<Timestamp>) -> Result<()> {
     match time.filter(|time| !(0..=LATEST_MS).contains(&time.as_millisecond())) {
         Some(time) => Err(Error::invalid(what, &time.to_string(), "use a time from 1970 to 2285")),
         None => Ok(()),

@@ -7,7 +7,7 @@ use croner::{
 use jiff::{Timestamp, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, JobType, Priority, Result, model::words::words};
+use crate::{Error, FollowUp, JobType, NewJob, Priority, Result, model::words::words};
 
 const MAX_PAYLOAD_BYTES: usize = 16 << 10;
 
@@ -64,13 +64,35 @@ pub struct Schedule {
     pub missed: Missed,
     /// Default: `allow`.
     pub overlap: Overlap,
+    /// Enqueued when each of its jobs first ends. Default: none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub follow_up: Option<FollowUp>,
 }
 
 impl Schedule {
     /// A schedule with the defaults.
     pub fn new(job_type: JobType, cron: impl Into<String>) -> Self {
-        let (payload, priority, missed, overlap) = Default::default();
-        Self { job_type, cron: cron.into(), time_zone: "UTC".into(), payload, priority, missed, overlap }
+        let (payload, priority, missed, overlap, follow_up) = Default::default();
+        Self {
+            job_type,
+            cron: cron.into(),
+            time_zone: "UTC".into(),
+            payload,
+            priority,
+            missed,
+            overlap,
+            follow_up,
+        }
+    }
+
+    /// The job for one tick of the schedule of that name.
+    pub(crate) fn job(&self, name: &str, tick: Timestamp) -> NewJob {
+        NewJob {
+            order_key: (self.overlap == Overlap::Wait).then(|| format!("schedule:{name}")),
+            follow_up: self.follow_up.clone(),
+            tick: Some((name.into(), tick)),
+            ..NewJob::new(self.payload.clone()).priority(self.priority)
+        }
     }
 
     /// Its ticks, in order. A time of day that a daylight-saving change skips ticks when the gap ends, and one
@@ -79,6 +101,7 @@ impl Schedule {
         if self.payload.len() > MAX_PAYLOAD_BYTES {
             return Err(Error::invalid("payload of a schedule", &self.payload, "use up to 16 KiB"));
         }
+        self.follow_up.iter().try_for_each(FollowUp::validate)?;
         let rule = "use an IANA name, such as Europe/Berlin or UTC";
         let zone =
             TimeZone::get(&self.time_zone).map_err(|_| Error::invalid("time zone", &self.time_zone, rule))?;

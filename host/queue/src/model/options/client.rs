@@ -28,6 +28,8 @@ pub struct ClientOptions {
     pub durability: Durability,
     /// The key that secrets are encrypted with.
     pub secret_key: Option<SecretKey>,
+    /// Further keys that secrets may have been encrypted with, while the key is being rotated.
+    pub other_secret_keys: Vec<SecretKey>,
     /// Wikis whose queues are worked in place.
     pub mediawiki: Vec<MediaWikiOptions>,
     /// Drupal queues that are worked in place.
@@ -43,6 +45,7 @@ impl Default for ClientOptions {
             kept_versions: 5,
             durability: Durability::default(),
             secret_key: None,
+            other_secret_keys: Vec::new(),
             mediawiki: Vec::new(),
             drupal: Vec::new(),
         }

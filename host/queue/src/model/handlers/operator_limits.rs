@@ -1,0 +1,43 @@
+//! Limits that the operator has put on one of a tenant's job types.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Policy, Rate};
+
+/// They hold whatever the type's handler asks for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct OperatorLimits {
+    /// As the policy's.
+    pub concurrency: Option<u32>,
+    /// As the policy's.
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>))]
+    pub rate: Option<Rate>,
+}
+
+impl OperatorLimits {
+    /// Tightens a policy, so that both its own limits and these hold.
+    pub fn apply_to(&self, policy: &mut Policy) {
+        policy.concurrency = policy.concurrency.into_iter().chain(self.concurrency).min();
+        policy.rate = policy.rate.into_iter().chain(self.rate).reduce(Rate::within);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn neither_a_long_period_nor_a_short_one_gets_past_the_operator_s_rate() {
+        let limits = OperatorLimits { concurrency: None, rate: "10/1m".parse().ok() };
+        for (own, expected) in
+            [("1000/1000m", "10/10m"), ("2/1s", "2/12s"), ("5/1m", "5/1m"), ("99/1s", "10/1m")]
+        {
+            let mut policy = Policy { rate: own.parse().ok(), ..Policy::default() };
+            limits.apply_to(&mut policy);
+            assert_eq!(policy.rate, expected.parse().ok(), "{own}");
+        }
+    }
+}
