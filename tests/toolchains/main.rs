@@ -7,6 +7,7 @@ mod examples;
 mod packages;
 mod project;
 mod real_programs;
+mod recipes;
 mod releases;
 mod sdks;
 #[path = "../end-to-end/site.rs"]
