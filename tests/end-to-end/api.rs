@@ -111,7 +111,7 @@ fn the_commands_work_through_a_daemon_and_a_tenant_sees_only_its_own() {
     assert_contains(&remote(&["enqueue", "a/b é", "context", "--wait"]).ok(), &[" acme a/b é 1/5"]);
     assert_eq!(remote(&["status", "--json"]).ok().lines().count(), 1);
     assert_contains(&remote(&["job", &others]).refused(), &["there is no job"]);
-    assert_contains(&remote(&["retry", "--type", "work"]).refused(), &["lacks the scope `admin`"]);
+    assert_contains(&remote(&["retry", "--type", "work"]).refused(), &["lacks the scope `control`"]);
     assert_contains(&site.refused(&["status", "--url", &url]), &["needs a token", "token create"]);
 
     assert_eq!(site.json_lines(&["status"]).len(), 2);

@@ -159,8 +159,8 @@ fn a_component_that_hangs_the_compiler_is_refused_and_delays_nobody() {
 fn handler_show_has_every_setting_that_deploy_takes() {
     let site = Site::new();
     let settings = "timeout=9s memory=10MiB allow-http=https://a.example allow-state allow-children \
-        allow-files disk=20MiB arg=-v env=A=b record log-all raw-php max-attempts=11 backoff=12s max-backoff=13m \
-        concurrency=17 rate=18/1s max-snooze-age=19h keep-results=14 \
+        allow-secrets=hooks/ allow-files disk=20MiB arg=-v env=A=b record log-all raw-php max-attempts=11 backoff=12s max-backoff=13m \
+        concurrency=17 rate=18/1s key-concurrency=2 key-rate=3/1s max-snooze-age=19h keep-results=14 \
         keep-results-for=15h keep-abandoned-for=16h";
     let flags = Vec::from_iter(settings.split(' ').map(|setting| format!("--{setting}")));
     site.deploy_puppet("work", &Vec::from_iter(flags.iter().map(String::as_str)));

@@ -55,7 +55,7 @@ fn a_deploy_prints_the_settings_that_it_has_changed() {
     site.ok(&["handler", "set", "work", "--rate", "10/1m"]);
     let changes = [
         "  timeout is now 30s; it was 5s",
-        "  allow-state is now yes; it was off",
+        "  allow-state is now on; it was off",
         "  rate is now off; it was 10/1m",
     ];
     assert_eq!(Vec::from_iter(deploy(&["--allow-state"]).lines().skip(1)), changes);

@@ -37,8 +37,9 @@ fn a_program_s_environment_is_its_job_and_its_variables_alone() {
     let job = site.json(&["enqueue", "plain", "environment", "--wait"]);
     let expected = format!(
         "JOBCELL_JOB_ID={}\nJOBCELL_JOB_TYPE=plain\nJOBCELL_TENANT=default\nJOBCELL_ATTEMPT=1\nJOBCELL_MAX_ATTEMPTS=5\n\
-         JOBCELL_TIMEOUT_MS=30000\nJOBCELL_CONFIG_colour=red\nJOBCELL_SECRET_key=hunter2\n",
-        job["id"].as_str().unwrap()
+         JOBCELL_TIMEOUT_MS=30000\nJOBCELL_ENQUEUED_AT={}\nJOBCELL_CONFIG_colour=red\nJOBCELL_SECRET_key=hunter2\n",
+        job["id"].as_str().unwrap(),
+        job["enqueued_at"].as_str().unwrap()
     );
     assert_eq!(job["result"], expected);
     assert_contains(&site.refused(&["handler", "set", "plain", "--reuse"]), &["cannot be reused"]);

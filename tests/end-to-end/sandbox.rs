@@ -154,6 +154,13 @@ fn truncating_the_cache_under_a_running_daemon_harms_nothing() {
     for payload in ["recurse 10", "return 5"] {
         site.ok(&["enqueue", "work", payload, "--wait"]);
         let files = std::fs::read_dir(site.path().join("data/cache")).unwrap();
-        assert!(files.map(|file| std::fs::write(file.unwrap().path(), "").unwrap()).count() > 0);
+        assert!(
+            files
+                .map(|file| file.unwrap().path())
+                .filter(|path| path.is_file())
+                .map(|path| std::fs::write(path, "").unwrap())
+                .count()
+                > 0
+        );
     }
 }

@@ -45,6 +45,10 @@ fn a_handler_reads_what_its_prefix_covers_from_before_its_deploy_and_a_change_at
     assert_eq!(read(), "changed none none");
     site.ok(&["secret", "unset", "hooks/19999"]);
     assert_eq!(read(), "none none none");
+    assert_contains(
+        &site.refused(&["enqueue", "work", "steps secret billing; abandon", "--wait"]),
+        &["no --allow-secrets covers"],
+    );
     assert_eq!(site.column(&["secret", "list", "hooks/1999"], "name").len(), 10);
     assert_eq!(site.json_lines(&["secret", "list"]).len(), 20_000);
 }
@@ -98,6 +102,12 @@ fn the_key_is_rotated_while_jobs_run_and_none_fails() {
 
     let rotate = |keys: &str| start_with(&site, keys, &["secret", "rotate"]).finish();
     assert_contains(&rotate(NEW_KEY).refused(), &["none of the keys opens 2002"]);
+    site.ok(&["secret", "unset", "own", "--type", "work"]);
+    assert_contains(
+        &String::from_utf8(start_with(&site, NEW_KEY, &["doctor"]).finish().stdout).unwrap(),
+        &["the secret `hooks/"],
+    );
+    site.set_secret("own", "own-value", &["--type", "work"]).ok();
     let both = format!("{NEW_KEY}, {SECRET_KEY}");
     assert_contains(&rotate(&both).ok(), &["encrypted 2002 again"]);
     assert_contains(&rotate(NEW_KEY).ok(), &["encrypted 0 again; 2002 had"]);

@@ -49,9 +49,11 @@ fn a_deleted_tenant_leaves_nothing_and_its_running_jobs_stop() {
     }
     assert_eq!(get(&daemon, "/v1/queues", Some(&token)).0, 401);
     site.ok(&["tenant", "create", "acme"]);
+    let mut used = site.json(&["tenant", "show", "acme"])["used"].take();
+    used.as_object_mut().unwrap().remove("cpu_resets_at");
     assert_eq!(
-        site.json(&["tenant", "show", "acme"])["used"],
-        json!({"queued": 0, "stored_bytes": 0, "state_bytes": 0, "handlers": 0, "types": 0, "file_bytes": 0, "component_bytes": 0})
+        used,
+        json!({"cpu_ms": 0, "queued": 0, "stored_bytes": 0, "state_bytes": 0, "handlers": 0, "types": 0, "file_bytes": 0, "component_bytes": 0})
     );
     assert_contains(&site.refused(&["tenant", "delete", "default"]), &["always exists"]);
 }

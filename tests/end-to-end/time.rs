@@ -57,7 +57,11 @@ fn a_run_of_a_schedule_keeps_its_tick_through_a_retry_and_is_followed_up() {
         json!(["nightly", "2020-02-29T02:30:00.000Z", 2])
     );
     assert_eq!(job["result"], r#"(Some("nightly"), Some(1582943400000), None)"#);
-    assert_eq!(serde_json::from_str::<Value>(&site.results("next")[0]).unwrap()["data"], 7);
+    let told: Value = serde_json::from_str(&site.results("next")[0]).unwrap();
+    assert_eq!(
+        json!([told["data"], told["schedule"], told["tick"]]),
+        json!([7, "nightly", "2020-02-29T02:30:00Z"])
+    );
     assert_contains(&site.refused(&["schedule", "run", "weekly"]), &["there is no schedule"]);
 }
 

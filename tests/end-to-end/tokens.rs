@@ -130,6 +130,8 @@ fn a_token_with_types_reaches_no_other_type_and_nothing_of_the_whole_tenant() {
     for arguments in refused {
         assert_contains(&run(arguments).refused(), &["the token is only for mine"]);
     }
+    run(&["deploy", &puppet(), "--type", "mine"]).ok();
+    assert_contains(&run(&["rollback", "mine"]).refused(), &["does not have --allow-state yet"]);
     assert_eq!(site.json(&["token", "list", "--tenant", "acme"])["types"], json!(["mine"]));
     assert_contains(
         &site.refused(&["token", "create", "--scope", "admin", "--type", "mine"]),

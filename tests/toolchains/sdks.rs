@@ -88,10 +88,10 @@ fn keeps_the_common_promises(project: &Project, file: &str, crash: &str) {
         json!([{ "key": "count", "add": 2 }, { "key": "seen", "set": r#"["old","red"]"# }]),
         "{effects}"
     );
-    assert_eq!(
-        effects["children"],
-        json!([{ "type": "greet", "payload": r#"{"do":"nothing"}"#, "delay_ms": 3000 }])
-    );
+    let mut children = effects["children"].clone();
+    // Only some SDKs always ask for it.
+    children[0].as_object_mut().unwrap().remove("id");
+    assert_eq!(children, json!([{ "type": "greet", "payload": r#"{"do":"nothing"}"#, "delay_ms": 3000 }]));
 
     let child = json!({
         "type": "next", "payload": "", "delay_ms": 0, "debounce": "d", "max_wait_ms": 1000, "idempotency_key": "i", "order_key": "o",

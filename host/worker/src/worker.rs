@@ -141,7 +141,8 @@ impl Worker {
             };
             tokio::select! {
                 has_work = look => if !has_work { return },
-                () = dispatcher.work_until(|_| false) => {}
+                // A job that ends meanwhile can leave work in a queue that the look has passed.
+                () = dispatcher.work_until(Dispatcher::has_jobs) => {}
             }
         }
     }

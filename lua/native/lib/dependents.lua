@@ -32,6 +32,10 @@ local function follow_up(id, entry, state, result)
   if failure then
     fields = fields .. ',"failure":' .. cjson.encode({ cause = failure.cause, message = failure.message })
   end
+  local info = entry.info or {}
+  if info.schedule and info.tick then
+    fields = fields .. ',' .. cjson.encode({ schedule = info.schedule, tick = info.tick }):sub(2, -2)
+  end
   if result and #result > SMALL_BYTES and totals.is_past_margin(#result) then
     result = '"result_omitted":true'
   end

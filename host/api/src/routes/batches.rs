@@ -1,6 +1,6 @@
 //! Creating, sealing, reading and deleting batches.
 
-use axum::Json;
+use axum::{Json, http::StatusCode};
 use jobcell_queue::{BatchId, JobId, Scope};
 
 use crate::{
@@ -105,6 +105,12 @@ fn page<T>(caller: &Caller, mut items: Vec<T>, id: fn(&T) -> &JobId) -> wire::It
 )]
 pub(super) async fn delete(caller: Caller, Path(id): Path<BatchId>) -> Reply<wire::Deleted> {
     let tenant = caller.tenant(Scope::Admin).await?;
+    if tenant.batch(&id).await?.finished_at.is_none() {
+        let detail = format!(
+            "the batch {id} cannot be deleted, because it has not finished\nhelp: seal it, and cancel its jobs"
+        );
+        return Err(Problem::new(StatusCode::CONFLICT, detail));
+    }
     tenant.delete_batch(&id).await?;
     caller.audit(&tenant, "delete-batch", id.as_str()).await;
     Ok(Json(wire::Deleted { deleted: 1 }))

@@ -126,6 +126,21 @@ pub(super) async fn purge(
     Ok(Json(wire::Purged { purged: apply(Action::Purge, &caller, &queues, query).await? }))
 }
 
+/// Delete the jobs of a batch that match, whatever their types.
+#[utoipa::path(
+    post, path = "/v1/batches/{id}/purge", operation_id = "control_purge_batch", security(("token" = ["admin"])),
+    params(wire::Selection), responses((status = 200, body = wire::Purged)),
+)]
+pub(super) async fn purge_batch(
+    caller: Caller,
+    Path(id): Path<BatchId>,
+    Query(query): Selection,
+) -> Reply<wire::Purged> {
+    let queues = caller.queues_of_batch(Scope::Admin, &id).await?;
+    let query = wire::Selection { batch: Some(id), ..query };
+    Ok(Json(wire::Purged { purged: apply(Action::Purge, &caller, &queues, query).await? }))
+}
+
 /// Returns how many jobs it has acted on.
 async fn apply(
     action: Action,

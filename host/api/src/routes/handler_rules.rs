@@ -96,7 +96,7 @@ fn parse_origins(texts: &[String]) -> Result<Vec<String>, Problem> {
 }
 
 fn above_ceiling(asked: String, ceiling: String) -> Problem {
-    let help = "ask for less, or have the operator raise it with `jobcell tenant set`";
+    let help = "stay within what `jobcell tenant show` lists, or have the operator raise the ceiling";
     Problem::new(
         StatusCode::PAYLOAD_TOO_LARGE,
         format!("{asked} is beyond the tenant's ceiling {ceiling}\nhelp: {help}"),

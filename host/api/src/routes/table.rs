@@ -41,6 +41,7 @@ pub(crate) fn v1(api: Api) -> Router {
         .routes(routes!(control::cancel))
         .routes(routes!(control::cancel_batch))
         .routes(routes!(control::purge))
+        .routes(routes!(control::purge_batch))
         .routes(routes!(pauses::pause))
         .routes(routes!(pauses::resume))
         .routes(routes!(pauses::pause_tenant))

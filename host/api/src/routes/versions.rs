@@ -3,7 +3,7 @@
 use axum::{Json, http::StatusCode};
 use jobcell_queue::{JobType, Scope, Versions};
 
-use super::handlers::audit;
+use super::{handler_rules::check_reach, handlers::audit};
 use crate::{
     caller::Caller,
     problem::{Problem, Reply},
@@ -76,6 +76,7 @@ async fn switch(
     let tenant = caller.handler_owner(Scope::Deploy, job_type, all_tenants).await?;
     let seen = tenant.versions(job_type).await?;
     let number = choose(&seen).map_err(|detail| Problem::new(StatusCode::CONFLICT, detail))?;
+    check_reach(caller, Some(&seen.get(seen.current)?.handler), &seen.get(number)?.handler)?;
     tenant.switch_to(job_type, &seen, number).await?;
     audit(caller, &tenant, all_tenants, action, format!("{job_type} to version {number}")).await;
     describe(tenant.versions(job_type).await?)

@@ -74,8 +74,7 @@ impl Facts {
                 self.line(),
             ],
             _ => vec![
-                self.own_wait(),
-                self.key_rate(),
+                self.key_rate().filter(|_| self.standing.key_holder.is_none()).or_else(|| self.own_wait()),
                 self.handler(),
                 self.pause(),
                 self.tenant(),

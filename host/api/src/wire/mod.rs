@@ -23,11 +23,12 @@ mod secrets;
 mod state;
 mod tenants;
 mod text;
+mod time_flag;
 mod tokens;
 
 pub(crate) use self::text::{text_or_base64, texts, time};
 pub use self::{
     batches::*, connections::*, control::*, drupal::*, files::*, handler_settings::*, handlers::*,
     headers::*, jobs::*, limit::*, logs::*, new_job::*, operations::*, page::*, queues::*, replies::*,
-    schedules::*, secrets::*, state::*, tenants::*, tokens::*,
+    schedules::*, secrets::*, state::*, tenants::*, time_flag::*, tokens::*,
 };

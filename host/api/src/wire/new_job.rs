@@ -49,7 +49,7 @@ pub struct NewJob {
     pub delay: Option<Duration>,
 
     /// Run it no sooner than this time, such as 2026-12-25T09:30:00Z
-    #[arg(long, value_name = "TIME", conflicts_with = "delay")]
+    #[arg(long, value_name = "TIME", value_parser = super::parse_time, conflicts_with = "delay")]
     #[serde(skip_serializing_if = "Option::is_none")]
     #[param(value_type = Option<String>)]
     #[schema(value_type = Option<String>)]
@@ -85,7 +85,7 @@ pub struct NewJob {
     pub order_key: Option<String>,
 
     /// Expire it if no attempt can start by this time, such as 2026-12-25T09:30:00Z
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", value_parser = super::parse_time)]
     #[serde(skip_serializing_if = "Option::is_none")]
     #[param(value_type = Option<String>)]
     #[schema(value_type = Option<String>)]
@@ -135,7 +135,7 @@ pub struct NewJob {
     pub root: Option<String>,
 
     /// The root's time, such as 2026-12-25T09:30:00Z [default: now]
-    #[arg(long, value_name = "TIME", requires = "root")]
+    #[arg(long, value_name = "TIME", value_parser = super::parse_time, requires = "root")]
     #[serde(skip_serializing_if = "Option::is_none")]
     #[param(value_type = Option<String>)]
     #[schema(value_type = Option<String>)]

@@ -25,7 +25,7 @@ pub struct NewToken {
     #[schema(value_type = Option<Vec<String>>)]
     pub types: Option<Vec<queue::JobType>>,
     /// It stops working at this time, such as 2027-06-30T00:00:00Z
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", value_parser = super::parse_time)]
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub expires_at: Option<Timestamp>,

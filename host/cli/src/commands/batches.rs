@@ -74,12 +74,14 @@ impl BatchCommand {
                             .map_or("(no longer kept)".into(), |bytes| report::first_line(&bytes)),
                     ]
                 };
-                output::listing(
-                    json,
-                    api.all(&["batches", id.as_str(), "results"]).await?,
-                    &["ID", "RESULT"],
-                    row,
-                )
+                let results = api.all(&["batches", id.as_str(), "results"]).await?;
+                if results.items.is_empty() && !json {
+                    output::note(
+                        "it has no results; a batch keeps them only if it has a follow-up, and none that is empty",
+                    );
+                    return Ok(());
+                }
+                output::listing(json, results, &["ID", "RESULT"], row)
             }
             Self::Failures { id } => {
                 let row = |it: wire::BatchFailure| {
@@ -120,6 +122,7 @@ fn state(batch: &wire::Batch) -> &'static str {
 
 fn describe(batch: wire::Batch) -> String {
     let wire::Batch { total, pending, succeeded, failed, .. } = batch;
+    let has_succeeded = batch.finished_at.is_some() && failed == 0;
     report::fields(&[
         ("id", Some(batch.id.clone())),
         ("state", Some(state(&batch).into())),
@@ -127,6 +130,9 @@ fn describe(batch: wire::Batch) -> String {
         ("created", batch.created_at),
         ("finished", batch.finished_at),
         ("follow-up", batch.follow_up),
-        ("on success", batch.on_success),
+        (
+            "on success",
+            batch.on_success.map(|id| if has_succeeded { id } else { id + " (not enqueued yet)" }),
+        ),
     ])
 }

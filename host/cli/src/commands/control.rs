@@ -37,8 +37,8 @@ pub(crate) struct OneOrMany {
 )]
 pub(crate) struct Purge {
     /// The jobs' type
-    #[arg(long = "type", value_name = "TYPE")]
-    job_type: JobType,
+    #[arg(long = "type", value_name = "TYPE", required_unless_present = "batch")]
+    job_type: Option<JobType>,
 
     #[command(flatten)]
     selection: wire::Selection,
@@ -59,7 +59,7 @@ impl OneOrMany {
 
 impl Purge {
     pub(super) async fn run(self, api: &ApiClient, json: bool) -> Result<()> {
-        apply(self.selection, Some(self.job_type), ("purge", "purged"), api, json).await
+        apply(self.selection, self.job_type, ("purge", "purged"), api, json).await
     }
 }
 

@@ -70,6 +70,16 @@ async fn secrets(client: &Client) -> Option<Finding> {
             return Some(Finding::failed("secrets", anyhow::Error::from(error).context(name.to_string())));
         }
     }
+    for (tenant, _) in client.tenants().await.ok()? {
+        if let Err(error @ (Error::NoSecretKey | Error::WrongSecretKey { .. } | Error::Damaged { .. })) =
+            tenant.check_tenant_secrets().await
+        {
+            return Some(Finding::failed(
+                "secrets",
+                anyhow::Error::from(error).context(tenant.name().to_string()),
+            ));
+        }
+    }
     Some(Finding::ok("secrets", "every stored secret can be read"))
 }
 

@@ -146,7 +146,11 @@ pub(super) fn deployed(wire::Deployed { handler, changes }: wire::Deployed) -> S
         ),
     };
     for wire::SettingChange { setting, from, to } in changes {
-        let [from, to] = [from, to].map(|value| value.map_or("off".into(), |text| text.replace('\n', ", ")));
+        let [from, to] = [from, to].map(|value| match value.as_deref() {
+            None => "off".into(),
+            Some("yes") => "on".into(),
+            Some(text) => text.replace('\n', ", "),
+        });
         text += &format!("\n  {setting} is now {to}; it was {from}");
     }
     if let Some(limits) = &handler.operator_limits {

@@ -31,7 +31,7 @@ pub(crate) enum ScheduleCommand {
         /// The schedule's name
         name: String,
         /// The tick that the job is for, such as 2026-12-25T02:30:00Z [default: now]
-        #[arg(long, value_name = "TIME")]
+        #[arg(long, value_name = "TIME", value_parser = wire::parse_time)]
         tick: Option<Timestamp>,
     },
     /// Have its ticks get no job. They are not made up for

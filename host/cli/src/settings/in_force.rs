@@ -83,7 +83,7 @@ impl Settings {
         client.drupal = config.drupal;
         // It has no flag, because anybody can read a command line.
         let secret_keys = given(std::env::var("JOBCELL_SECRET_KEY").ok()).or(config.secret_key);
-        for key in secret_keys.iter().flat_map(|keys| keys.split(',')) {
+        for key in secret_keys.iter().flat_map(|keys| keys.split(',')).filter(|key| !key.trim().is_empty()) {
             add_secret_key(&mut client, key.parse()?);
         }
         let mut attempt = Limits::default();

@@ -28,7 +28,7 @@ pub(crate) fn job(job: &Job) -> String {
         ("order key", job.order_key.clone()),
         ("dedup", job.dedup.clone()),
         ("debounce", job.debounce.clone()),
-        ("idempotency", job.idempotency_key.clone()),
+        ("key", job.idempotency_key.as_ref().map(|key| format!("{key} (for idempotency)"))),
         ("root", job.root.clone()),
         ("parent", job.parent.clone()),
         ("batch", job.batch.clone()),

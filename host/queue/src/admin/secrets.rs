@@ -75,6 +75,21 @@ impl Tenant {
         Ok((secrets.collect::<Result<_>>()?, next))
     }
 
+    /// Fails at the first of its secrets that the keys do not open.
+    pub async fn check_tenant_secrets(&self) -> Result<()> {
+        let mut cursor = 0;
+        loop {
+            let (page, next) = self.tenant_secrets("", cursor).await?;
+            for (name, secret) in page {
+                self.unseal(&name, &secret.sealed, &self.tenant_secret_context(&name))?;
+            }
+            cursor = next;
+            if cursor == 0 {
+                return Ok(());
+            }
+        }
+    }
+
     /// For workers: fetches and decrypts a secret.
     #[doc(hidden)]
     pub async fn reveal_tenant_secret(&self, name: &str) -> Result<Option<String>> {

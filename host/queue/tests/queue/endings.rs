@@ -105,9 +105,10 @@ async fn every_ending_frees_everything_exactly_once() {
         }
 
         let batch = tenant.batch(&batch).await.unwrap();
+        let has_succeeded = way.ends_with("done") || told == "done";
         assert_eq!(
             (batch.total, batch.succeeded, batch.failed),
-            (1, u64::from(told == "done"), u64::from(told != "done"))
+            (1, u64::from(has_succeeded), u64::from(!has_succeeded))
         );
         let mut follow_ups = fixture.follow_ups().await;
         follow_ups.sort_by_key(|payload| payload["data"].to_string());
@@ -123,6 +124,8 @@ async fn every_ending_frees_everything_exactly_once() {
 
         fixture.client.queue("next").unwrap().delete().await.unwrap();
         fixture.housekeep_after(8 * DAY).await;
+        tenant.delete_batch(&of_batch["batch"].as_str().unwrap().parse().unwrap()).await.unwrap();
+        tenant.housekeep().await.unwrap();
         let totals = tenant.totals().await.unwrap();
         assert_eq!((totals.queued, totals.stored_bytes, fixture.redis.keys(&key("*"))), (0, 0, vec![]));
     }

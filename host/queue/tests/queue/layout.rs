@@ -42,7 +42,7 @@ async fn keys_have_the_documented_names_and_types() {
         "h-batches h-outbox h-schedules h-ticks h-totals s-paused \
          h-attempts h-data h-failures h-idBySha1 h-leases h-memos h-meta h-order h-results h-sha1ById h-state \
          l-high l-low l-results l-unclaimed rootjob s-cancelled z-abandoned z-claimed z-delayed z-leases z-memos z-waiting \
-         z-batches z-outbox format receipt s-queues s-ready z-due z-ticks"
+         z-batches z-outbox format receipt s-queues s-ready z-due z-due-tenants z-ticks"
     );
     let documentation =
         std::fs::read_to_string(jobcell_test_support::repository().join("docs/internals/keys.md")).unwrap();

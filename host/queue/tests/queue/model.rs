@@ -60,6 +60,8 @@ pub(crate) struct Model {
     lines: HashMap<u8, VecDeque<JobId>>,
     /// The batch's total, and those of its jobs that have succeeded and failed.
     pub(crate) batch: [u64; 3],
+    /// The jobs whose follow-ups have been posted. A retry brings them back into the batch, and posts none again.
+    pub(crate) followed_up: std::collections::BTreeSet<JobId>,
     pub(crate) done: u64,
     leases: HashMap<LeaseToken, (Duration, Vec<JobId>)>,
     results: VecDeque<JobId>,
@@ -246,6 +248,8 @@ impl Model {
         let is_retried = is_abandoned && !self.is_late(id);
         if is_retried {
             self.job(id).attempts = 0;
+            self.job(id).is_tied = self.followed_up.contains(id);
+            self.batch[2] -= u64::from(self.jobs[id].is_tied);
             self.join(id, Duration::ZERO);
         }
         is_retried
@@ -277,7 +281,14 @@ impl Model {
     pub(crate) fn delete(&mut self) -> u64 {
         let deleted = self.jobs.len() - self.results.len();
         let batch = [self.batch[0], self.batch[1], self.batch[0] - self.batch[1]];
-        *self = Self { now: self.now, batch, ..Self::new(self.policy.clone(), self.idempotency_window) };
+        let mut followed_up = std::mem::take(&mut self.followed_up);
+        followed_up.extend(self.jobs.iter().filter(|(_, job)| job.is_tied).map(|(id, _)| id.clone()));
+        *self = Self {
+            now: self.now,
+            batch,
+            followed_up,
+            ..Self::new(self.policy.clone(), self.idempotency_window)
+        };
         deleted as u64
     }
 
@@ -318,6 +329,7 @@ impl Model {
     fn let_go(&mut self, id: &JobId) {
         if std::mem::take(&mut self.job(id).is_tied) {
             self.batch[if self.jobs[id].state == State::Done { 1 } else { 2 }] += 1;
+            self.followed_up.insert(id.clone());
         }
         let Some(line) = self.jobs[id].order_key.and_then(|key| self.lines.get_mut(&key)) else { return };
         let held = line.front() == Some(id);

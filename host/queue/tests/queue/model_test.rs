@@ -304,7 +304,7 @@ impl Run {
         let follow_ups = self.fixture.client.queue("next").unwrap().counts().await.unwrap().waiting;
         assert_eq!(
             ([batch.total, batch.succeeded, batch.failed], follow_ups),
-            (model.batch, batch.succeeded + batch.failed)
+            (model.batch, model.followed_up.len() as u64)
         );
 
         for state in states {
@@ -332,7 +332,14 @@ impl Run {
         let totals = self.fixture.client.tenant("default").unwrap().totals().await.unwrap();
         let of_queue: u64 =
             ["h-data", "h-results", "h-failures", "h-memos"].map(key).map(bytes_in).iter().sum();
-        let stored_bytes = of_queue + bytes_in(format!("{PARTITION}default:h-outbox"));
+        let members = self.fixture.redis.query::<Vec<Bytes>>(&[
+            "ZRANGE",
+            &format!("{PARTITION}default:z-members"),
+            "0",
+            "-1",
+        ]);
+        let stored_bytes =
+            of_queue + members.concat().len() as u64 + bytes_in(format!("{PARTITION}default:h-outbox"));
         assert_eq!((totals.queued, totals.stored_bytes), (counts.pending(), stored_bytes));
         if stored == [0; 5] {
             let of_jobs = "l-unclaimed z-delayed z-claimed z-abandoned h-idBySha1 h-sha1ById h-attempts h-data h-meta h-order s-cancelled";

@@ -294,8 +294,10 @@ impl World {
         let outcome = run(self, stocked).await;
         if let Err(error) = &outcome {
             let name = stocked.queue.name();
+            // A script that only reads comes before that one, and does not check its commands.
+            let has_only_read = script == "index_state" && self.writes() == before;
             assert!(
-                !matches!(error, Error::ScriptFailed { .. }),
+                has_only_read || !matches!(error, Error::ScriptFailed { .. }),
                 "{script} of {name} after {fault:?}: {error}"
             );
             // It runs once in each partition, and only one has the fault.

@@ -23,6 +23,7 @@ impl config::Host for Job {
         if name.len() > MAX_NAME_BYTES
             || !self.grants.secret_prefixes.iter().any(|prefix| name.starts_with(prefix))
         {
+            self.denied_secret.get_or_insert_with(|| format!("{name:.200}"));
             return Ok(None);
         }
         if let Some(fetched) = self.fetched_secrets.get(&name) {

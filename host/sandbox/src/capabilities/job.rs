@@ -33,6 +33,8 @@ pub(crate) struct Job {
     pub(super) tape: Option<Tape>,
     /// What it has been told of its tenant's secrets, by name.
     pub(super) fetched_secrets: BTreeMap<String, Option<String>>,
+    /// The first secret that it asked for and may not read.
+    pub(crate) denied_secret: Option<String>,
     pub(crate) disk: Option<Arc<Disk>>,
     pub(crate) program: Option<Bytes>,
     /// Where in its source the handler was last seen.
@@ -61,6 +63,7 @@ impl Job {
             connections: None,
             tape,
             fetched_secrets: BTreeMap::new(),
+            denied_secret: None,
             disk: attempt.folders.clone().map(|root| Arc::new(Disk::new(root, grants.limits.disk))),
             attempt,
             grants: grants.clone(),

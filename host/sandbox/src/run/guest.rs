@@ -154,6 +154,10 @@ impl Guest {
             }
             output += &printed;
         }
+        if let (Some(name), Verdict::Failed(_)) = (&job.denied_secret, &verdict) {
+            output +=
+                &format!("[the handler has no secret `{name}`, and no --allow-secrets covers that name]\n");
+        }
         let effects = std::mem::take(&mut job.effects);
         let recording = match (&tape, &verdict) {
             (Some(Tape::Record(recorder)), Verdict::Failed(failure)) => Some(Box::new(recorder.case(

@@ -31,10 +31,10 @@ pub(crate) fn connect(wasi: &mut WasiCtxBuilder, job: &Job, payload: &Bytes) -> 
     attempt.traceparent.as_ref().inspect(|header| _ = wasi.env("TRACEPARENT", header));
     let info = attempt.info.as_deref().cloned().unwrap_or_default();
     for (name, value) in [
-        ("JOBCELL_ENQUEUED_AT", attempt.enqueued_at.map(|time| time.to_string())),
+        ("JOBCELL_ENQUEUED_AT", attempt.enqueued_at.map(|time| format!("{time:.3}"))),
         ("JOBCELL_ORDER_KEY", info.order_key),
         ("JOBCELL_SCHEDULE", info.schedule),
-        ("JOBCELL_TICK", info.tick.map(|time| time.to_string())),
+        ("JOBCELL_TICK", info.tick.map(|time| format!("{time:.3}"))),
     ] {
         value.filter(|value| !value.contains('\0')).inspect(|value| _ = wasi.env(name, value));
     }
