@@ -69,7 +69,7 @@ end
 
 function stored.is_follow_up(value)
   return type(value) == 'table' and type(value.queue) == 'string' and type(value.data or '') == 'string'
-    and pcall(cjson.encode, value)
+    and type(value.run or '') == 'string' and pcall(cjson.encode, value)
 end
 
 return stored

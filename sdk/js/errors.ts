@@ -28,3 +28,8 @@ export class Snooze extends Error {
 export class Abandon extends Error {
   override name = "Abandon";
 }
+
+/** A step has failed for good. Catch it to undo earlier work. Uncaught, it abandons the job. */
+export class StepFailed extends Abandon {
+  override name = "StepFailed";
+}

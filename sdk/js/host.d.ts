@@ -123,6 +123,27 @@ declare module "jobcell:job/mail@1.2.0" {
   export function send(connection: string, message: Message): void;
 }
 
+declare module "jobcell:job/steps@1.2.0" {
+  export type Event =
+    | { tag: "start"; val: number }
+    | { tag: "done"; val: [number, Uint8Array[]] }
+    | { tag: "failed"; val: [number, string] }
+    | { tag: "idle"; val: bigint | undefined };
+  export type StepFailure =
+    | { tag: "retry" | "abandon"; val: string }
+    | { tag: "retry-after" | "snooze"; val: [string, bigint] }
+    | { tag: "exception"; val: [string, string, string] };
+  export function run(name: string): number;
+  export function sleep(name: string, durationMs: bigint): number;
+  export function wait(name: string, timeoutMs: bigint | undefined): number;
+  export function call(name: string, jobType: string, payload: Uint8Array): number;
+  export function map(name: string, jobType: string, payloads: Uint8Array[]): number;
+  export function next(mayWait: boolean): Event;
+  export function enter(step: number | undefined): void;
+  export function finish(step: number, value: Uint8Array): void;
+  export function fail(step: number, failure: StepFailure): void;
+}
+
 // The author's src/handler.ts.
 declare module "jobcell-handler" {
   const handler: unknown;

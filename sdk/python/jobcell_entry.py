@@ -7,15 +7,14 @@ import base64
 import importlib
 import json
 import os
-import random
 import sys
 from collections.abc import Callable
-from typing import Any
 
 import jobcell_adapters
 import jobcell_files
 import jobcell_imports
 import jobcell_places
+import jobcell_random
 
 # componentize-py mounts the folders that `jobcell build` names as /0 to /3.
 _ROOTS = {"/0": "sdk", "/1": "src", os.path.dirname(os.path.dirname(importlib.__file__)): "python", "/2": "packages"}
@@ -37,18 +36,8 @@ _files = jobcell_files.Files(_ROOTS)
 _files.install()
 jobcell_imports.Finder(_files).install()
 jobcell_adapters.install()
+jobcell_random.install()
 
-# A generator that was seeded from the system at build time would give every job the same numbers.
-_unseeded: list[random.Random] = []
-_seed = random.Random.seed
-
-
-def _note_unseeded(generator: random.Random, a: Any = None, version: int = 2) -> None:
-    _unseeded[:] = [other for other in _unseeded if other is not generator] + [generator] * (a is None)
-    _seed(generator, a, version)
-
-
-random.Random.seed = _note_unseeded  # type: ignore[method-assign, assignment]
 for _name in (*_COMMON.split(), *([_plan["handler"]] if _plan["handler"] else _IN_RUNTIME.split())):
     importlib.import_module(_name)
 for _name, _is_needed in _plan["modules"].items():
@@ -57,7 +46,6 @@ for _name, _is_needed in _plan["modules"].items():
     except Exception:
         if _is_needed:
             raise
-random.Random.seed = _seed  # type: ignore[method-assign]
 
 _sdk = importlib.import_module("jobcell._handler")
 _source = importlib.import_module("jobcell_source")
@@ -74,8 +62,7 @@ def load_project(module: str, files: dict[str, str]) -> None:
 
 class Handler:
     def run(self, payload: bytes) -> bytes:
-        while _unseeded:
-            _unseeded.pop().seed()
+        jobcell_random.begin_job()
         jobcell_places.begin_job()
         return bytes(_sdk.reporting(_run_or_compile, payload))
 

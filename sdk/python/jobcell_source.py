@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import jobcell_places
 from jobcell import Abandon
 from jobcell._handler import describe, prepare
-from wit_world.imports import batches, children, config, context, http, mail, progress, runtime, sql, state
+from wit_world.imports import batches, children, config, context, http, mail, progress, runtime, sql, state, steps
 
 _IN_RUNTIME = {"jobcell", "jobcell_entry", "tzdata", "wit_world", "componentize_py_types"}
 _FOLDERS = ("/in", "/out", "/tmp", "/assets")
@@ -59,7 +59,7 @@ def _check(name: str, text: str, code: CodeType) -> None:
                 f'{name}:{line} imports "{module}", and one file can only import jobcell and the standard library\n'
                 "help: for packages or more files, use a project: `jobcell new NAME --lang python`"
             )
-    for interface in (batches, config, context, http, mail, progress, sql, state):
+    for interface in (batches, config, context, http, mail, progress, sql, state, steps):
         functions = [key for key, value in vars(interface).items() if isinstance(value, FunctionType)]
         vars(interface).update(dict.fromkeys(functions, _needs_job))
     vars(children)["Child"] = _needs_job

@@ -97,7 +97,9 @@ fn keeps_the_common_promises(project: &Project, file: &str, crash: &str) {
         "type": "next", "payload": "", "delay_ms": 0, "debounce": "d", "max_wait_ms": 1000, "idempotency_key": "i", "order_key": "o",
         "priority": "high", "expires_in_ms": 2000, "follow_up": "last", "follow_up_data": "[7]", "join_batch": true,
     });
-    assert_eq!(project.told("options")["children"], json!([child]));
+    let mut children = project.told("options")["children"].clone();
+    children[0].as_object_mut().unwrap().remove("id");
+    assert_eq!(children, json!([child]));
 
     fs::create_dir(project.root.join("assets")).unwrap();
     project.edit("assets/end.txt", |_| "!".into());

@@ -12,6 +12,9 @@ use tokio::sync::Semaphore;
 /// the handlers that jobs are waiting for.
 const DEPLOYS_AT_ONCE: usize = 3;
 
+/// Each takes up to 64 MiB while it is read.
+const LONG_JOURNALS_AT_ONCE: usize = 2;
+
 /// The limits that the API applies, apart from the payload's, which is the client's.
 #[derive(Debug, Clone, Copy)]
 pub struct ApiLimits {
@@ -30,6 +33,7 @@ pub struct Api {
     pub(crate) files: FileStore,
     pub(crate) limits: ApiLimits,
     pub(crate) deploys: Arc<Semaphore>,
+    pub(crate) long_journals: Arc<Semaphore>,
     pub(crate) deploying_tenants: Arc<KeyedLocks>,
     pub(crate) connecting_tenants: Arc<KeyedLocks>,
     pub(crate) sandbox: Arc<dyn Fn() -> Result<Sandbox, StartError> + Send + Sync>,
@@ -48,6 +52,7 @@ impl Api {
             files,
             limits,
             deploys: Arc::new(Semaphore::new(DEPLOYS_AT_ONCE)),
+            long_journals: Arc::new(Semaphore::new(LONG_JOURNALS_AT_ONCE)),
             deploying_tenants: Arc::default(),
             connecting_tenants: Arc::default(),
             sandbox: Arc::new(sandbox),

@@ -7,7 +7,7 @@ use axum::{
 };
 use jobcell_queue::Error;
 use jobcell_sandbox::{AssetsError, LoadError, StartError};
-use jobcell_worker::{CodeError, ConnectionError, FileError};
+use jobcell_worker::{CodeError, ConnectionError, FileError, MigrationError};
 
 use crate::wire;
 
@@ -94,7 +94,7 @@ impl From<Error> for Problem {
             | Error::UnknownBatch(_)
             | Error::UnknownSchedule(_)
             | Error::UnknownFile(_) => StatusCode::NOT_FOUND,
-            Error::TenantExists(_) | Error::BatchSealed(_) | Error::Changed(_) | Error::NoSecretKey => {
+            Error::TenantExists(_) | Error::BatchSealed(_) | Error::Changed(_) | Error::NoSecretKey | Error::SignalRefused { .. } => {
                 StatusCode::CONFLICT
             }
             Error::RedisFull { .. } | Error::DiskFull { .. } => StatusCode::INSUFFICIENT_STORAGE,
@@ -141,6 +141,16 @@ impl From<FileError> for Problem {
             _ => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self::new(status, error)
+    }
+}
+
+impl From<MigrationError> for Problem {
+    fn from(error: MigrationError) -> Self {
+        match error {
+            MigrationError::Queue(error) => error.into(),
+            MigrationError::Code(error) => error.into(),
+            MigrationError::Files(error) => error.into(),
+        }
     }
 }
 

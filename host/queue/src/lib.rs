@@ -56,6 +56,7 @@ pub mod details {
             job::{Cause, Counts, Failure, Page},
             new_job::{EnqueueManyError, Root},
             progress::Progress,
+            signal::Signal,
             trace_parent::TraceParent,
         },
         name::{QueueName, TenantName},
@@ -90,7 +91,11 @@ pub mod internal {
             secrets::{check_secret, check_secret_prefix},
         },
         backends::native::files::{FileKind, NewFile},
-        model::files::{HasFiles, MAX_FILES, check_file_names},
+        daemon::runs::JournalReader,
+        model::{
+            claims::checkpoint::{Checkpoint, RunState, RunVersion, RunningStep, StepEffects, Wait, WaitKind},
+            files::{HasFiles, MAX_FILES, check_file_names},
+        },
     };
 }
 

@@ -15,6 +15,7 @@ wasmtime::component::bindgen!({
         "jobcell:job/files": trappable,
         "jobcell:job/http": async,
         "jobcell:job/sql": async | trappable,
+        "jobcell:job/steps": async | trappable,
         "jobcell:job/mail": async | trappable,
     },
     exports: { default: async },

@@ -7,6 +7,7 @@ mod bindings;
 mod capabilities;
 mod folders;
 mod javascript;
+pub mod journal;
 mod load;
 mod model;
 pub mod replay;
@@ -34,13 +35,15 @@ pub use crate::{
         http_access::HttpAccess,
         limits::Limits,
         origin::{Origin, OriginError},
+        run_services::{NotSaved, Run, RunEnding, RunServices, RunningStep, Save, StepStart, Wait, WaitKind},
         services::{Read, ReadError, Services, Standalone, Traffic},
         source::{Language, Source},
         verdict::{Cause, Failure, Verdict},
     },
     run::{
         guest::Guest,
+        offline::{Offline, Surroundings},
         outcome::{Instance, Outcome},
-        play::Played,
+        play::{Played, Playing},
     },
 };

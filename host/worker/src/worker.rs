@@ -152,7 +152,7 @@ impl Worker {
         for queue in client.queues().await?.iter().filter(|queue| !broken.contains(queue.name())) {
             let tenant = client.tenant_named(queue.name().tenant.clone());
             let counts = queue.counts().await?;
-            if counts.pending() > counts.stranded
+            if counts.pending() > counts.stranded + counts.blocked
                 && tenant
                     .deployment(&queue.name().job_type)
                     .await?

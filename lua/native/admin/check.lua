@@ -5,14 +5,17 @@ local files = require('native/lib/files')
 local follow_ups = require('native/lib/follow_ups')
 local index = require('native/lib/index')
 local job_files = require('native/lib/job_files')
+local journal = require('native/lib/runs/journal')
 local keys = require('lib/keys')
 local leases = require('shared/lib/leases')
 local lookup = require('native/lib/lookup')
+local messages = require('native/lib/runs/messages')
 local meta = require('shared/lib/meta')
 local order = require('native/lib/order')
 local policy = require('shared/lib/policy')
 local ready_lists = require('native/lib/ready_lists')
 local results = require('shared/lib/results')
+local run_versions = require('native/lib/runs/versions')
 
 local function is_in(place, id)
   return redis.call('ZSCORE', keys[place], id)
@@ -47,13 +50,13 @@ local function check_index()
 
   policy.load()
   local due = tonumber(is_in('due', index.queue)) or math.huge
-  local waits = { delayed = 0, lease_ends = 0, expiring_ends = 0, abandoned = policy.keep_abandoned_ms }
+  local waits = { delayed = 0, awaiting = 0, lease_ends = 0, expiring_ends = 0, abandoned = policy.keep_abandoned_ms }
   for name, wait_ms in pairs(waits) do
     local first = redis.call('ZRANGE', keys[name], 0, 0, 'WITHSCORES')[2]
-    expect(not first or due <= first + wait_ms, 'z-due is later than the first entry of %s', keys[name])
+    expect(not first or due <= tonumber(first) + wait_ms, 'z-due is later than the first entry of %s', keys[name])
   end
   expect(due < math.huge or not results.next_due(), 'z-due lacks the queue, which has results to prune')
-  expect(due < math.huge or follow_ups.count() == 0, 'z-due lacks the queue, which has follow-ups to take')
+  expect(due < math.huge or follow_ups.count() + messages.count() == 0, 'z-due lacks the queue, which z-outbox has')
 end
 
 local function check_ready(id, list)
@@ -67,6 +70,12 @@ local function check_waiting(member, _, check_place)
   check_place('waiting', id)
   expect(entry.turn and order.member(id, entry) == member, 'job %s waits, and h-meta does not say so', id)
   expect(redis.call('HEXISTS', keys.order, entry.order or '') == 1, 'job %s waits for a key that no job holds', id)
+end
+
+local function check_awaiting(id, _, check_place)
+  local entry = meta.load(id)
+  check_place('waiting', id)
+  expect((entry.received or 0) < (entry.wake_at or math.huge), 'run %s waits for what it has received', id)
 end
 
 local function check_holders(key, ids)
@@ -89,6 +98,10 @@ local function check_entry(id, json)
     expect(not has_ended, 'job %s is abandoned, and is still waited for', id)
     expect(redis.call('HEXISTS', keys.queue_info, 'tied') == 1, 'h-state does not count job %s as waited for', id)
   end
+  expect(journal.exists(id) == (entry.pieces ~= nil), 'h-meta and h-steps disagree on the journal of job %s', id)
+  if entry.version then
+    expect(run_versions.has_runs(entry.version), 'h-state does not count run %s on its version', id)
+  end
   if entry.files then
     local list = job_files.list(id)
     expect(list and not files.find_missing(list), 'job %s has a file that h-files lacks', id)
@@ -108,6 +121,7 @@ return require('shared/lib/check_base_queue')({
   unclaimed = check_ready,
   low = check_ready,
   waiting = check_waiting,
+  awaiting = check_awaiting,
   order = check_holders,
   meta = check_entry,
 })

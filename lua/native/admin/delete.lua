@@ -1,6 +1,6 @@
 -- Deletes a queue's jobs, results and counts. Its handler and policy stay. Running jobs lose their leases.
 -- First, a step at a time, the batches and follow-ups that wait for its jobs are told that those are cancelled,
--- and their files are released.
+-- the children that its runs wait for are cancelled, and their files are released.
 --
 -- Own KEYS: receipt
 -- ARGV: call
@@ -14,6 +14,7 @@ local index = require('native/lib/index')
 local job_files = require('native/lib/job_files')
 local keys = require('lib/keys')
 local maxmemory = require('lib/maxmemory')
+local messages = require('native/lib/runs/messages')
 local policy = require('shared/lib/policy')
 local receipt = require('lib/receipt')
 local stored = require('lib/stored')
@@ -40,6 +41,21 @@ local function notify_some()
   return redis.call('HEXISTS', keys.queue_info, 'tied') == 1
 end
 
+-- Has the children that its runs wait for cancelled. Returns whether there may be more.
+local function cancel_some_children()
+  local cursor = redis.call('HGET', keys.queue_info, 'children_cursor')
+  if cursor == '0' or redis.call('EXISTS', keys.steps) == 0 then
+    return false
+  end
+  local next_cursor, fields =
+    unpack(redis.call('HSCAN', keys.steps, stored.cursor(cursor), 'MATCH', '* children', 'COUNT', collections.STEP))
+  for i = 1, #fields, 2 do
+    require('native/lib/runs/children').cancel(fields[i]:match('^%S*'))
+  end
+  redis.call('HSET', keys.queue_info, 'children_cursor', next_cursor)
+  return next_cursor ~= '0'
+end
+
 -- Returns whether any files are left.
 local function release_some_files()
   local cursor = stored.cursor(redis.call('HGET', keys.queue_info, 'files_cursor'))
@@ -51,7 +67,7 @@ end
 
 return receipt.once(keys.own(1), args.number(), function()
   maxmemory.ignore(keys.queue_info)
-  if notify_some() or release_some_files() then
+  if notify_some() or cancel_some_children() or release_some_files() then
     return -1
   end
   local count = redis.call('HLEN', keys.data)
@@ -62,7 +78,7 @@ return receipt.once(keys.own(1), args.number(), function()
     policy.store()
   end
   index.retire()
-  if follow_ups.count() > 0 and tenant.exists() then
+  if follow_ups.count() + messages.count() > 0 and tenant.exists() then
     redis.call('SADD', keys.queues, index.queue)
     index.mark_due(clock.now)
   end

@@ -1,7 +1,8 @@
 -- Adds a version, as the queue's handler or as its canary. The caller stores the component itself, because
 -- 64 MiB would hold Redis up for long on its way through Lua.
 --
--- ARGV: digest, handler (JSON), canary (JSON of percent and time_ms; empty: none), versions to keep, policy
+-- ARGV: digest, handler (JSON), canary (JSON of percent and time_ms; empty: none), versions to keep,
+--       the versions that other queues' runs are on (a set in JSON), policy
 -- Reply: 'deployed', 'no-component' if that has yet to be stored, or 'no-stable' for a canary with no handler
 -- Errors: TENANT, QUOTA, FILE (for assets that are not stored)
 require('lib/guard')
@@ -15,10 +16,14 @@ local stored = require('lib/stored')
 local tenant = require('native/lib/tenant')
 local versions = require('native/lib/versions')
 
+-- Each deploy goes through all that are kept.
+local MAX_FOR_RUNS = 1000
+
 local digest = args.text()
 local handler = args.text()
 local canary = args.optional()
 local keep = args.number()
+local in_other_queues = cjson.decode(args.text())
 policy.read()
 
 local function undated(json)
@@ -38,6 +43,8 @@ elseif canary and not state.current then
   return 'no-stable'
 elseif is_same_role and undated(redis.call('HGET', keys.versions, last.number)) == undated(handler) then
   return 'deployed'
+elseif #state.kept >= MAX_FOR_RUNS and versions.count_with_runs(state, in_other_queues) >= MAX_FOR_RUNS then
+  return redis.error_reply('QUOTA versions ' .. MAX_FOR_RUNS)
 elseif assets and not files.of_component(assets) then
   return redis.error_reply('FILE ' .. assets)
 elseif not files.of_component(digest) and redis.call('HEXISTS', keys.components, digest) == 0 then
@@ -61,6 +68,6 @@ end
 if is_new and tenant.name ~= tenant.ALL then
   stored.increment(keys.totals, 'handlers', 1)
 end
-versions.collect(state, keep)
+versions.collect(state, keep, in_other_queues)
 versions.store(state)
 return 'deployed'

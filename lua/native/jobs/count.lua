@@ -1,7 +1,8 @@
 -- As shared/jobs/count.lua, with few modules, because `status` calls it for every queue. A follow-up
 -- that its queue has not taken yet counts as waiting.
 --
--- Reply: that of shared/jobs/count.lua, then how long the oldest ready job has waited, in ms (or nil)
+-- Reply: that of shared/jobs/count.lua, then how long the oldest ready job has waited, in ms (or nil),
+--        and how many of the waiting are runs that only a signal or a child can wake
 local args = require('lib/args')
 local clock = require('lib/clock')
 local keys = require('lib/keys')
@@ -22,13 +23,17 @@ end
 
 local queue = args.settings.queue
 local follow_ups = redis.call('ZLEXCOUNT', keys.outbox, '[' .. queue .. ' ', '(' .. queue .. '!')
+local runs = redis.call('ZCARD', keys.awaiting)
+local may_wake = runs > 0 and (redis.call('ZRANGEBYSCORE', keys.awaiting, '-inf', '(+inf', 'LIMIT', 0, 1)[1]
+  or redis.call('ZLEXCOUNT', keys.outbox, '[>' .. queue .. ' ', '(>' .. queue .. '!') > 0)
 return {
   ready,
   redis.call('ZCARD', keys.delayed),
   redis.call('ZCARD', keys.claimed),
   redis.call('ZCARD', keys.abandoned),
   0,
-  redis.call('ZCARD', keys.waiting) + follow_ups,
+  redis.call('ZCARD', keys.waiting) + follow_ups + runs,
   tonumber(redis.call('HGET', keys.queue_info, 'done')) or 0,
   oldest < math.huge and math.max(clock.now - oldest, 0),
+  may_wake and 0 or runs,
 }

@@ -37,6 +37,7 @@ local function set_aside(id, damage)
   require('native/lib/jobs').move({ id }, 'abandoned')
   local entry = meta.load(id)
   entry.damage = nil
+  require('native/lib/runs/journal').recount(id, entry)
   meta.store(id, entry)
 end
 

@@ -1,4 +1,5 @@
--- What a job holds beyond its own queue's lists: its order key, its place in a batch, and its follow-up.
+-- What a job holds beyond its own queue's lists: its order key, its place in a batch, and its follow-up,
+-- which may be a run that waits for it.
 -- Every ending comes through `release`, which strikes the last two from the job's entry, so none counts twice.
 local batches = require('native/lib/batches')
 local failures = require('shared/lib/failures')
@@ -39,7 +40,12 @@ local function follow_up(id, entry, state, result)
   if result and #result > SMALL_BYTES and totals.is_past_margin(#result) then
     result = '"result_omitted":true'
   end
-  follow_ups.post(entry.follow_up, id, result and state == 'done' and fields .. ',' .. result or fields)
+  fields = result and state == 'done' and fields .. ',' .. result or fields
+  if entry.follow_up.run then
+    require('native/lib/runs/messages').tell_parent(entry.follow_up, id, fields)
+  else
+    follow_ups.post(entry.follow_up, id, fields)
+  end
 end
 
 -- `state_of` gives the state that the job at a position ends in, and its result as a field of JSON.

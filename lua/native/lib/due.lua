@@ -3,7 +3,9 @@ local clock = require('lib/clock')
 local deadlines = require('native/lib/deadlines')
 local follow_ups = require('native/lib/follow_ups')
 local index = require('native/lib/index')
+local journal = require('native/lib/runs/journal')
 local keys = require('lib/keys')
+local messages = require('native/lib/runs/messages')
 local order = require('native/lib/order')
 local policy = require('shared/lib/policy')
 local results = require('shared/lib/results')
@@ -17,9 +19,11 @@ end
 -- Writes that time into the index, and returns it. A queue that holds nothing is retired, so call it after
 -- `totals.commit`.
 function due.update()
+  local has_work = follow_ups.count() + messages.count() > 0 or order.is_being_repaired() or journal.has_unused()
   local time = math.min(
-    (follow_ups.count() > 0 or order.is_being_repaired()) and clock.now or math.huge,
+    has_work and clock.now or math.huge,
     first_score(keys.delayed),
+    first_score(keys.awaiting),
     first_score(keys.lease_ends),
     first_score(keys.abandoned) + policy.keep_abandoned_ms,
     first_score(keys.expiring_ends),

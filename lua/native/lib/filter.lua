@@ -10,25 +10,23 @@ local stored = require('lib/stored')
 
 local filter = {}
 
-local function has_holder_in(place, key)
+-- Those at positions `first` to `last` among the key's holders in that place.
+local function holders_in(place, key, first, last)
+  local ids = {}
   for _, id in ipairs(order.holders(key)) do
-    local found = 'ready'
-    for _, other in ipairs({ 'delayed', 'claimed' }) do
-      found = redis.call('ZSCORE', keys[other], id) and other or found
-    end
-    if found == place then
-      return true
-    end
+    ids[#ids + 1] = lookup.place_of(id) == place and id or nil
   end
+  return { unpack(ids, first + 1, math.min(last + 1, #ids)) }
 end
 
 -- As `lookup.list`, but it passes over what cannot have the order key. Positions then count within that key.
 function filter.list(asked, place, first, last)
   if asked.order and place == 'waiting' then
     local before = redis.call('ZLEXCOUNT', keys.waiting, '-', '(' .. asked.order)
-    last = math.min(last, redis.call('ZLEXCOUNT', keys.waiting, order.range(asked.order)) - 1)
-    return first <= last and lookup.list(place, before + first, before + last) or {}
-  elseif asked.order and place ~= 'abandoned' and not has_holder_in(place, asked.order) then
+    local count = redis.call('ZLEXCOUNT', keys.waiting, order.range(asked.order))
+    return first < count and lookup.list(place, before + first, before + math.min(last, count - 1))
+      or holders_in(place, asked.order, first - count, last - count)
+  elseif asked.order and place ~= 'abandoned' and #holders_in(place, asked.order, 0, 0) == 0 then
     return {}
   end
   return lookup.list(place, first, last)

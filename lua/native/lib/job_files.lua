@@ -1,5 +1,5 @@
--- Which of this queue's jobs and results have files. s-files has `ID` for a job's own, and `ID out` for those of its
--- result. Each stands for a list of native/lib/files.lua.
+-- Which of this queue's jobs and results have files. s-files has `ID` for a job's own, `ID out` for those of its
+-- result, and `ID steps` for those that its finished steps have written. Each stands for a list of native/lib/files.lua.
 local clock = require('lib/clock')
 local keys = require('lib/keys')
 
@@ -40,7 +40,7 @@ function job_files.keep_output(id, entry, list)
     files.set_list(name, list)
     files.remove_at('list:' .. name, clock.now + require('shared/lib/policy').AWAITED_MS)
   end
-  if entry.follow_up then
+  if entry.follow_up and not entry.follow_up.run then
     files.set_list(entry.follow_up.queue .. ' ' .. id .. 'f', list)
   end
 end

@@ -54,13 +54,16 @@ function jobs.revive(ids)
   end
 end
 
--- Deletes the jobs. Their failures stay if `keep_failures` is set. `state_of` is as for `dependents.release`; abandoned
--- jobs, which hold nothing, need none. `bytes` is the size of their data, if that is known.
+-- Deletes the jobs. Their failures and journals stay if `keep_failures` is set. `state_of` is as for
+-- `dependents.release`; abandoned jobs, which hold nothing, need none. `bytes` is the size of their data, if known.
 function jobs.finish(ids, keep_failures, state_of, bytes)
   if #ids > 0 then
     local jsons = meta.of(ids)
     if state_of and #jsons > 0 then
       require('native/lib/dependents').release(ids, state_of)
+    end
+    if redis.call('EXISTS', keys.steps) == 1 then
+      require('native/lib/runs/finish')(ids, keep_failures, state_of)
     end
     for _, json in ipairs(jsons) do
       totals.add(-meta.counted_bytes(json or ''))

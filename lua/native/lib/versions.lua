@@ -101,10 +101,34 @@ function versions.make_current(state, number)
   end
 end
 
--- Drops the oldest versions beyond `keep`, which is 2 or more. h-components is where format 1 had the components.
-function versions.collect(state, keep)
-  while #state.kept > keep do
-    redis.call('HDEL', keys.versions, table.remove(state.kept, state.kept[1].number == state.current and 2 or 1).number)
+-- `in_other_queues` is the set of the versions that other queues' runs are on.
+local function has_runs(version, in_other_queues)
+  local name = version.number .. ':' .. version.digest:sub(1, 12)
+  return in_other_queues[name] or require('native/lib/runs/versions').has_runs(name)
+end
+
+function versions.count_with_runs(state, in_other_queues)
+  local count = 0
+  for _, version in ipairs(state.kept) do
+    count = count + (has_runs(version, in_other_queues) and 1 or 0)
+  end
+  return count
+end
+
+-- Drops the oldest versions beyond `keep`, which is 2 or more. Those that runs are on stay, and do not count.
+-- h-components is where format 1 had the components.
+function versions.collect(state, keep, in_other_queues)
+  local unneeded = {}
+  for position, version in ipairs(state.kept) do
+    local is_in_use = version.number == state.current or position == #state.kept
+    if not is_in_use and has_runs(version, in_other_queues) then
+      keep = keep + 1
+    elseif not is_in_use then
+      unneeded[#unneeded + 1] = position
+    end
+  end
+  for i = #state.kept - keep, 1, -1 do
+    redis.call('HDEL', keys.versions, table.remove(state.kept, unneeded[i]).number)
   end
   local is_used = {}
   for _, version in ipairs(state.kept) do

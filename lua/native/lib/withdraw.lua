@@ -29,21 +29,24 @@ function withdraw.finish(ids, state)
   if #ids == 0 then
     return
   end
+  local entries = meta.entries(ids)
+  local function state_of(i)
+    return not (entries[i] or {}).is_cancelled and state or 'cancelled'
+  end
   if state then
     local records = {}
     local attempts = redis.call('HMGET', keys.attempts, unpack(ids))
-    local entries = meta.entries(ids)
     for i, id in ipairs(ids) do
       local enqueued_ms = stored.integer((redis.call('HGET', keys.data, id) or ''):sub(1, #clock.stamp))
       local used = stored.count(attempts[i]) or 0
       local info = (entries[i] or {}).info
-      records[i] = cjson.encode({ state = state, attempts = used, enqueued_ms = enqueued_ms, info = info })
+      records[i] = cjson.encode({ state = state_of(i), attempts = used, enqueued_ms = enqueued_ms, info = info })
     end
     results.keep(ids, records)
   end
   base_queue.free_sha1s(ids)
   redis.call('SREM', keys.cancelled, unpack(ids))
-  jobs.finish(ids, state and policy.keep_results > 0, function() return state or 'cancelled' end)
+  jobs.finish(ids, state and policy.keep_results > 0, state_of)
   ready_lists.unmark_if_empty()
 end
 
@@ -55,8 +58,11 @@ function withdraw.take(ids, place)
     redis.call('SADD', keys.cancelled, unpack(ids))
     return {}
   elseif place == 'waiting' then
+    redis.call('ZREM', keys.awaiting, unpack(ids))
     for i, entry in pairs(meta.entries(ids)) do
-      redis.call('ZREM', keys.waiting, require('native/lib/order').member(ids[i], entry))
+      if entry.turn then
+        redis.call('ZREM', keys.waiting, require('native/lib/order').member(ids[i], entry))
+      end
     end
   else
     redis.call('ZREM', keys[place], unpack(ids))

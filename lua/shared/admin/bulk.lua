@@ -47,7 +47,8 @@ local function time_of(id, place, filter)
   -- One that has got its order key from a job that was chosen was not in this state when that was asked for. Nor was
   -- one that has been promoted, and is delayed again.
   local entry = filter.state and place ~= 'waiting' and meta.load(id) or {}
-  if (entry.order or filter.is_promotion) and (entry.ready_ms or 0) >= (filter.began_ms or math.huge) then
+  local has_moved = (entry.order or filter.is_promotion) and (entry.ready_ms or 0) >= (filter.began_ms or math.huge)
+  if has_moved or (filter.is_promotion and entry.sleeps) then
     return nil, #record
   end
   return found == place and (place == 'abandoned' and time or tonumber(record:sub(1, #clock.stamp))), #record

@@ -1,6 +1,7 @@
 -- For jobs that run for long: stores how far they have got, and says which are to be stopped.
 --
--- ARGV: for each job that has reported: its lease's token, its id, its progress (JSON)
+-- ARGV: for each job that has reported: its lease's token, its id, its progress and its running steps
+--       (each JSON; empty: as before)
 -- Reply: the claimed ids that have been cancelled
 require('lib/guard')
 local args = require('lib/args')
@@ -12,7 +13,9 @@ local meta = require('shared/lib/meta')
 local withdraw = require_optional('backend/withdraw')
 
 local reports = args.rest(function()
-  return { token = args.text(), id = args.text(), progress = cjson.decode(args.text()) }
+  local report = { token = args.text(), id = args.text(), progress = args.optional(), running = args.optional() }
+  report.progress = report.progress and cjson.decode(report.progress)
+  return report
 end)
 
 local held = {}
@@ -31,7 +34,8 @@ for _, report in ipairs(reports) do
   if holds(report.token, report.id) then
     maxmemory.ignore(keys.queue_info)
     local entry = meta.load(report.id)
-    entry.progress = report.progress
+    entry.progress = report.progress or entry.progress
+    entry.running = report.running or entry.running
     meta.store(report.id, entry)
   end
 end

@@ -4,10 +4,11 @@
 -- ARGV: 'id', id    or    'ready' | 'delayed' | 'waiting' | 'claimed' | 'abandoned' | 'ended', offset, count,
 --       a filter (JSON; empty: none; see native/lib/filter.lua)
 -- Reply: {how many positions were read, for each job {id, place, its time there, record, attempts, failures, meta,
---        files}}
+--        files, whether it has a journal (0 or 1)}}
 local args = require('lib/args')
 local collections = require('lib/collections')
 local job_files = require_optional('backend/job_files')
+local journal = require_optional('backend/runs/journal')
 local keys = require('lib/keys')
 local lookup = require('backend/lookup')
 local records = require('shared/lib/records')
@@ -44,6 +45,7 @@ local function describe(id)
     local failures = redis.call('HGET', keys.failures, id) or ''
     local files = job_files and job_files.list(id) or ''
     local job = { id, place, time, record, records.attempts(id), failures, redis.call('HGET', keys.meta, id), files }
+    job[#job + 1] = journal and journal.exists(id) and 1 or 0
     return job, #record + #failures + #files
   end
 end

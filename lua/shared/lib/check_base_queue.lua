@@ -63,7 +63,7 @@ local function check_totals()
   for _, list in ipairs(LISTS) do
     placed = placed + (keys[list] and redis.call('LLEN', keys[list]) or 0)
   end
-  for _, place in ipairs({ 'delayed', 'waiting', 'claimed', 'abandoned' }) do
+  for _, place in ipairs({ 'delayed', 'waiting', 'awaiting', 'claimed', 'abandoned' }) do
     placed = placed + (keys[place] and redis.call('ZCARD', keys[place]) or 0)
   end
   expect(stored == placed, 'h-data holds %d jobs but %d have a place', stored, placed)

@@ -46,6 +46,9 @@ function results.drop(ids)
   if job_files then
     job_files.release(ids, ' out')
   end
+  if keys.steps and redis.call('EXISTS', keys.steps) == 1 then
+    require_optional('backend/runs/journal').delete(ids)
+  end
   if redis.call('EXISTS', keys.failures) == 1 then
     totals.subtract(keys.failures, ids)
     redis.call('HDEL', keys.failures, unpack(ids))

@@ -2,6 +2,8 @@
 
 import { beginJob, endJob, endLoading } from "./globals.ts";
 
+import "./step-driver.ts";
+
 import exported from "jobcell-handler";
 
 import { failure } from "../failure.ts";

@@ -5,9 +5,9 @@ def shout(text: str) -> str:
     return text.upper()
 """
 
-from . import batch, config, context, http, mail, sql, state
+from . import batch, config, context, http, mail, sql, state, steps
 from ._children import enqueue
-from ._errors import Abandon, Retry, Snooze
+from ._errors import Abandon, Retry, Snooze, StepFailed
 from ._handler import handler
 from ._progress import progress
 
@@ -15,6 +15,7 @@ __all__ = [
     "Abandon",
     "Retry",
     "Snooze",
+    "StepFailed",
     "batch",
     "config",
     "context",
@@ -25,4 +26,5 @@ __all__ = [
     "progress",
     "sql",
     "state",
+    "steps",
 ]

@@ -72,12 +72,18 @@ def from_bytes(data: bytes, kind: Any, what: str) -> Any:
     unannotated = get_args(kind)[0] if get_origin(kind) is Annotated else kind
     if unannotated is bytes:
         return data
-    is_text = unannotated is str
     try:
         text = data.decode("utf-8-sig")
-        value = text if is_text else json.loads(text)
     except ValueError as error:
-        raise Mismatch(f"{what} is not {'UTF-8 text' if is_text else 'JSON'}: {error}") from None
+        raise Mismatch(f"{what} is not {'UTF-8 text' if unannotated is str else 'JSON'}: {error}") from None
+    return typed(text, kind, what) if unannotated is str else from_json(text, kind, what)
+
+
+def from_json(text: str, kind: Any, what: str) -> Any:
+    try:
+        value = json.loads(text)
+    except ValueError as error:
+        raise Mismatch(f"{what} is not JSON: {error}") from None
     try:
         return typed(value, kind, what)
     except NeedsDigits:

@@ -21,3 +21,7 @@ class Snooze(Exception):
 
 class Abandon(Exception):
     """No attempt can succeed: abandon the job now."""
+
+
+class StepFailed(Abandon):
+    """A step has failed for good. Catch it to undo earlier work. Uncaught, it abandons the job."""

@@ -61,7 +61,7 @@ def reporting(call: Callable[[bytes], bytes], payload: bytes) -> bytes:
     try:
         return call(payload)
     except BaseException as error:  # noqa: BLE001 (whatever it is, the host is told)
-        failure = _failure(error)
+        failure = failure_of(error)
     finally:
         sys.stdout.flush()
         sys.stderr.flush()
@@ -69,7 +69,7 @@ def reporting(call: Callable[[bytes], bytes], payload: bytes) -> bytes:
     raise Err(failure)
 
 
-def _failure(error: BaseException) -> _host.Failure:
+def failure_of(error: BaseException) -> _host.Failure:
     message = _message(error)
     match error:
         case Abandon():

@@ -1,6 +1,6 @@
 //! How a handler says that its job is not done.
 
-use std::{panic::Location, time::Duration};
+use std::{fmt, panic::Location, time::Duration};
 
 pub(crate) use crate::bindings::exports::jobcell::job::handler::Failure;
 use crate::{bindings::exports::jobcell::job::handler::Postponement, millis};
@@ -35,6 +35,17 @@ impl Error {
 
     pub(crate) fn into_failure(self) -> Failure {
         self.0
+    }
+}
+
+/// Its message.
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match &self.0 {
+            Failure::Retry(message) | Failure::Abandon(message) => message,
+            Failure::RetryAfter(it) | Failure::Snooze(it) => &it.message,
+            Failure::Exception(thrown) => &thrown.message,
+        })
     }
 }
 

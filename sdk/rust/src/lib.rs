@@ -19,6 +19,7 @@ pub mod mail;
 mod pages;
 pub mod sql;
 pub mod state;
+pub mod steps;
 
 pub use bindings::jobcell::job::config;
 pub use child::{Child, Priority};

@@ -4,11 +4,12 @@ use axum::{Json, body::Bytes, extract::State, http::StatusCode};
 use jobcell_queue::{Cause, Digest, Failure, Handler, Job, JobId, JobType, Scope, Variables};
 use jobcell_sandbox::{
     HIDDEN, Limits,
+    journal::Journal,
     replay::{Blob, Case, CaseFile, Context, Expectation, Settings},
 };
 use jobcell_worker::guest_info;
 
-use super::jobs::not_found;
+use super::{jobs::not_found, journals};
 use crate::{
     Api,
     caller::Caller,
@@ -23,7 +24,7 @@ use crate::{
     get, path = "/v1/jobs/{id}/case", operation_id = "cases_export", security(("token" = ["read"])),
     responses((status = 200, body = Object)),
 )]
-pub(super) async fn export(caller: Caller, Path(id): Path<JobId>) -> Reply<Case> {
+pub(super) async fn export(caller: Caller, State(api): State<Api>, Path(id): Path<JobId>) -> Reply<Case> {
     let queue = caller.queue_of(Scope::Read, &id).await?;
     let tenant = caller.owner_of(&queue);
     let (job, recording) = tokio::try_join!(queue.job(&id), queue.recording(&id))?;
@@ -31,12 +32,23 @@ pub(super) async fn export(caller: Caller, Path(id): Path<JobId>) -> Reply<Case>
     let recorded = recorded.map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error))?;
     // A later attempt may have failed without one.
     let last = job.as_ref().filter(|job| job.payload.is_some()).and_then(last_failure);
-    let recorded = recorded.filter(|case| last.is_none_or(|last| case.context.attempt == Some(last.attempt)));
+    let is_run = job.as_ref().is_some_and(|job| job.has_journal);
+    let recorded = recorded.filter(|case| is_run || last.is_none_or(|last| case.context.attempt == Some(last.attempt)));
+    let mut journal = Vec::new();
+    if let Some(job) = &job {
+        journals::read_pages(&api, &queue, job, |lines| journal.extend_from_slice(lines)).await?;
+    }
     let mut case = match (recorded, &job) {
         (Some(case), _) => case,
         (None, Some(job)) => {
             let deployment = tenant.deployment(&job.queue.job_type).await?;
-            let (handler, variables) = deployment.map(|it| (it.handler, it.variables)).unzip();
+            let owner = if deployment.as_ref().is_some_and(|it| it.is_shared) { api.client.all_tenants() } else { tenant };
+            let (mut handler, variables) = deployment.map(|it| (it.handler, it.variables)).unzip();
+            let mut contents = Journal::default();
+            if let (Some(handler), Some(number)) = (&mut handler, contents.read(&journal).ok().and(contents.version())) {
+                let kept = owner.versions(&job.queue.job_type).await?.kept.into_iter().find(|it| it.number == number);
+                kept.into_iter().for_each(|version| *handler = version.handler);
+            }
             let Variables { config, secrets, .. } = variables.unwrap_or_default();
             let readable = secrets.into_iter().filter(|(_, secret)| secret.header.is_none());
             let secrets = readable.map(|(name, _)| (name, HIDDEN.into())).collect();
@@ -44,6 +56,7 @@ pub(super) async fn export(caller: Caller, Path(id): Path<JobId>) -> Reply<Case>
         }
         (None, None) => return Err(not_found(&id)),
     };
+    case.journal = String::from_utf8_lossy(&journal).into();
     // The caller downloads them to these paths.
     let files = job
         .iter()
@@ -85,6 +98,7 @@ fn unrecorded(job: &Job, handler: Option<Handler>) -> Case {
             memory_bytes: handler.memory_bytes,
             allow_state: handler.allow_state,
             allow_children: handler.allow_children,
+            allow_steps: handler.allow_steps,
             allow_http: handler.allow_http,
             disk_bytes: handler
                 .allow_files

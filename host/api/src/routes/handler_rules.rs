@@ -29,6 +29,10 @@ pub(super) fn apply(
             "give one of them; each job has folders of its own, and an instance keeps those of its first";
         return Err(Problem::bad_request(format!("`reuse` and `allow_files` do not combine\nhelp: {help}")));
     }
+    if handler.reuse && handler.allow_steps {
+        let help = "give one of them; a run must find the same fresh instance whenever it resumes";
+        return Err(Problem::bad_request(format!("`reuse` and `allow_steps` do not combine\nhelp: {help}")));
+    }
     if handler.transactional.is_some() && handler.allow_state {
         let help = "keep the state in that database; a conflict over state shows only after the commit";
         return Err(Problem::bad_request(format!(
@@ -74,7 +78,12 @@ pub(super) fn apply(
     Ok(allowed)
 }
 
-pub(super) fn check_reuse(handler: &Handler, guest: &Guest) -> Result<(), Problem> {
+pub(super) fn check_program(handler: &Handler, guest: &Guest) -> Result<(), Problem> {
+    if handler.allow_steps && guest.is_program() {
+        return Err(Problem::bad_request(
+            "a WASI program has no steps\nhelp: leave `allow_steps` out, and have a run call it with `steps.call`",
+        ));
+    }
     if handler.reuse && guest.is_program() {
         return Err(Problem::bad_request(
             "a WASI program ends with its job, so it cannot be reused\nhelp: leave `reuse` out",
@@ -110,7 +119,7 @@ pub(super) fn check_reach(
     handler: &Handler,
 ) -> Result<(), Problem> {
     let reach = |handler: &Handler| {
-        let switches = [("--allow-state", handler.allow_state), ("--allow-children", handler.allow_children)];
+        let switches = [("--allow-state", handler.allow_state), ("--allow-children", handler.allow_children), ("--allow-steps", handler.allow_steps)];
         let mut flags =
             Vec::from_iter(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag.to_owned()));
         flags.extend(handler.allow_secrets.iter().map(|prefix| format!("--allow-secrets {prefix}")));

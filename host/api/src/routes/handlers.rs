@@ -9,7 +9,7 @@ use jobcell_worker::{Code, limits_within};
 
 use super::{
     connections,
-    handler_rules::{apply, check_reach, check_reuse},
+    handler_rules::{apply, check_reach, check_program},
     operator_limits,
     upload::{self, Upload},
 };
@@ -57,7 +57,7 @@ pub(super) async fn deploy(
     let code = Code { sandbox: &(api.sandbox)()?, files: &api.files, owner: &tenant, job_type: &job_type };
     let Upload { guest, stored: component, runtime, own_runtime } =
         upload::read(&api, &code, options.source.as_deref(), body, &limits).await?;
-    check_reuse(&handler, &guest)?;
+    check_program(&handler, &guest)?;
     handler.digest = guest.digest().parse()?;
     handler.runtime = runtime;
 
@@ -160,7 +160,7 @@ pub(super) async fn change(
                 Code { sandbox: &(api.sandbox)()?, files: &api.files, owner: &tenant, job_type: &job_type };
             let guest = code.load(handler).await?;
             guest.check_limits(&limits)?;
-            check_reuse(handler, &guest)?;
+            check_program(handler, &guest)?;
         }
     }
     tenant.change_settings(&job_type, &versions).await?;

@@ -1,9 +1,11 @@
 //! Reading, retrying, promoting and cancelling one job.
 
-use axum::{Json, http::StatusCode};
+use axum::{Json, extract::State as Shared, http::StatusCode};
 use jobcell_queue::{Job, JobId, JobType, Scope, State};
 
+use super::journals;
 use crate::{
+    Api,
     caller::Caller,
     problem::{Problem, Reply},
     request::{MAX_WAIT, Path, Query},
@@ -17,12 +19,22 @@ use crate::{
 )]
 pub(super) async fn show(
     caller: Caller,
+    Shared(api): Shared<Api>,
     Path(id): Path<JobId>,
     Query(query): Query<wire::JobQuery>,
 ) -> Reply<wire::Job> {
     let queue = caller.queue_of(Scope::Read, &id).await?;
     let job = queue.wait(&id, query.wait.unwrap_or_default().min(MAX_WAIT)).await?;
-    Ok(Json(wire::Job::new(job.ok_or_else(|| not_found(&id))?, query.payload)))
+    let mut job = job.ok_or_else(|| not_found(&id))?;
+    let wants_steps = query.steps.unwrap_or(query.wait.is_none() || job.state.has_ended());
+    if !wants_steps || (!job.has_journal && job.running_steps.is_empty()) {
+        return Ok(Json(wire::Job::new(job, query.payload)));
+    }
+    let journal = journals::read(&api, &queue, &job).await?;
+    let is_over = job.state.has_ended() && job.state != State::Abandoned;
+    let steps = Some(wire::Step::list(journal.summaries(), std::mem::take(&mut job.running_steps), is_over));
+    let (version, signals) = (journal.version(), Some(journal.unused_signals()));
+    Ok(Json(wire::Job { version, steps, signals, ..wire::Job::new(job, query.payload) }))
 }
 
 /// Make an abandoned job ready again.
@@ -60,6 +72,11 @@ pub(super) async fn promote(caller: Caller, Path(id): Path<JobId>) -> Reply<wire
         return Ok(Json(wire::Promoted { promoted: 1 }));
     }
     let state = queue.job(&id).await?.ok_or_else(|| not_found(&id))?.state;
+    if state == State::Delayed {
+        let help = "to let a run be hurried, have it wait for a signal with a timeout";
+        let detail = format!("job {id} is a run that sleeps, and a sleep cannot be cut short\nhelp: {help}");
+        return Err(Problem::new(StatusCode::CONFLICT, detail));
+    }
     let help = if state == State::Abandoned {
         "`jobcell retry` runs it again"
     } else {

@@ -5,7 +5,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     batches, cases, connections, control, drupal, enqueue, files, fleet, handlers, job_lists, jobs, logs,
-    pauses, queues, records, runtimes, schedules, secrets, state, tenants, tokens, variables, versions, why,
+    pauses, queues, records, runtimes, schedules, secrets, state, steps, tenants, tokens, variables, versions, why,
 };
 use crate::{
     Api, openapi,
@@ -21,6 +21,8 @@ pub(crate) fn v1(api: Api) -> Router {
         .routes(routes!(jobs::retry))
         .routes(routes!(jobs::promote))
         .routes(routes!(jobs::cancel))
+        .routes(routes!(steps::signal))
+        .routes(routes!(steps::migrate))
         .routes(routes!(job_lists::of_batch))
         .routes(routes!(job_lists::backlogs))
         .routes(routes!(files::upload))

@@ -1,7 +1,7 @@
 //! Listing a handler's versions, and switching between them.
 
 use axum::{Json, http::StatusCode};
-use jobcell_queue::{JobType, Scope, Versions};
+use jobcell_queue::{JobType, Scope, Tenant, Versions, internal::RunVersion};
 
 use super::{handler_rules::check_reach, handlers::audit};
 use crate::{
@@ -23,9 +23,7 @@ pub(super) async fn list(
     Path(job_type): Path<JobType>,
     Query(query): Query<wire::HandlerQuery>,
 ) -> Reply<wire::Items<wire::Version>> {
-    describe(
-        caller.handler_owner(Scope::Read, &job_type, query.all_tenants).await?.versions(&job_type).await?,
-    )
+    describe(&caller.handler_owner(Scope::Read, &job_type, query.all_tenants).await?, &job_type).await
 }
 
 /// End the canary, or go back to an earlier version.
@@ -79,10 +77,12 @@ async fn switch(
     check_reach(caller, Some(&seen.get(seen.current)?.handler), &seen.get(number)?.handler)?;
     tenant.switch_to(job_type, &seen, number).await?;
     audit(caller, &tenant, all_tenants, action, format!("{job_type} to version {number}")).await;
-    describe(tenant.versions(job_type).await?)
+    describe(&tenant, job_type).await
 }
 
-fn describe(Versions { kept, current, trial, .. }: Versions) -> Listing {
+async fn describe(owner: &Tenant, job_type: &JobType) -> Listing {
+    let (Versions { kept, current, trial, .. }, runs) =
+        tokio::try_join!(owner.versions(job_type), owner.runs_by_version(job_type))?;
     let versions = kept.into_iter().rev().map(|version| {
         let trial = trial.as_ref().filter(|trial| trial.version == version.number);
         let role = if trial.is_some() {
@@ -97,6 +97,7 @@ fn describe(Versions { kept, current, trial, .. }: Versions) -> Listing {
             digest: version.handler.digest.to_string(),
             deployed_at: wire::time(version.handler.deployed_at),
             role: role.into(),
+            runs: runs.get(&RunVersion::new(version.number, &version.handler.digest)).copied().unwrap_or(0),
             note: version.note,
             canary: trial.map(|it| wire::Canary {
                 percent: it.percent,

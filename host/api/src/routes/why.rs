@@ -2,18 +2,23 @@
 
 use axum::{Json, extract::State as Shared};
 use jobcell_queue::{Daemon, Deployment, Job, JobId, Scope, Standing, State, admin::OperatorLimits};
+use jobcell_sandbox::journal::{Kind, StepState, StepSummary};
 
-use super::{connections, jobs::not_found};
+use super::{connections, jobs::not_found, journals};
 use crate::{Api, caller::Caller, problem::Reply, request::Path, wire};
 
 struct Facts {
     job: Job,
+    steps: Vec<StepSummary>,
     standing: Standing,
     deployment: Option<Deployment>,
     /// Of the tenant, and of the type.
     pauses: (bool, bool),
     living_daemons: Vec<Daemon>,
 }
+
+/// How many of a run's steps are named.
+const STEPS: usize = 20;
 
 type Reason = Option<(&'static str, String)>;
 
@@ -34,8 +39,11 @@ pub(super) async fn why(caller: Caller, Shared(api): Shared<Api>, Path(id): Path
     )?;
     living_daemons.retain(Daemon::is_alive);
     let policy = deployment.as_ref().map(|it| it.handler.policy.clone()).unwrap_or_default();
+    let job = job.ok_or_else(|| not_found(&id))?;
+    let is_held = matches!(job.state, State::Delayed | State::Waiting);
     let facts = Facts {
-        job: job.ok_or_else(|| not_found(&id))?,
+        steps: if is_held { journals::read(&api, &queue, &job).await?.summaries() } else { Vec::new() },
+        job,
         standing: queue.standing(&id, &policy).await?,
         deployment,
         pauses,
@@ -73,14 +81,44 @@ impl Facts {
                 self.concurrency(),
                 self.line(),
             ],
-            _ => vec![
-                self.key_rate().filter(|_| self.standing.key_holder.is_none()).or_else(|| self.own_wait()),
-                self.handler(),
-                self.pause(),
-                self.tenant(),
-                self.daemons().or_else(|| self.files()),
-                self.connection(),
-            ],
+            _ => {
+                let mut reasons = Vec::from_iter(self.steps.iter().filter_map(|it| self.step(it)).take(STEPS).map(Some));
+                let own_wait = self.own_wait().filter(|_| reasons.is_empty() || self.standing.key_holder.is_some());
+                reasons.extend([
+                    self.key_rate().filter(|_| self.standing.key_holder.is_none()).or(own_wait),
+                    self.handler(),
+                    self.pause(),
+                    self.tenant(),
+                    self.daemons().or_else(|| self.files()),
+                    self.connection(),
+                ]);
+                reasons
+            }
+        }
+    }
+
+    fn step(&self, StepSummary { name, kind, state, due_at, children, .. }: &StepSummary) -> Reason {
+        let due_at = due_at.map(wire::time);
+        match (state, kind, children) {
+            (StepState::Sleeping, ..) => Some(("sleep", format!("it sleeps in the step `{name}` until {}", due_at?))),
+            (StepState::Retrying, ..) => {
+                let remedy = if self.steps.iter().all(|it| it.kind == Kind::Run || it.finished_at.is_some()) {
+                    "; `jobcell promote` makes it ready now"
+                } else {
+                    ""
+                };
+                Some(("delay", format!("the next attempt of the step `{name}` is due at {}{remedy}", due_at?)))
+            }
+            (StepState::Waiting, Kind::Wait, _) => {
+                let until = due_at.map(|time| format!(" until {time}")).unwrap_or_default();
+                Some(("signal", format!("it waits for the signal `{name}`{until}; `jobcell signal` sends that")))
+            }
+            (StepState::Waiting, _, Some(it)) => {
+                let (left, total, child) = (it.total - it.done, it.total, it.id.as_deref()?);
+                let which = if total == 1 { "its child".into() } else { format!("{left} of its {total} children, such as") };
+                Some(("children", format!("the step `{name}` waits for {which} {child}; ask `jobcell why` of that")))
+            }
+            _ => None,
         }
     }
 

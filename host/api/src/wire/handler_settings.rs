@@ -45,6 +45,10 @@ pub struct HandlerSettings {
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
     pub allow_children: Option<bool>,
 
+    /// Let it have durable steps, sleep, wait for signals and call other jobs. Its jobs are then runs
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+    pub allow_steps: Option<bool>,
+
     /// Let it read those of its tenant's secrets whose names begin with this. Put commas between several, or give * for all
     #[arg(long, value_name = "PREFIX", value_delimiter = ',')]
     #[serde(with = "comma_separated")]
@@ -188,6 +192,7 @@ impl HandlerSettings {
             allow_http,
             allow_state,
             allow_children,
+            allow_steps,
             allow_secrets,
             allow_connection,
             transactional,
@@ -217,6 +222,7 @@ impl HandlerSettings {
         set(&mut handler.allow_http, allow_http);
         set(&mut handler.allow_state, allow_state);
         set(&mut handler.allow_children, allow_children);
+        set(&mut handler.allow_steps, allow_steps);
         allow_secrets
             .iter()
             .flatten()

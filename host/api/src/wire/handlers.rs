@@ -63,6 +63,8 @@ pub struct Handler {
     pub log_all: bool,
     pub allow_state: bool,
     pub allow_children: bool,
+    #[serde(default)]
+    pub allow_steps: bool,
     pub allow_http: Vec<String>,
     /// The prefixes of the tenant's secrets that it may read.
     #[serde(default)]
@@ -158,6 +160,7 @@ impl Handler {
             log_all: handler.log_all,
             allow_state: handler.allow_state,
             allow_children: handler.allow_children,
+            allow_steps: handler.allow_steps,
             allow_http: handler.allow_http,
             allow_secrets: handler.allow_secrets,
             allow_connection: handler.allow_connection,

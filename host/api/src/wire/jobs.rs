@@ -10,6 +10,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::{
     files::File,
     queues::QueueName,
+    steps::Step,
     text::{text_or_base64, time},
 };
 
@@ -85,6 +86,14 @@ pub struct Job {
     #[serde(default)]
     pub output_files: Vec<File>,
     pub failures: Vec<Failure>,
+    /// For a run: the version of its handler that it is on. A listing leaves out this and the next two.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub steps: Option<Vec<Step>>,
+    /// The names of the signals that no wait has taken, oldest first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signals: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -127,6 +136,9 @@ impl Job {
             files: job.files.into_iter().map(File::from).collect(),
             output_files: job.output_files.into_iter().map(File::from).collect(),
             failures: job.failures.into_iter().map(Failure::from).collect(),
+            version: None,
+            steps: None,
+            signals: None,
         }
     }
 }
@@ -164,6 +176,9 @@ pub struct JobQuery {
     pub wait: Option<Duration>,
     #[param(required = false)]
     pub payload: bool,
+    /// Whether to give a run's steps, which take time to read. The default is yes, unless `wait` has run out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub steps: Option<bool>,
 }
 
 #[derive(Debug, Serialize, Deserialize, IntoParams)]

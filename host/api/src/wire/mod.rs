@@ -21,6 +21,7 @@ mod replies;
 mod schedules;
 mod secrets;
 mod state;
+mod steps;
 mod tenants;
 mod text;
 mod time_flag;
@@ -30,5 +31,5 @@ pub(crate) use self::text::{text_or_base64, texts, time};
 pub use self::{
     batches::*, connections::*, control::*, drupal::*, files::*, handler_settings::*, handlers::*,
     headers::*, jobs::*, limit::*, logs::*, new_job::*, operations::*, page::*, queues::*, replies::*,
-    schedules::*, secrets::*, state::*, tenants::*, time_flag::*, tokens::*,
+    schedules::*, secrets::*, state::*, steps::*, tenants::*, time_flag::*, tokens::*,
 };

@@ -13,6 +13,9 @@ pub struct Version {
     /// Why it was taken out of use, if something spoke against it.
     pub note: Option<String>,
     pub canary: Option<Canary>,
+    /// How many runs are on it. It is kept for as long as there are any.
+    #[serde(default)]
+    pub runs: u64,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -43,8 +46,9 @@ pub struct Why {
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Reason {
-    /// `ended`, `running`, `delay`, `order-key`, `no-handler`, `paused`, `suspended`, `cpu-budget`, `no-daemon`,
-    /// `broken-handler`, `files`, `connection`, `concurrency`, `rate`, `key-rate`, `tenant-concurrency` or `ahead`.
+    /// `ended`, `running`, `delay`, `sleep`, `signal`, `children`, `order-key`, `no-handler`, `paused`,
+    /// `suspended`, `cpu-budget`, `no-daemon`, `broken-handler`, `files`, `connection`, `concurrency`, `rate`, `key-rate`,
+    /// `tenant-concurrency` or `ahead`.
     pub code: String,
     pub message: String,
 }

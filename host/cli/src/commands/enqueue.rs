@@ -116,7 +116,7 @@ pub(super) async fn wait(api: &ApiClient, id: &JobId) -> Result<Raw> {
         .with_style(ProgressStyle::with_template("{bar:30} {pos}% {wide_msg}")?)
         .with_finish(ProgressFinish::AndClear);
     loop {
-        let query = wire::JobQuery { wait: Some(WAIT), payload: false };
+        let query = wire::JobQuery { wait: Some(WAIT), payload: false, steps: None };
         let reply: Raw = api.get(&route(&["jobs", id.as_str()], query)?).await?;
         let job: wire::Job = output::parse(&reply)?;
         if job.state.parse().is_ok_and(State::has_ended) {

@@ -50,7 +50,7 @@ impl Show {
             }
             None => self.id.context("name a job")?.to_string(),
         };
-        let query = wire::JobQuery { wait: None, payload: self.payload };
+        let query = wire::JobQuery { wait: None, payload: self.payload, steps: None };
         let reply: Raw = api.get(&route(&["jobs", &id], query)?).await?;
         if !self.result {
             return output::reply(json, &reply, |job| report::job(&job));

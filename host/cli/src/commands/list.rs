@@ -5,7 +5,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
     batches, config, connections, control, dev, doctor, download, drupal, enqueue, handlers, jobs, logs,
-    manual, operations, project, queues, records, replay, run, runtimes, schedules, secrets, serve, state,
+    manual, operations, project, queues, records, replay, run, runtimes, schedules, secrets, serve, state, steps,
     tenants, test, tokens, versions,
 };
 use crate::{
@@ -65,7 +65,7 @@ pub(crate) enum Call {
     Deploy(handlers::Deploy),
     /// Add a job, or one for each line of a file
     Enqueue(enqueue::Enqueue),
-    /// Show one job, with its failed attempts
+    /// Show one job, with its steps and its failed attempts
     #[command(after_help = "Example:\n  jobcell job --type send-mail --idempotency-key order-7")]
     Job(jobs::Show),
     /// Save the files that a done job has written
@@ -95,6 +95,10 @@ pub(crate) enum Call {
     Promote(control::OneOrMany),
     /// Cancel jobs in any state, and stop those that are running
     Cancel(control::OneOrMany),
+    /// Send a signal to a run, for its `steps.wait`
+    Signal(steps::Signal),
+    /// Move a type's unfinished runs to its current version
+    Migrate(steps::Migrate),
     /// Delete jobs, and all that is kept of them
     Purge(control::Purge),
     /// Claim no more jobs of a type, or of the tenant
@@ -207,6 +211,8 @@ impl Call {
             Self::Retry(jobs) => jobs.run(("retry", "retried"), api, json).await,
             Self::Promote(jobs) => jobs.run(("promote", "promoted"), api, json).await,
             Self::Cancel(jobs) => jobs.run(("cancel", "cancelled"), api, json).await,
+            Self::Signal(signal) => signal.run(api, json).await,
+            Self::Migrate(migrate) => migrate.run(api, json).await,
             Self::Purge(purge) => purge.run(api, json).await,
             Self::Pause(what) => what.run(("pause", "paused"), api, json).await,
             Self::Resume(what) => what.run(("resume", "resumed"), api, json).await,

@@ -26,6 +26,7 @@ mod schedules;
 mod secrets;
 pub(crate) mod serve;
 mod state;
+mod steps;
 mod tenants;
 mod test;
 mod tokens;

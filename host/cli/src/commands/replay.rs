@@ -15,7 +15,7 @@ use clap::Args;
 use jobcell_api::wire::{self, HandlerSettings};
 use jobcell_queue::JobId;
 use jobcell_sandbox::{
-    Played,
+    Played, Playing,
     replay::{Blob, Case, CaseFile},
 };
 use serde::Serialize;
@@ -157,6 +157,7 @@ impl Replay {
             allow_http: Some(handler.allow_http),
             allow_state: Some(handler.allow_state),
             allow_children: Some(handler.allow_children),
+            allow_steps: Some(handler.allow_steps),
             allow_connection: Some(handler.allow_connection),
             allow_files: Some(handler.disk_bytes.is_some()),
             disk: handler.disk_bytes.map(ByteSize),
@@ -164,7 +165,9 @@ impl Replay {
             env: Some(handler.env),
             ..HandlerSettings::default()
         });
+        let is_run = !(case.journal.is_empty() && case.signals.is_empty() && case.child_results.is_empty());
         let everything = || HandlerSettings {
+            allow_steps: Some(is_run),
             allow_http: Some(vec!["*".into()]),
             allow_state: Some(true),
             allow_children: Some(true),
@@ -178,6 +181,10 @@ impl Replay {
             ..flags
         };
         case.secrets.extend(self.with_secret);
+        if flags.allow_steps == Some(true) {
+            // A recording has the replies of one attempt of one step.
+            case.context.max_attempts = Some(1);
+        }
         let setup = Setup::new(settings, &flags, case.assets.take().map(|archive| archive.0))?;
         let limits = setup.limits;
         let guest = match &self.with {
@@ -197,10 +204,11 @@ impl Replay {
 
         let folders = setup.folders()?;
         let attempt = offline::attempt(settings, "replay", &flags);
-        let played = guest.play(&case, attempt, setup.grants()?, folders.as_ref(), self.live).await;
-        let Played { outcome, output_files, missing, differences } =
+        let playing = if self.live { Playing::Live } else { Playing::Offline };
+        let played = guest.play(&case, attempt, setup.grants()?, folders.as_ref(), playing).await;
+        let Played { outcome, output_files, missing, differences, steps } =
             played.context("cannot give the handler the case's files")?;
-        let report = Report::new(outcome, &output_files, &limits)?;
+        let report = Report::new(outcome, steps, &output_files, &limits)?;
         let reproduced = differences.is_empty();
         if settings.json {
             return output::json(&Replayed { report: &report, reproduced, missing: &missing })

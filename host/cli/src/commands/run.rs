@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use bytesize::ByteSize;
 use clap::Args;
 use jobcell_api::wire::HandlerSettings;
-use jobcell_sandbox::{JobFolders, LocalFile, Standalone, Verdict};
+use jobcell_sandbox::{Access, JobFolders, LocalFile, Offline, Standalone, Surroundings, Verdict, replay::{Blob, ChildResult, Signal}};
 
 use crate::{
     offline::{self, Report, Setup, connections},
@@ -98,6 +98,18 @@ pub(crate) struct Run {
     /// Begin with this in the state
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
     with_state: Vec<(String, String)>,
+
+    /// Run it as a job with steps, to its end. Sleeps are skipped, and each step has one attempt
+    #[arg(long)]
+    allow_steps: bool,
+
+    /// Have this signal there when the run begins
+    #[arg(long, value_name = "NAME=PAYLOAD", value_parser = pair)]
+    with_signal: Vec<(String, String)>,
+
+    /// Have the children of this type that the run calls return this. Repeat it for further children
+    #[arg(long, value_name = "TYPE=RESULT", value_parser = pair)]
+    with_child_result: Vec<(String, String)>,
 }
 
 pub(super) fn pair(text: &str) -> Result<(String, String), &'static str> {
@@ -147,6 +159,7 @@ impl Run {
             args: self.args,
             env: self.env,
             transactional: self.transactional,
+            allow_steps: (self.allow_steps || !self.with_signal.is_empty() || !self.with_child_result.is_empty()).then_some(true),
             ..Default::default()
         };
         let flags = flags.over(&manifest)?;
@@ -157,8 +170,15 @@ impl Run {
         grants.config.extend(self.with_config);
         grants.secrets.extend(self.with_secret);
         connections::add(&mut grants, &self.with_connection)?;
-        let state =
-            Standalone::new(self.with_state.into_iter().map(|(key, value)| (key, value.into())).collect());
+        let signal = |(name, payload): (_, String)| Signal { name, payload: Blob(payload.into()) };
+        let child_result =
+            |(job_type, result): (_, String)| ChildResult { job_type, result: Some(Blob(result.into())), ..Default::default() };
+        let surroundings = Surroundings {
+            standalone: Standalone::new(self.with_state.into_iter().map(|(key, value)| (key, value.into())).collect()),
+            signals: self.with_signal.into_iter().map(signal).collect(),
+            child_results: self.with_child_result.into_iter().map(child_result).collect(),
+            ..Surroundings::default()
+        };
 
         let payload = input::payload(payload, settings.client.payload_limit)?.into();
         let guest = offline::load_file(settings, &file, &grants.limits).await?;
@@ -167,7 +187,13 @@ impl Run {
         attempt.folders = folders.as_ref().map(|folders| folders.path().into());
         let transaction = connections::begin(&grants).await?;
         attempt.transaction = transaction.as_ref().map(|it| it.session.clone());
-        let outcome = guest.run(attempt, &payload, &grants, Arc::new(state), None).await;
+        if grants.steps == Access::Granted {
+            attempt.max_attempts = 1;
+        }
+        let Offline { outcome, steps, missing } = guest.run_offline(attempt, &payload, &grants, surroundings).await?;
+        for asked in missing {
+            output::note(format!("the run asked for {asked}; --with-signal and --with-child-result give such things"));
+        }
         if let Some(transaction) = transaction.filter(|_| matches!(outcome.verdict, Verdict::Done(_))) {
             transaction.commit_without_row().await.context("the job's transaction cannot be committed")?;
         }
@@ -175,7 +201,7 @@ impl Run {
 
         let done = folders.as_ref().filter(|_| matches!(outcome.verdict, Verdict::Done(_)));
         let written = done.map(JobFolders::output_files).transpose()?.unwrap_or_default();
-        let report = Report::new(outcome, &written, &grants.limits)?;
+        let report = Report::new(outcome, steps, &written, &grants.limits)?;
         self.out.iter().try_for_each(|folder| save(&written, folder))?;
         if settings.json { output::json(&report).and(report.verdict()) } else { report.print() }
     }

@@ -8,7 +8,8 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use jobcell_sandbox::{Played, replay::Case};
+use jiff::Timestamp;
+use jobcell_sandbox::{Attempt, Guest, Played, Playing, replay::Case};
 use serde_json::json;
 
 use crate::{
@@ -20,7 +21,7 @@ use crate::{
 
 #[derive(Args)]
 #[command(
-    after_help = "No request leaves the machine: a case scripts the replies.\n\nExample:\n  jobcell test tests/greets.job"
+    after_help = "No request leaves the machine: a case scripts the replies. A run's case is run again with a crash after each step.\n\nExample:\n  jobcell test tests/greets.job"
 )]
 pub(crate) struct Test {
     /// The cases to run [default: every tests/*.job and tests/TYPE/*.job]
@@ -47,20 +48,20 @@ impl Test {
                     new.insert((setup, guest))
                 }
             };
-            let limits = setup.limits;
-            let attempt = offline::attempt(settings, handler.job_type.as_str(), &handler.settings);
-            let folders = setup.folders()?;
-            let played = guest.play(&case, attempt, setup.grants()?, folders.as_ref(), false).await;
-            let Played { outcome, output_files, missing, mut differences } =
-                played.with_context(|| format!("cannot give the handler the files of {}", path.display()))?;
-            differences.splice(
-                ..0,
-                missing
-                    .iter()
-                    .map(|asked| format!("the handler asked for {asked}, which the case does not have")),
-            );
             let name = path.strip_prefix(&project.root).unwrap_or(path).display();
-            let report = Report::new(outcome, &output_files, &limits)?;
+            let case = Case { started_at: case.started_at.or(Some(Timestamp::now())), ..case };
+            let attempt = offline::attempt(settings, handler.job_type.as_str(), &handler.settings);
+            let play = async |playing| {
+                let played = play(guest, setup, &case, attempt.clone(), playing).await;
+                played.with_context(|| format!("cannot run {name}"))
+            };
+            let (mut report, mut differences) = play(Playing::Offline).await?;
+            if differences.is_empty() && handler.settings.allow_steps == Some(true) {
+                let (after_crashes, mut found) = play(Playing::Crashing).await?;
+                found.extend(report.difference(&after_crashes).filter(|_| found.is_empty()));
+                differences.extend(found.iter().map(|it| format!("with a crash after each step: {it}")));
+                report = if differences.is_empty() { report } else { after_crashes };
+            }
             failed += u64::from(!differences.is_empty());
             if settings.json {
                 output::json(
@@ -78,6 +79,22 @@ impl Test {
         output::note(format!("{all} passed"));
         Ok(())
     }
+}
+
+/// Also returns how that differs from what the case expects.
+async fn play(
+    guest: &Guest,
+    setup: &Setup<'_>,
+    case: &Case,
+    attempt: Attempt,
+    playing: Playing,
+) -> Result<(Report, Vec<String>)> {
+    let folders = setup.folders()?;
+    let played = guest.play(case, attempt, setup.grants()?, folders.as_ref(), playing).await;
+    let Played { outcome, output_files, missing, differences, steps } =
+        played.context("cannot give the handler its files")?;
+    let missing = missing.iter().map(|asked| format!("the handler asked for {asked}, which the case does not have"));
+    Ok((Report::new(outcome, steps, &output_files, &setup.limits)?, missing.chain(differences).collect()))
 }
 
 /// By the case's own type, or else by its folder.

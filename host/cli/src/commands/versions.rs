@@ -51,12 +51,13 @@ async fn print(api: &ApiClient, method: Method, route: &str, json: bool) -> Resu
         let trial = it
             .canary
             .map(|it| format!("gets {}%, has passed {} and failed {}", it.percent, it.passed, it.failed));
+        let runs = (it.runs > 0).then(|| format!("has {}", output::count(it.runs, "unfinished run")));
         vec![
             it.version.to_string(),
             it.role,
             format!("{:.12}", it.digest),
             it.deployed_at,
-            trial.or(it.note).unwrap_or_default(),
+            Vec::from_iter(trial.or(it.note).into_iter().chain(runs)).join("; "),
         ]
     };
     output::listing(

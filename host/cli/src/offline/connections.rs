@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use jobcell_connections::{Begun, Connection, JobTransaction, Reach, Target};
-use jobcell_sandbox::Grants;
+use jobcell_sandbox::{Access, Grants};
 
 /// Each is NAME=URL. They are read here, because clap would quote one that it refuses.
 pub(crate) fn add(grants: &mut Grants, given: &[String]) -> Result<()> {
@@ -17,12 +17,15 @@ pub(crate) fn add(grants: &mut Grants, given: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// If the handler is transactional.
+/// If the handler is transactional. A run has a transaction for each step instead.
 pub(crate) async fn begin(grants: &Grants) -> Result<Option<JobTransaction>> {
     let Some(name) = &grants.transactional else { return Ok(None) };
     let connection = grants.connections.get(name).cloned().flatten();
     let connection = connection
         .with_context(|| format!("the handler is transactional\nhelp: give --with-connection {name}=URL"))?;
+    if grants.steps == Access::Granted {
+        return Ok(None);
+    }
     match connection.slot().await.begin_job("", grants.limits.timeout + Duration::from_secs(5)).await? {
         Begun::Open(transaction) => Ok(Some(transaction)),
         Begun::Earlier(_) => {

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use jobcell_api::wire;
 use jobcell_queue::internal::check_file_names;
 use jobcell_sandbox::{
-    Batches, Effects, Limits, LocalFile, Outcome, Verdict, Write, replay::Blob, sha256_of,
+    Batches, Effects, Limits, LocalFile, Outcome, Verdict, Write, journal::StepSummary, replay::Blob, sha256_of,
 };
 use jobcell_worker::stored_failure;
 use serde::Serialize;
@@ -33,6 +33,8 @@ pub(crate) struct Report {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     state_expires_in_ms: BTreeMap<String, u64>,
     output_files: Vec<OutputFile>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    steps: Option<Vec<wire::Step>>,
     cpu_ms: f64,
     peak_memory_bytes: u64,
     timeout_ms: u128,
@@ -109,7 +111,7 @@ enum Change {
 }
 
 impl Report {
-    pub(crate) fn new(outcome: Outcome, written: &[LocalFile], limits: &Limits) -> Result<Self> {
+    pub(crate) fn new(outcome: Outcome, steps: Option<Vec<StepSummary>>, written: &[LocalFile], limits: &Limits) -> Result<Self> {
         let names = written.iter().map(|file| file.name.parse()).collect::<Result<Vec<_>, _>>();
         names
             .and_then(|names| check_file_names(&names))
@@ -121,6 +123,9 @@ impl Report {
         let mut failures = Vec::new();
         let (outcome, result) = match verdict {
             Verdict::Done(result) => ("done", Ok(result)),
+            Verdict::Snoozed { message, delay } if delay.is_zero() && steps.is_some() => {
+                ("snoozed", Err(format!("the run cannot go on: {message}")))
+            }
             Verdict::Snoozed { message, delay } => (
                 "snoozed",
                 Err(format!("the handler asked to run again in {}: {message}", format_duration(delay))),
@@ -132,7 +137,7 @@ impl Report {
             Verdict::NotRun(reason) => bail!("cannot start the handler: {reason}"),
         };
         let Effects { writes, expiries, children, batches, .. } =
-            if result.is_ok() { effects } else { Effects::default() };
+            if result.is_ok() || steps.is_some() { effects } else { Effects::default() };
         let state = writes.into_iter().map(|(key, write)| match write {
             Write::Set(value) => StateWrite { key, change: Change::Set(value.map(Blob)) },
             Write::Add(amount) => StateWrite { key, change: Change::Add(amount) },
@@ -150,11 +155,33 @@ impl Report {
                 .map(|(key, after)| (key, after.as_millis() as u64))
                 .collect(),
             output_files: written.iter().map(describe).collect::<Result<_>>()?,
+            steps: steps.map(|steps| wire::Step::list(steps, Vec::new(), false)),
             cpu_ms: busy.as_micros() as f64 / 1000.0,
             peak_memory_bytes: peak_memory.as_u64(),
             timeout_ms: limits.timeout.as_millis(),
             memory_bytes: limits.memory.as_u64(),
             problem: result.err(),
+        })
+    }
+
+    /// The first way in which another play of the same run has ended otherwise.
+    pub(crate) fn difference(&self, other: &Self) -> Option<String> {
+        let parts = |report: &Self| {
+            let steps = report.steps.iter().flatten().map(|it| (format!("the step `{}`", it.name), json!([it.state, it.result])));
+            let children = Vec::from_iter(report.children.iter().map(|it| (&it.job_type, &it.payload)));
+            let whole = [
+                ("the outcome", json!(report.outcome)),
+                ("the result", json!(report.result)),
+                ("the state", json!(report.state)),
+                ("the children", json!(children)),
+                ("what is in /out", json!(report.output_files)),
+            ];
+            Vec::from_iter(steps.chain(whole.map(|(what, value)| (what.into(), value))))
+        };
+        let ((what, before), (other_what, after)) = parts(self).into_iter().zip(parts(other)).find(|(one, other)| one != other)?;
+        Some(match what == other_what {
+            true => format!("{what} is {:.500}, and without crashes it is {:.500}", after.to_string(), before.to_string()),
+            false => format!("{other_what} comes in place of {what}"),
         })
     }
 
@@ -192,6 +219,7 @@ impl Report {
             Vec::from_iter(created.chain(self.batches.sealed.iter().map(|id| format!("seals {id}"))));
         let timeout = format_duration(Duration::from_millis(self.timeout_ms as u64));
         output::note(report::fields(&[
+            ("steps", report::steps(self.steps.as_deref().unwrap_or_default())),
             ("children", report::listed(children)),
             ("batches", report::listed(batches.into_iter())),
             ("state", report::listed(state)),

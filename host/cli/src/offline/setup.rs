@@ -21,6 +21,7 @@ pub(crate) fn attempt(settings: &Settings, job_type: &str, flags: &HandlerSettin
         traceparent: None,
         folders: None,
         transaction: None,
+        run: None,
         max_attempts: flags.max_attempts.unwrap_or(Policy::default().max_attempts),
     }
 }
@@ -65,6 +66,7 @@ impl<'a> Setup<'a> {
             http: HttpAccess::new(origins, true, None),
             state: access(flags.allow_state),
             children: access(flags.allow_children),
+            steps: access(flags.allow_steps),
             connections: flags
                 .allow_connection
                 .iter()

@@ -1,7 +1,7 @@
 //! Jobs and failures, for people to read.
 
 use bytesize::ByteSize;
-use jobcell_api::wire::{Failure, Job};
+use jobcell_api::wire::{Failure, Job, Step};
 
 const PREVIEW_CHARS: usize = 2000;
 
@@ -36,6 +36,7 @@ pub(crate) fn job(job: &Job) -> String {
         ("tick", job.tick.clone()),
         ("follow-up", job.follow_up.clone()),
         ("trace", job.traceparent.clone()),
+        ("version", job.version.map(|number| number.to_string())),
         ("attempts", Some(job.attempts.to_string())),
         ("enqueued", job.enqueued_at.clone()),
         ("due", job.due_at.clone()),
@@ -46,9 +47,41 @@ pub(crate) fn job(job: &Job) -> String {
         ("files", listed(job.files.iter().map(|it| file(&it.name, it.size)))),
         ("result", if job.result_omitted { Some(RESULT_OMITTED.into()) } else { result }),
         ("output", listed(job.output_files.iter().map(|it| file(&it.name, it.size)))),
+        ("steps", steps(job.steps.as_deref().unwrap_or_default())),
+        ("signals", listed(job.signals.as_deref().unwrap_or_default().iter().map(|name| format!("{} (not taken)", first_line(name.as_bytes()))))),
     ];
     let failures = job.failures.iter().map(|it| format!("\n\nattempt {} failed {}", it.attempt, failure(it)));
     self::fields(&fields) + &failures.collect::<String>()
+}
+
+/// A line for each or, of many, for the first and the last ones.
+pub(crate) fn steps(steps: &[Step]) -> Option<String> {
+    let (first, rest) = steps.split_at(steps.len().min(LISTED));
+    let (skipped, last) = rest.split_at(rest.len().saturating_sub(LISTED));
+    let name = |step: &Step| first_line(step.name.as_bytes());
+    let width = first.iter().chain(last).map(|step| name(step).chars().count()).max()?;
+    let line = |step: &Step| {
+        format!("{:width$}  {:5}  {:8}  {}", name(step), step.kind, step.state, step_detail(step)).trim_end().to_owned()
+    };
+    let gap = (!skipped.is_empty()).then(|| format!("… {} more; --json gives all", skipped.len()));
+    Some(Vec::from_iter(first.iter().map(line).chain(gap).chain(last.iter().map(line))).join("\n"))
+}
+
+fn step_detail(step: &Step) -> String {
+    let result = match (&step.result, step.result_base64.is_some() || step.result_omitted) {
+        (Some(text), _) => Some(first_line(text.as_bytes())),
+        (None, true) => Some("(too long, or not text)".into()),
+        (None, false) => (step.kind == "wait" && step.state == "done").then(|| "(timed out)".into()),
+    };
+    let children = step.children.as_ref().filter(|_| step.state == "waiting");
+    let parts = [
+        result.filter(|text| !text.is_empty()),
+        step.failure.as_ref().map(|it| format!("{}: {}", it.cause, first_line(it.message.as_bytes()))),
+        children.map(|it| format!("{} of {} {} done", it.done, it.total, it.job_type)),
+        step.due_at.as_ref().map(|time| format!("until {time}")),
+        (step.attempts > 1).then(|| format!("({} attempts)", step.attempts)),
+    ];
+    Vec::from_iter(parts.into_iter().flatten()).join(" ")
 }
 
 pub(crate) fn file(name: &str, size: u64) -> String {

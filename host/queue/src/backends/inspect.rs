@@ -19,8 +19,8 @@ use crate::{
 /// What a reply counts for in its tenant's share of Redis. Nothing tells its size beforehand.
 const EXPECTED_BYTES: usize = 64 << 10;
 
-/// Id, place, time there, record, attempts, failures, meta and files.
-type Found = (Bytes, String, Option<i64>, Bytes, u32, Bytes, Option<Bytes>, Bytes);
+/// Id, place, time there, record, attempts, failures, meta, files, and whether it has a journal.
+type Found = (Bytes, String, Option<i64>, Bytes, u32, Bytes, Option<Bytes>, Bytes, bool);
 
 impl dyn Backend {
     pub(crate) async fn job(&self, id: &JobId) -> Result<Option<Job>> {
@@ -57,7 +57,7 @@ impl dyn Backend {
 
 fn decode(
     backend: &dyn Backend,
-    (local, place, score, record, attempts, failures, meta, files): Found,
+    (local, place, score, record, attempts, failures, meta, files, has_journal): Found,
 ) -> Result<Job> {
     let id = backend.keyspace().id(&local);
     let damaged = |error| Error::damaged(format!("job {id}"), error);
@@ -90,6 +90,12 @@ fn decode(
         files: serde_json::from_slice(&files).unwrap_or_default(),
         output_files: Vec::new(),
         failures,
+        has_journal,
+        running_steps: meta
+            .running
+            .filter(|_| place == "claimed")
+            .and_then(|json| serde_json::from_str(&json).ok())
+            .unwrap_or_default(),
     };
 
     if place == "ended" {

@@ -6,4 +6,5 @@ mod files;
 mod index;
 pub(crate) mod log;
 pub(crate) mod presence;
+pub(crate) mod runs;
 pub(crate) mod usage;

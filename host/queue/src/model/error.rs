@@ -2,7 +2,7 @@
 
 use bytesize::ByteSize;
 
-use crate::{JobType, TenantName};
+use crate::{JobId, JobType, TenantName};
 
 /// The result of a queue operation.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -66,6 +66,10 @@ pub enum Error {
         "there is no file {0}\nhelp: upload it again; a file goes when the last job that has it ends, or if none takes it in time"
     )]
     UnknownFile(String),
+
+    #[error("job {id} takes no signal, because {reason}\nhelp: {help}")]
+    #[non_exhaustive]
+    SignalRefused { id: JobId, reason: &'static str, help: &'static str },
 
     #[error("{0} has just been changed by somebody else\nhelp: try again")]
     Changed(String),
@@ -148,6 +152,7 @@ fn help_with_quota(quota: &str) -> &'static str {
             "keep many secrets in the tenant, with `jobcell secret set` and no --type; keep many values in the state"
         }
         "batches" => "seal those that are open, and let them finish",
+        "versions" => "runs are on that many versions; move them with `jobcell migrate`, or cancel them",
         "tokens" => "revoke some with `jobcell token revoke`",
         "schedules" => "remove some with `jobcell schedule remove`",
         "connections" => "remove some with `jobcell connection remove`",

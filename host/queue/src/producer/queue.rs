@@ -12,7 +12,8 @@ use crate::{
         native::{queue::NativeQueue, store::Store},
         shared::{enqueue_options::sha1, keyspace::Keyspace},
     },
-    model::jobs::filter::Filter,
+    model::{duration::millis, jobs::{filter::Filter, signal::Signal}},
+    redis::script::Call,
 };
 
 /// One tenant's jobs of one type. Cheap to clone.
@@ -166,7 +167,27 @@ impl Queue {
         self.keyspace().retry(id).await
     }
 
-    /// Makes a delayed job ready now, and returns whether there was one.
+    /// Sends a signal to a job with steps. Returns `false` if it is dropped for its idempotency key.
+    pub async fn signal(&self, id: &JobId, signal: &Signal) -> Result<bool> {
+        self.require_native("a signal")?;
+        signal.validate()?;
+        let keyspace = self.keyspace();
+        let arguments = |call: &mut Call| {
+            call.arg(&*keyspace.local(id)).arg(signal.fields());
+            call.arg(signal.idempotency_key.as_deref().map(sha1).unwrap_or_default());
+            call.arg(millis(self.store.options.idempotency_window));
+        };
+        let (reason, help) = match keyspace.run_durably::<String>("jobs/signal", &[], arguments).await?.as_str() {
+            "sent" => return Ok(true),
+            "duplicate" => return Ok(false),
+            "no-steps" => ("its handler has no steps", "deploy the handler with --allow-steps"),
+            "full" => ("its journal has reached 64 MiB", "send fewer or smaller signals"),
+            _ => ("it has ended", "if it is abandoned, `jobcell retry` lets it go on"),
+        };
+        Err(Error::SignalRefused { id: id.clone(), reason, help })
+    }
+
+    /// Makes a delayed job ready now, and returns whether there was one. A run that sleeps goes on sleeping.
     pub async fn promote(&self, id: &JobId) -> Result<bool> {
         self.require_native("a promotion")?;
         let keyspace = self.keyspace();

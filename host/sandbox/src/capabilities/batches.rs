@@ -21,6 +21,7 @@ impl batches::Host for Job {
         data: Option<String>,
     ) -> Result<String> {
         require(self.grants.children, "batches", "--allow-children")?;
+        self.require_step("batches")?;
         if self.effects.batches.created.len() == BATCHES {
             return refuse(format!("the handler created over {BATCHES} batches"));
         }
@@ -32,6 +33,7 @@ impl batches::Host for Job {
 
     fn seal(&mut self, id: String) -> Result<()> {
         require(self.grants.children, "batches", "--allow-children")?;
+        self.require_step("batches")?;
         self.keep(id.len())?;
         self.effects.batches.sealed.insert(id);
         if self.effects.batches.sealed.len() > BATCHES {
@@ -41,6 +43,7 @@ impl batches::Host for Job {
     }
 
     async fn results(&mut self, after: Option<String>) -> Result<Vec<JobResult>> {
+        self.require_step("batches")?;
         let page = read(self.meter.services.batch_results(after.as_deref())).await?;
         if let Some(Tape::Record(recorder)) = &self.tape {
             recorder.note_batch(&page, &[]);
@@ -51,6 +54,7 @@ impl batches::Host for Job {
     }
 
     async fn failures(&mut self, after: Option<String>) -> Result<Vec<JobFailure>> {
+        self.require_step("batches")?;
         let page = read(self.meter.services.batch_failures(after.as_deref())).await?;
         if let Some(Tape::Record(recorder)) = &self.tape {
             recorder.note_batch(&[], &page);

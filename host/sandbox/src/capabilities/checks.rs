@@ -25,7 +25,7 @@ pub(super) async fn read<T>(reading: Read<T>) -> Result<T> {
     })
 }
 
-pub(super) fn require(access: Access, capability: &str, flag: &str) -> Result<()> {
+pub(crate) fn require(access: Access, capability: &str, flag: &str) -> Result<()> {
     match access {
         Access::Granted => Ok(()),
         Access::NotGranted => {
@@ -35,6 +35,10 @@ pub(super) fn require(access: Access, capability: &str, flag: &str) -> Result<()
             refuse(format!("MediaWiki's and Drupal's queues cannot carry {capability}"))
         }
     }
+}
+
+pub(crate) fn outside_step(what: &str) -> String {
+    format!("the handler used {what} outside a step, where it would happen again at every resume; move that into `steps.run`")
 }
 
 pub(super) fn check_size(what: &str, size: usize, limit: usize) -> Result<()> {

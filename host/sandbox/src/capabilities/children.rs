@@ -34,6 +34,7 @@ impl HasData for Children<'static> {
 impl children::HostChild for Children<'_> {
     fn new(&mut self, job_type: String, payload: Vec<u8>) -> Result<Resource<Child>> {
         require(self.job.grants.children, "child jobs", "--allow-children")?;
+        self.job.require_step("child jobs")?;
         self.job.keep(job_type.len() + payload.len())?;
         *self.loose += 1;
         Ok(self.resources.push(Child { job_type, payload: Blob(payload.into()), ..Child::default() })?)
@@ -146,6 +147,7 @@ impl Children<'_> {
 
 impl children::Host for Children<'_> {
     fn enqueue(&mut self, child: Resource<Child>) -> Result<()> {
+        self.job.require_step("child jobs")?;
         let child = self.take_child(child)?;
         let children = &mut self.job.effects.children;
         let is_new_type = children.iter().rev().all(|earlier| earlier.job_type != child.job_type);

@@ -20,7 +20,7 @@ impl context::Host for Job {
     }
 
     fn attempt(&mut self) -> u32 {
-        self.attempt.number
+        self.run.as_ref().map_or(self.attempt.number, |run| run.attempt())
     }
 
     fn max_attempts(&mut self) -> u32 {
@@ -28,7 +28,8 @@ impl context::Host for Job {
     }
 
     fn time_left_ms(&mut self) -> u64 {
-        self.deadline.time_left().as_millis() as u64
+        let time_left = if self.is_outside_step() { self.grants.limits.timeout } else { self.deadline.time_left() };
+        time_left.as_millis() as u64
     }
 
     fn enqueued_at_ms(&mut self) -> Option<u64> {

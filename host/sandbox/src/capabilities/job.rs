@@ -6,14 +6,15 @@ use bytes::Bytes;
 use wasmtime::Result;
 
 use super::{
-    checks::{check_size, refuse},
+    checks::{check_size, outside_step, refuse},
     connections::usage::Connections,
     deadline::Deadline,
     disk::Disk,
     memory::Meter,
+    runs::state::RunState,
 };
 use crate::{
-    Attempt, Effects, Grants, Limits, Services,
+    Attempt, Effects, Grants, Limits, Services, Verdict,
     capabilities::http::{clients::Clients, session::Session},
     model::limits::EFFECT_BYTES,
     replay::tape::Tape,
@@ -30,7 +31,7 @@ pub(crate) struct Job {
     pub(crate) child_files: usize,
     pub(crate) http: Session,
     pub(crate) connections: Option<Box<Connections>>,
-    pub(super) tape: Option<Tape>,
+    pub(crate) tape: Option<Tape>,
     /// What it has been told of its tenant's secrets, by name.
     pub(super) fetched_secrets: BTreeMap<String, Option<String>>,
     /// The first secret that it asked for and may not read.
@@ -39,6 +40,7 @@ pub(crate) struct Job {
     pub(crate) program: Option<Bytes>,
     /// Where in its source the handler was last seen.
     pub(crate) place: Option<String>,
+    pub(crate) run: Option<Box<RunState>>,
 }
 
 impl Job {
@@ -74,13 +76,35 @@ impl Job {
             child_files: 0,
             program: None,
             place: None,
+            run: None,
         }
     }
 
+    /// Makes it a run, if its attempt is one. The error is how the attempt ends instead.
+    pub(crate) async fn load_run(&mut self) -> Result<(), Verdict> {
+        let Some(run) = self.attempt.run.take() else { return Ok(()) };
+        let (limits, shared) = ((&*self.grants, self.attempt.max_attempts), (self.meter.clone(), self.deadline.clone()));
+        self.run = Some(RunState::load(run, limits, shared, self.tape.as_ref()).await?);
+        self.http.is_outside_step = true;
+        // Its earlier steps' files count too. If they are too many, the next write says so.
+        let _ = self.disk.as_ref().map(|disk| disk.check());
+        Ok(())
+    }
+
+    /// Whether it is a run, and so may not use anything whose answer could differ at a resume.
+    pub(crate) fn is_outside_step(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.current.is_none())
+    }
+
+    pub(super) fn require_step(&self, what: &str) -> Result<()> {
+        if self.is_outside_step() { refuse(outside_step(what)) } else { Ok(()) }
+    }
+
     pub(crate) fn connections(&mut self) -> &mut Connections {
-        let Self { connections, attempt, grants, meter, deadline, tape, .. } = self;
+        let Self { connections, attempt, grants, meter, deadline, tape, run, .. } = self;
         connections.get_or_insert_with(|| {
-            let job = (attempt.id.clone(), attempt.transaction.take());
+            let step = run.as_ref().and_then(|run| run.current_key()).unwrap_or_default();
+            let job = (attempt.id.clone() + &step, attempt.transaction.take());
             Box::new(Connections::new(job, grants.clone(), meter.clone(), deadline.clone(), tape.clone()))
         })
     }

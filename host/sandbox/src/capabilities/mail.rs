@@ -8,6 +8,7 @@ use crate::bindings::jobcell::job::mail::{self, Error, Message};
 
 impl mail::Host for Job {
     async fn send(&mut self, connection: String, message: Message) -> Result<Result<(), Error>> {
+        self.require_step("mail")?;
         let Message { sender, to, cc, bcc, reply_to, subject, text, html, headers, attachments } = message;
         let attachment =
             |mail::Attachment { name, content_type, content }| Attachment { name, content_type, content };
@@ -23,6 +24,7 @@ impl mail::Host for Job {
         recipients: Vec<String>,
         message: Vec<u8>,
     ) -> Result<Result<(), Error>> {
+        self.require_step("mail")?;
         let compose = move |id: &str| RawMail::new(&sender, &recipients, &message, id);
         Ok(self.connections().send_mail(&connection, compose).await?.map_err(error))
     }

@@ -48,6 +48,11 @@ impl Meter {
         self.services.refund(bytes);
     }
 
+    /// Forgets what it has refused, which was for an earlier step.
+    pub(crate) fn forget_refusal(&self) {
+        self.reading.lock().refused = None;
+    }
+
     pub(crate) fn reading(&self) -> Reading {
         *self.reading.lock()
     }

@@ -24,6 +24,7 @@ const KINDS: [(sql::Kind, Kind); 12] = [
 
 impl sql::Host for Job {
     async fn connect(&mut self, name: String) -> Result<Result<(u32, sql::Dialect), Error>> {
+        self.require_step("a connection")?;
         let (id, dialect) = match self.connections().connect(name).await? {
             Ok(opened) => opened,
             Err(failure) => return Ok(Err(error(failure))),

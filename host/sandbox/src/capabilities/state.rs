@@ -103,6 +103,7 @@ impl state::Host for Job {
 impl Job {
     fn check_key(&self, key: &str) -> Result<()> {
         require(self.grants.state, "state", "--allow-state")?;
+        self.require_step("the state")?;
         check_size("a key of the state", key.len(), STATE_KEY_BYTES)
     }
 

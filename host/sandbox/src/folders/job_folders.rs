@@ -34,7 +34,16 @@ impl JobFolders {
 
     /// Where to put the file that the guest is to see as `/in/NAME`. It makes the folders on the way.
     pub fn input_path(&self, name: &str) -> io::Result<PathBuf> {
-        let path = below(&self.path().join(IN), name).ok_or(io::ErrorKind::InvalidFilename)?;
+        self.path_in(IN, name)
+    }
+
+    /// The same, for `/out/NAME`.
+    pub fn output_path(&self, name: &str) -> io::Result<PathBuf> {
+        self.path_in(OUT, name)
+    }
+
+    fn path_in(&self, folder: &str, name: &str) -> io::Result<PathBuf> {
+        let path = below(&self.path().join(folder), name).ok_or(io::ErrorKind::InvalidFilename)?;
         path.parent().map_or(Ok(()), fs::create_dir_all).map(|()| path)
     }
 

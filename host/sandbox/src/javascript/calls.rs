@@ -12,6 +12,7 @@ use super::{
     children::{self, ChildOption},
     connections::{self, ConnectionCall},
     fetch::Requests,
+    steps::{self, StepCall, StepReply},
 };
 use crate::{
     bindings::{
@@ -26,7 +27,7 @@ use crate::{
             state,
         },
     },
-    capabilities::{checks::TooMuchData, children::Children},
+    capabilities::{checks::{TooMuchData, outside_step}, children::Children},
 };
 
 /// As JSON. Bytes travel beside it, as the body.
@@ -76,6 +77,8 @@ pub(super) enum Call {
     RemoveFile(String),
 
     Connection(ConnectionCall),
+
+    Step(StepCall),
 
     /// The method, the URL and the headers.
     Send(String, String, Vec<(String, String)>),
@@ -143,6 +146,10 @@ impl Guest<'_> {
         // A request's body counts towards the attempt's memory instead.
         if body.len() as u64 > job.grants.limits.per_call().as_u64() && !matches!(call, Call::Send(..)) {
             return Err(TooMuchData.into());
+        }
+        // The capability would refuse it too, but only an exception has the handler's line.
+        if let Some(what) = call.needs_step().filter(|_| job.is_outside_step()) {
+            return Ok(Reply::Error(outside_step(what)));
         }
         Ok(match call {
             Call::Program => job.program.clone().map_or(Reply::Nothing, Reply::Bytes),
@@ -214,6 +221,11 @@ impl Guest<'_> {
                 Reply::Json(Box::pin(connections::answer(job.connections(), call, body)).await?)
             }
 
+            Call::Step(call) => match Box::pin(steps::answer(job, call, body)).await? {
+                StepReply::Json(value) => Reply::Json(value),
+                StepReply::Done(results) => bytes(results),
+            },
+
             Call::Send(method, url, headers) => requests
                 .send(&mut job.http, (method, url, headers), body)
                 .await
@@ -223,6 +235,25 @@ impl Guest<'_> {
             Call::Wait(ms) => value(requests.wait(ms.map_or(Duration::MAX, Duration::from_millis)).await),
             Call::Chunk => Reply::Bytes(std::mem::take(&mut requests.chunk)),
         })
+    }
+}
+
+impl Call {
+    fn needs_step(&self) -> Option<&'static str> {
+        match self {
+            Self::GetState(_)
+            | Self::SetState(_)
+            | Self::DeleteState(_)
+            | Self::AddToState(..)
+            | Self::ExpireState(..)
+            | Self::ScanState(..) => Some("the state"),
+            Self::Enqueue(..) | Self::EnqueueWithId(..) => Some("child jobs"),
+            Self::CreateBatch(..) | Self::SealBatch(_) | Self::BatchResults(_) | Self::BatchFailures(_) => Some("batches"),
+            Self::Connection(ConnectionCall::Connect(_)) => Some("a connection"),
+            Self::Connection(ConnectionCall::Mail(..)) => Some("mail"),
+            Self::Send(..) => Some("HTTP"),
+            _ => None,
+        }
     }
 }
 

@@ -8,3 +8,4 @@ mod children;
 mod connections;
 mod fetch;
 pub(crate) mod linker;
+mod steps;

@@ -99,6 +99,7 @@ async fn run(runtime: &Guest, payload: Bytes) -> Verdict {
         traceparent: None,
         folders: None,
         transaction: None,
+        run: None,
     };
     runtime.run(attempt, &payload, &grants, Arc::new(Standalone::default()), None).await.verdict
 }

@@ -6,6 +6,8 @@ use jiff::Timestamp;
 use jobcell_connections::SharedSession;
 use serde::{Deserialize, Serialize};
 
+use super::run_services::Run;
+
 /// One attempt of one job.
 #[derive(Clone)]
 pub struct Attempt {
@@ -29,6 +31,8 @@ pub struct Attempt {
     pub folders: Option<PathBuf>,
     /// Its transaction, if its handler is [transactional](crate::Grants::transactional).
     pub transaction: Option<SharedSession>,
+    /// Where its journal is, if its handler has [steps](crate::Grants::steps).
+    pub run: Option<Run>,
 }
 
 /// A job's keys, and where it came from.

@@ -99,6 +99,9 @@ pub struct Child {
     /// If its parent has asked for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
+    /// A step of its parent waits for it.
+    #[serde(skip)]
+    pub is_called: bool,
     /// Each file's name for the child, and where its parent has it.
     pub files: Vec<(String, ParentFile)>,
 }

@@ -28,6 +28,8 @@ pub struct Grants {
     pub state: Access,
     /// Enqueueing children.
     pub children: Access,
+    /// Steps. With those, its jobs are runs.
+    pub steps: Access,
     /// Outbound HTTP.
     pub http: HttpAccess,
     /// Its databases and mail servers, by name. Without a daemon, one may have no server.

@@ -74,6 +74,23 @@ pub(crate) const CHILD_FILES: usize = 2000;
 /// The HTTP replies, the rows, the state and the payload in one recording.
 pub(crate) const RECORDING_BYTES: usize = 1 << 20;
 
+/// Of one run.
+pub(crate) const STEPS: usize = 25_000;
+
+pub(crate) const STEP_NAME_BYTES: usize = 200;
+
+pub(crate) const STEP_RESULT_BYTES: usize = 1 << 20;
+
+pub(crate) const JOURNAL_BYTES: usize = 64 << 20;
+
+/// That have begun and have not ended.
+pub(crate) const RUNNING_STEPS: usize = 100;
+
+/// Sleeps, waits, calls and maps that have not ended.
+pub(crate) const WAITING_STEPS: usize = 1000;
+
+pub(crate) const MAP_CHILDREN: usize = 10_000;
+
 // One component's share of the pool, so that no upload can drain it.
 pub(crate) const MEMORIES: u32 = 4;
 

@@ -9,6 +9,7 @@ pub(crate) mod grants;
 pub(crate) mod http_access;
 pub(crate) mod limits;
 pub(crate) mod origin;
+pub(crate) mod run_services;
 pub(crate) mod services;
 pub(crate) mod source;
 pub(crate) mod verdict;

@@ -7,6 +7,7 @@ use std::{
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 
 use super::batch::{BatchFailure, BatchResult};
 
@@ -61,10 +62,13 @@ pub trait Services: Send + Sync {
     fn note_traffic(&self, more: Traffic);
 }
 
+type ReadSecret = dyn Fn(&str) -> Read<Option<String>> + Send + Sync;
+
 /// For an attempt with no daemon around it: memory is not shared, and this is all that it can read.
 #[derive(Default)]
 pub struct Standalone {
-    pub(crate) state: BTreeMap<String, Bytes>,
+    pub(crate) state: Mutex<BTreeMap<String, Bytes>>,
+    pub(crate) secrets: Option<Box<ReadSecret>>,
     pub(crate) batch_results: Vec<BatchResult>,
     pub(crate) batch_failures: Vec<BatchFailure>,
     /// The first ids that it gives out. Further ones are numbers.
@@ -78,7 +82,12 @@ impl Standalone {
 
     /// With this state.
     pub fn new(state: BTreeMap<String, Bytes>) -> Self {
-        Self { state, ..Self::default() }
+        Self { state: state.into(), ..Self::default() }
+    }
+
+    /// With the tenant's secrets.
+    pub fn with_secrets(read: impl Fn(&str) -> Read<Option<String>> + Send + Sync + 'static) -> Self {
+        Self { secrets: Some(Box::new(read)), ..Self::default() }
     }
 }
 
@@ -103,17 +112,17 @@ impl Services for Standalone {
     fn refund(&self, _: u64) {}
 
     fn read_state(&self, key: &str) -> Read<Option<Bytes>> {
-        ready(self.state.get(key).cloned())
+        ready(self.state.lock().get(key).cloned())
     }
 
     fn scan_state(&self, prefix: &str, after: Option<&str>) -> Read<Vec<(String, Bytes)>> {
-        let found =
-            self.state.iter().filter(|(key, _)| key.starts_with(prefix) && Some(key.as_str()) > after);
+        let state = self.state.lock();
+        let found = state.iter().filter(|(key, _)| key.starts_with(prefix) && Some(key.as_str()) > after);
         ready(found.take(Self::PAGE_SIZE).map(|(key, value)| (key.clone(), value.clone())).collect())
     }
 
-    fn read_secret(&self, _: &str) -> Read<Option<String>> {
-        ready(None)
+    fn read_secret(&self, name: &str) -> Read<Option<String>> {
+        self.secrets.as_ref().map_or_else(|| ready(None), |read| read(name))
     }
 
     fn batch_results(&self, after: Option<&str>) -> Read<Vec<BatchResult>> {

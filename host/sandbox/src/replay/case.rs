@@ -34,6 +34,9 @@ pub struct Case {
     pub batch_is_cut: bool,
     /// In a recording, a key that is neither here nor in `state` was not recorded.
     pub unset_state: Option<BTreeSet<String>>,
+    /// For a run: what it has stored so far, as lines of JSON.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub journal: String,
     pub context: Context,
     pub handler: Option<Settings>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -52,6 +55,10 @@ pub struct Case {
     pub batch_results: Vec<BatchResult>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub batch_failures: Vec<BatchFailure>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub signals: Vec<Signal>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub child_results: Vec<ChildResult>,
     /// What the handler finds in `/in`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub files: BTreeMap<String, CaseFile>,
@@ -90,6 +97,8 @@ pub struct Settings {
     pub memory_bytes: u64,
     pub allow_state: bool,
     pub allow_children: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allow_steps: bool,
     pub allow_http: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub allow_connection: Vec<String>,
@@ -102,6 +111,28 @@ pub struct Settings {
     pub args: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub env: Vec<String>,
+}
+
+/// It is there when the run begins.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Signal {
+    pub name: String,
+    #[serde(default)]
+    pub payload: Blob,
+}
+
+/// How a child that a run calls ends. The first that fits answers, and the last for a type answers again and again.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ChildResult {
+    #[serde(rename = "type")]
+    pub job_type: String,
+    /// It is only for a child with this payload.
+    pub payload: Option<Blob>,
+    pub result: Option<Blob>,
+    /// The child is abandoned with this message.
+    pub error: Option<String>,
 }
 
 /// The answer to one request.

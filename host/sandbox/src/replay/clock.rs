@@ -34,6 +34,10 @@ impl Clock {
         }
     }
 
+    pub(crate) fn has_readings(&self) -> bool {
+        !self.state.lock().readings.is_empty()
+    }
+
     pub(super) fn readings(&self) -> Vec<u64> {
         self.state.lock().readings.clone()
     }

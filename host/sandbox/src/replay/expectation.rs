@@ -28,6 +28,9 @@ pub struct Expectation {
     #[serde(with = "humantime_serde")]
     pub delay: Option<Duration>,
     pub children: Option<Vec<ExpectedChild>>,
+    /// The names of all a run's steps, in order.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub steps: Option<Vec<String>>,
     /// What keys hold once the job is committed.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub state: BTreeMap<String, Blob>,
@@ -64,11 +67,11 @@ impl ExpectedChild {
 }
 
 impl Expectation {
-    /// `state` is what the attempt began with.
+    /// `state` is what the attempt began with. `committed` is what would have taken effect.
     pub(crate) fn differences(
         &self,
         verdict: &Verdict,
-        effects: &Effects,
+        committed: Option<&Effects>,
         output: &str,
         state: &BTreeMap<String, Blob>,
     ) -> Vec<String> {
@@ -102,7 +105,6 @@ impl Expectation {
             found.push(format!("expected a delay of {expected:?}, and it is {delay}"));
         }
 
-        let committed = Some(effects).filter(|_| ending == Ending::Done);
         found.extend(self.other_children(committed.map_or(&[], |effects| &effects.children)));
         for (key, expected) in &self.state {
             let value = written(state.get(key), committed.and_then(|effects| effects.writes.get(key)));
@@ -112,6 +114,11 @@ impl Expectation {
             }
         }
         found
+    }
+
+    pub(crate) fn other_steps<'a>(&self, names: impl Iterator<Item = &'a String>) -> Option<String> {
+        let (expected, names) = (self.steps.as_ref()?, Vec::from_iter(names.cloned()));
+        (*expected != names).then(|| format!("{:.2000}", format!("expected the steps {expected:?}, and they are {names:?}")))
     }
 
     pub(crate) fn other_files(&self, written: &[LocalFile]) -> impl Iterator<Item = String> {

@@ -13,7 +13,7 @@ pub(crate) mod sql_reply;
 pub(crate) mod tape;
 
 pub use self::{
-    case::{Case, Context, Reply, Settings},
+    case::{Case, ChildResult, Context, Reply, Settings, Signal},
     case_file::CaseFile,
     expectation::{Ending, Expectation, ExpectedChild},
 };

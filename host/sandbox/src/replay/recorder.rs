@@ -26,7 +26,7 @@ use crate::{
 
 pub(crate) struct Recorder {
     pub(crate) seed: String,
-    pub(super) clock: Clock,
+    pub(crate) clock: Clock,
     pub(super) tracks: Mutex<Tracks>,
 }
 
@@ -49,10 +49,10 @@ impl Tracks {
 }
 
 impl Recorder {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(started_at: Timestamp) -> Self {
         Self {
             seed: hex::encode(rand::random::<[u8; 32]>()),
-            clock: Clock::new(Timestamp::now(), Vec::new()),
+            clock: Clock::new(started_at, Vec::new()),
             tracks: Mutex::new(Tracks {
                 replies: Vec::new(),
                 sql: Vec::new(),
@@ -195,6 +195,7 @@ impl Recorder {
                 memory_bytes: grants.limits.memory.as_u64(),
                 allow_state: grants.state == Access::Granted,
                 allow_children: grants.children == Access::Granted,
+                allow_steps: grants.steps == Access::Granted,
                 allow_http: grants.http.allowed().iter().map(ToString::to_string).collect(),
                 allow_connection: grants.connections.keys().cloned().collect(),
                 disk_bytes: grants.files.then_some(grants.limits.disk.as_u64()),
@@ -227,11 +228,11 @@ impl Recorder {
             unset_state: Some(unset_state),
             http: tracks
                 .replies
-                .drain(..)
-                .map(|(reply, body)| without_secrets(reply, &body, grants))
+                .iter()
+                .map(|(reply, body)| without_secrets(reply.clone(), body, grants))
                 .collect(),
-            sql: tracks.sql.drain(..).map(|(reply, rows)| reply.with_rows(rows, grants)).collect(),
-            mail: tracks.mail.drain(..).map(|reply| reply.without_secrets(grants)).collect(),
+            sql: tracks.sql.iter().cloned().map(|(reply, rows)| reply.with_rows(rows, grants)).collect(),
+            mail: tracks.mail.iter().cloned().map(|reply| reply.without_secrets(grants)).collect(),
             expect: Expectation {
                 cause: Some(failure.cause),
                 message: Some(failure.message.clone()),

@@ -1,8 +1,7 @@
 //! Turns what a call returned, or how it broke, into a verdict with the true cause.
 
-use std::{io::Write, time::Duration};
+use std::io::Write;
 
-use bytesize::ByteSize;
 use wasmtime::{
     Error, FrameInfo, OutOfMemory, PoolConcurrencyLimitError, Trap, WasmBacktrace,
     component::ResourceTableError,
@@ -11,29 +10,20 @@ use wasmtime_wasi::I32Exit;
 
 use super::program::Exited;
 use crate::{
-    Cause, Failure, Grants, Limits, Verdict,
+    Cause, Failure, Limits, Verdict,
     bindings::exports::jobcell::job::handler::Failure as Returned,
     capabilities::{
         checks::{Refused, TooMuchData, Unavailable},
-        memory::Reading,
+        failure::{Circumstances, cut, explain, failure, of_returned},
     },
-    model::limits::{FAILURE_TEXT_BYTES, HOST_RESOURCES, RANDOM_PER_CALL, STACK, TABLE_ELEMENTS},
+    model::limits::{HOST_RESOURCES, RANDOM_PER_CALL, STACK, TABLE_ELEMENTS},
 };
-
-/// What the usual languages say when a guest has no folder to look in.
-const NO_SUCH_FILE: [&str; 3] =
-    ["No such file or directory", "No usable temporary directory", "pre-opened file"];
 
 /// What the host saw of an attempt.
 pub(crate) struct Evidence<'a> {
-    pub(crate) grants: &'a Grants,
-    pub(crate) memory: Reading,
+    pub(crate) circumstances: Circumstances<'a>,
     pub(crate) refused_table: bool,
     pub(crate) output: &'a str,
-    /// Why an HTTP request was refused, if one was.
-    pub(crate) refusal: Option<&'a str>,
-    /// The deadlock or serialization failure of its last statement.
-    pub(crate) conflict: Option<String>,
     /// Where in its source the handler was last seen.
     pub(crate) place: Option<&'a str>,
     /// Its WebAssembly frames say nothing of the handler.
@@ -44,28 +34,11 @@ pub(crate) fn verdict(
     returned: wasmtime::Result<Result<Vec<u8>, Returned>>,
     evidence: &Evidence<'_>,
 ) -> Verdict {
-    let limits = &evidence.grants.limits;
-    // Before any is cut short, which could leave a part of a secret.
-    let hide = |text| evidence.grants.redact(text);
-    let mut failure = match returned {
+    let limits = &evidence.circumstances.grants.limits;
+    let failure = match returned {
         Ok(Ok(result)) if result.len() as u64 <= limits.result.as_u64() => return Verdict::Done(result),
         Ok(Ok(_)) => failure(Cause::Limit, too_much_data(limits)),
-        Ok(Err(Returned::Snooze(snooze))) => {
-            return Verdict::Snoozed {
-                message: cut(hide(snooze.message)),
-                delay: Duration::from_millis(snooze.delay_ms),
-            };
-        }
-        Ok(Err(Returned::Retry(message))) => failure(Cause::Error, hide(message)),
-        Ok(Err(Returned::RetryAfter(retry))) => Failure {
-            retry_after: Some(Duration::from_millis(retry.delay_ms)),
-            ..failure(Cause::Error, hide(retry.message))
-        },
-        Ok(Err(Returned::Abandon(message))) => failure(Cause::Rejected, hide(message)),
-        Ok(Err(Returned::Exception(thrown))) => {
-            let message = format!("{}: {}", cut(hide(thrown.kind)), cut(hide(thrown.message)));
-            Failure { backtrace: cut(hide(thrown.trace)), ..failure(Cause::Exception, message) }
-        }
+        Ok(Err(returned)) => return of_returned(returned, &evidence.circumstances),
         Err(error)
             if error.is::<PoolConcurrencyLimitError>()
                 || error.is::<OutOfMemory>()
@@ -75,43 +48,16 @@ pub(crate) fn verdict(
         }
         Err(error) if evidence.is_interpreter => {
             let broken = breakdown(&error, evidence);
-            let place = evidence.place.map(|place| format!(" (last seen at {})", hide(place.into())));
+            let place = evidence.place.map(|place| format!(" (last seen at {})", evidence.circumstances.grants.redact(place.into())));
             failure(broken.cause, broken.message + &place.unwrap_or_default())
         }
         Err(error) => Failure { backtrace: backtrace(&error), ..breakdown(&error, evidence) },
     };
-    if let Some(conflict) = &evidence.conflict
-        && failure.retry_after.is_none()
-        && matches!(failure.cause, Cause::Error | Cause::Exception | Cause::Trap)
-    {
-        return Verdict::after_conflict(hide(conflict.clone()));
-    }
-    if let Some(refusal) = evidence.refusal {
-        failure.message = cut(format!("{refusal} (the handler ended with: {})", failure.message));
-    }
-    let grants = evidence.grants;
-    if !grants.files && grants.assets.is_none() && NO_SUCH_FILE.iter().any(|it| failure.message.contains(it))
-    {
-        failure.message = cut(format!("{} (the handler has no files; see --allow-files)", failure.message));
-    }
-    // Out of memory, Rust traps and Python raises: only the meter knows the cause.
-    if let Some(asked) = evidence.memory.refused.map(ByteSize) {
-        let obstacle = if asked > limits.memory {
-            format!("its limit is {}; raise it with --memory", limits.memory)
-        } else {
-            "the daemon's whole budget is less; raise it with --memory-budget".into()
-        };
-        failure.cause = Cause::Memory;
-        failure.message = cut(format!(
-            "the handler asked for {asked} of memory and {obstacle} (it ended with: {})",
-            failure.message
-        ));
-    }
-    Verdict::Failed(failure)
+    explain(failure, &evidence.circumstances)
 }
 
 fn breakdown(error: &Error, evidence: &Evidence<'_>) -> Failure {
-    let limits = &evidence.grants.limits;
+    let limits = &evidence.circumstances.grants.limits;
     if let Some(I32Exit(status)) = error.downcast_ref() {
         // Most toolchains turn every status but 0 into 1.
         let status = if *status == 1 { "a failure status".into() } else { format!("status {status}") };
@@ -217,15 +163,4 @@ fn demangle(name: &str) -> String {
     let _ = write!(rest, "{:#}", rustc_demangle::demangle(&name[..name.floor_char_boundary(1024)]));
     let unused = rest.len();
     String::from_utf8_lossy(&buffer[..buffer.len() - unused]).into_owned()
-}
-
-fn failure(cause: Cause, message: String) -> Failure {
-    Failure { cause, message: cut(message), backtrace: String::new(), retry_after: None }
-}
-
-fn cut(text: String) -> String {
-    if text.len() <= FAILURE_TEXT_BYTES {
-        return text;
-    }
-    format!("{}…", &text[..text.floor_char_boundary(FAILURE_TEXT_BYTES - '…'.len_utf8())])
 }

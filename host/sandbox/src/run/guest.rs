@@ -10,6 +10,7 @@ use std::{
 
 use bytes::Bytes;
 use bytesize::ByteSize;
+use jiff::Timestamp;
 use wasmtime::{Engine, Store, Trap, UpdateDeadline, error::Context};
 use wasmtime_wasi::I32Exit;
 
@@ -23,7 +24,7 @@ use super::{
 use crate::{
     Attempt, Cause, Grants, Instance, Limits, LoadError, Outcome, Services, Verdict,
     bindings::exports::jobcell::job::handler::Failure as Returned,
-    capabilities::{deadline::Deadline, http::clients::Clients, job::Job},
+    capabilities::{deadline::Deadline, failure::Circumstances, http::clients::Clients, job::Job},
     javascript::{calls::Calls, linker::RUN},
     model::limits::{HOST_RESOURCES, SECRETS},
     replay::{recorder::Recorder, tape::Tape},
@@ -85,7 +86,7 @@ impl Guest {
         services: Arc<dyn Services>,
         used: Option<Instance>,
     ) -> Outcome {
-        let tape = grants.record.then(|| Tape::Record(Arc::new(Recorder::new())));
+        let tape = grants.record.then(|| Tape::Record(Arc::new(Recorder::new(Timestamp::now()))));
         self.run_on(tape, attempt, payload, grants, services, used).await
     }
 
@@ -105,6 +106,11 @@ impl Guest {
         let grants = of_instance.as_ref().unwrap_or(grants);
         let mut job = Job::new(attempt, grants, services.clone(), &self.clients, tape.clone());
         job.program = self.program.clone();
+        if job.attempt.run.is_some()
+            && let Err(verdict) = Box::pin(job.load_run()).await
+        {
+            return Outcome::without_guest(verdict);
+        }
         let deadline = job.deadline.clone();
         let (mut store, mut started) = match used {
             Some(Instance { mut store, started }) if job.meter.grow(store.data().limiter.linear) => {
@@ -137,12 +143,9 @@ impl Guest {
         }
         let had_conflict = conflict.is_some();
         let evidence = diagnose::Evidence {
-            grants,
-            memory,
+            circumstances: Circumstances { grants, memory, refusal: refusal.as_deref(), conflict },
             refused_table: limiter.refused_table,
             output: &output,
-            refusal: refusal.as_deref(),
-            conflict,
             place: job.place.as_deref(),
             is_interpreter: job.place.is_some() || self.entry.kind() == Kind::JavaScript,
         };
@@ -159,7 +162,7 @@ impl Guest {
                 &format!("[the handler has no secret `{name}`, and no --allow-secrets covers that name]\n");
         }
         let effects = std::mem::take(&mut job.effects);
-        let recording = match (&tape, &verdict) {
+        let recording = match (&job.tape, &verdict) {
             (Some(Tape::Record(recorder)), Verdict::Failed(failure)) => Some(Box::new(recorder.case(
                 (&job.attempt, payload),
                 (&self.digest, grants),
@@ -167,6 +170,18 @@ impl Guest {
                 failure,
             ))),
             _ => None,
+        };
+
+        let (verdict, recording, run) = match job.run.take() {
+            None => (verdict, recording, None),
+            Some(run) => {
+                let mut ended = Box::pin(run.end(verdict, recording)).await;
+                if let Some(case) = &mut ended.recording {
+                    case.payload = None;
+                    case.handler.iter_mut().for_each(|handler| handler.digest = self.digest.clone());
+                }
+                (ended.verdict, ended.recording, Some(Box::new(ended.ending)))
+            }
         };
 
         let has_ended_well = memory.refused.is_none()
@@ -181,7 +196,7 @@ impl Guest {
         let instance =
             started.filter(|_| grants.reuse && has_ended_well).map(|started| Instance { store, started });
         let output = refusal.into_iter().fold(output, |output, refusal| format!("{output}[{refusal}]\n"));
-        Outcome { verdict, effects, output, busy, peak_memory: ByteSize(memory.peak), recording, instance }
+        Outcome { verdict, effects, output, busy, peak_memory: ByteSize(memory.peak), recording, instance, run }
     }
 
     /// A program's result is on its stdout, so it returns an empty one. Instantiating is boxed, or its state would

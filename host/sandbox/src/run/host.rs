@@ -13,7 +13,7 @@ use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 use super::{output::Output, program};
 use crate::{
     bindings::jobcell::job::{
-        batches, children, config, context, files, http, mail, progress, runtime, sql, state,
+        batches, children, config, context, files, http, mail, progress, runtime, sql, state, steps,
     },
     capabilities::{
         children::Children,
@@ -74,7 +74,7 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    pub(crate) fn new(job: Job, kind: Kind, payload: &Bytes, tape: Option<&Tape>) -> wasmtime::Result<Self> {
+    pub(crate) fn new(mut job: Job, kind: Kind, payload: &Bytes, tape: Option<&Tape>) -> wasmtime::Result<Self> {
         let output = Output::new(job.grants.limits.log, job.grants.longest_secret());
         let mut wasi = WasiCtx::builder();
         wasi.stdout(output.clone())
@@ -83,7 +83,14 @@ impl Host {
             .allow_tcp(false)
             .allow_udp(false)
             .allow_ip_name_lookup(false);
-        tape.inspect(|tape| tape.drive(&mut wasi));
+        match &mut job.run {
+            Some(run) => {
+                run.sources.drive(&mut wasi, &job.attempt.id);
+                let output = output.clone();
+                run.forget_output = Some(Box::new(move || output.clear()));
+            }
+            None => _ = tape.inspect(|tape| tape.drive(&mut wasi)),
+        }
         let result = kind.is_program().then(|| program::connect(&mut wasi, &job, payload));
         wasi.args(&job.grants.args);
         for (name, value) in job.grants.env.iter().filter_map(|pair| pair.split_once('=')) {
@@ -130,6 +137,7 @@ impl Host {
         progress::add_to_linker::<Self, HasSelf<Job>>(&mut linker, |host| &mut host.job)?;
         state::add_to_linker::<Self, HasSelf<Job>>(&mut linker, |host| &mut host.job)?;
         batches::add_to_linker::<Self, HasSelf<Job>>(&mut linker, |host| &mut host.job)?;
+        steps::add_to_linker::<Self, HasSelf<Job>>(&mut linker, |host| &mut host.job)?;
         files::add_to_linker::<Self, HasSelf<Job>>(&mut linker, |host| &mut host.job)?;
         sql::add_to_linker::<Self, HasSelf<Job>>(&mut linker, |host| &mut host.job)?;
         mail::add_to_linker::<Self, HasSelf<Job>>(&mut linker, |host| &mut host.job)?;

@@ -4,6 +4,8 @@ mod diagnose;
 pub(crate) mod entry;
 pub(crate) mod guest;
 pub(crate) mod host;
+pub(crate) mod offline;
+mod offline_journal;
 pub(crate) mod outcome;
 mod output;
 pub(crate) mod play;

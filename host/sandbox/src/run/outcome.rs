@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use wasmtime::Store;
 
 use super::{entry::Started, host::Host};
-use crate::{Effects, Verdict, replay::case::Case};
+use crate::{Effects, RunEnding, Verdict, replay::case::Case};
 
 /// How an attempt ended, and what it used.
 pub struct Outcome {
@@ -24,6 +24,8 @@ pub struct Outcome {
     pub recording: Option<Box<Case>>,
     /// Its instance, if that may be reused.
     pub instance: Option<Instance>,
+    /// What else there is to store, if it is a run.
+    pub run: Option<Box<RunEnding>>,
 }
 
 impl Outcome {
@@ -37,6 +39,7 @@ impl Outcome {
             peak_memory: ByteSize(0),
             recording: None,
             instance: None,
+            run: None,
         }
     }
 }

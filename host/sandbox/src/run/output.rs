@@ -54,6 +54,12 @@ impl Output {
         std::mem::take(&mut self.0.lock().kept).into()
     }
 
+    pub(crate) fn clear(&self) {
+        let mut tail = self.0.lock();
+        tail.kept.clear();
+        tail.written = 0;
+    }
+
     pub(crate) fn append(&self, bytes: &[u8]) -> Result<(), TooMuchData> {
         let mut tail = self.0.lock();
         tail.written += bytes.len() as u64;

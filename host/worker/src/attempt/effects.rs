@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use jobcell_queue::{
-    Effects, Error, FollowUp, NewJob, Queue, TraceParent, Write,
+    Claim, Effects, Error, FollowUp, NewJob, Queue, Write,
     details::{JobFile, NewBatch},
 };
 use jobcell_sandbox::{self as sandbox, ParentFile};
@@ -23,7 +23,7 @@ pub(crate) fn checked(
     input_files: &[JobFile],
     output_files: Vec<JobFile>,
     queue: &Queue,
-    trace: Option<&TraceParent>,
+    parent: &Claim,
 ) -> Result<Effects> {
     let mut effects = Effects::default();
     effects.reads.extend(asked.reads);
@@ -59,8 +59,12 @@ pub(crate) fn checked(
             Ok(file)
         });
         let files = files.collect::<Result<_>>()?;
+        let is_called = child.is_called;
         let mut job = new_job(child)?.files(files);
-        if let Some(trace) = trace {
+        if is_called {
+            job = job.follow_up(FollowUp::to_run(&parent.id)?);
+        }
+        if let Some(trace) = &parent.traceparent {
             job = job.traceparent(trace.clone());
         }
         queue.validate(&job)?;

@@ -10,7 +10,7 @@ use jobcell_queue::{
     details::{FileName, JobFile},
     internal::{HasFiles, check_file_names},
 };
-use jobcell_sandbox::{Cause, JobFolders, Verdict};
+use jobcell_sandbox::{Cause, JobFolders, LocalFile, Verdict};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::settlement::failed;
@@ -20,18 +20,18 @@ use crate::{
     handlers::loaded::LoadedHandler,
 };
 
-pub(super) struct AttemptFiles<'a> {
-    handler: &'a LoadedHandler,
-    folders: Arc<RemovedOffThread<JobFolders>>,
+pub(super) struct AttemptFiles {
+    pub(super) handler: Arc<LoadedHandler>,
+    pub(super) folders: Arc<RemovedOffThread<JobFolders>>,
     /// A PHP queue's jobs have only `/tmp` and an `/out` that must stay empty.
     is_native: bool,
     pub(super) input: Vec<JobFile>,
 }
 
-impl<'a> AttemptFiles<'a> {
+impl AttemptFiles {
     /// The error is how the attempt ends instead.
     pub(super) async fn fetch(
-        handler: &'a LoadedHandler,
+        handler: &Arc<LoadedHandler>,
         claim: &Claim,
         is_native: bool,
     ) -> Result<Self, Verdict> {
@@ -56,7 +56,7 @@ impl<'a> AttemptFiles<'a> {
             Ok((folders, input))
         };
         let (folders, input) = on_control_thread(handler, fetch).await?;
-        Ok(Self { handler, folders, is_native, input })
+        Ok(Self { handler: handler.clone(), folders, is_native, input })
     }
 
     pub(super) fn folders(&self) -> PathBuf {
@@ -68,13 +68,8 @@ impl<'a> AttemptFiles<'a> {
         let (is_native, is_transactional) = (self.is_native, self.handler.transactional().is_some());
         let (store, tenant, folders) =
             (self.handler.files.clone(), self.handler.tenant.clone(), self.folders.clone());
-        let stored = on_control_thread(self.handler, async move {
-            let listed = folders.clone();
-            let mut written = Vec::new();
-            for file in off_thread(move || listed.output_files()).await? {
-                written.push((file.name.parse::<FileName>()?, file));
-            }
-            check_file_names(written.iter().map(|(name, _)| name))?;
+        let stored = on_control_thread(&self.handler, async move {
+            let written = output_files(&folders).await?;
             match (written.is_empty(), is_native) {
                 (true, _) => Ok(Some(Vec::new())),
                 (false, true) => store.store_output(&tenant, written, is_transactional).await.map(Some),
@@ -89,8 +84,20 @@ impl<'a> AttemptFiles<'a> {
     }
 }
 
+/// What is in `/out`, if a job can have such files.
+pub(super) async fn output_files(
+    folders: &Arc<RemovedOffThread<JobFolders>>,
+) -> Result<Vec<(FileName, LocalFile)>, FileError> {
+    let (listed, mut written) = (folders.clone(), Vec::new());
+    for file in off_thread(move || listed.output_files()).await? {
+        written.push((file.name.parse::<FileName>()?, file));
+    }
+    check_file_names(written.iter().map(|(name, _)| name))?;
+    Ok(written)
+}
+
 /// Connections live there, and must not wait for guests.
-async fn on_control_thread<T: Send + 'static>(
+pub(super) async fn on_control_thread<T: Send + 'static>(
     handler: &LoadedHandler,
     work: impl Future<Output = Result<T, FileError>> + Send + 'static,
 ) -> Result<T, Verdict> {

@@ -80,6 +80,16 @@ impl Reporter<'_> {
         }
     }
 
+    pub(crate) fn report_wait(&self, message: &str, output: &str) {
+        let (queue, job, trace_id) = (&self.running.queue, &self.claim.id, self.trace_id());
+        let shown = quoted(output);
+        tracing::debug!(%queue, %job, trace_id, reason = &*printable(message), output = shown.as_deref(), "run waits");
+        self.running.metrics.note_outcome("waiting");
+        if !output.is_empty() || self.handler.log_all {
+            self.log_for_tenant("waiting", message.into(), output);
+        }
+    }
+
     fn report_failure(&self, cause: Cause, message: &str, output: &str) {
         let queue = &self.running.queue;
         let job = &self.claim.id;

@@ -5,9 +5,9 @@ use std::{
     sync::{Arc, atomic::AtomicUsize},
 };
 
-use jobcell_queue::{ClaimRequest, JobId, QueueName, Report, Usage};
+use jobcell_queue::{ClaimRequest, JobId, QueueName, Report, Settled, Usage};
 use parking_lot::Mutex;
-use tokio::sync::{Notify, watch};
+use tokio::sync::{Notify, oneshot, watch};
 
 use crate::telemetry::{metrics::QueueMetrics, usage::UsageRecorder};
 
@@ -24,9 +24,20 @@ pub(crate) struct RunningJobs {
     pub(crate) metrics: QueueMetrics,
     /// Each job's latest, since this was last taken.
     pub(crate) progress: Mutex<HashMap<JobId, Report>>,
+    /// Since this was last taken. Each guest waits for the answer.
+    pub(crate) finished_steps: Mutex<Vec<(Settled, oneshot::Sender<StepStored>)>>,
     /// The queue's claimed jobs that are to be stopped.
     cancelled: watch::Sender<Vec<JobId>>,
     pub(crate) wake_dispatcher: Arc<Notify>,
+}
+
+/// What Redis has made of a run's step.
+pub(crate) enum StepStored {
+    Yes,
+    Conflict,
+    Refused(String),
+    /// The job has been cancelled, or its lease is gone.
+    Lost,
 }
 
 impl RunningJobs {
@@ -39,6 +50,7 @@ impl RunningJobs {
             canary_counts: Mutex::default(),
             metrics,
             progress: Mutex::default(),
+            finished_steps: Mutex::default(),
             cancelled: watch::Sender::default(),
             wake_dispatcher,
         }
@@ -49,6 +61,14 @@ impl RunningJobs {
         let usage = std::mem::take(&mut *self.usage.lock());
         self.metrics.cpu.inc_by(usage.cpu_us as f64 / 1e6);
         recorder.add(&self.queue, usage, std::mem::take(&mut *self.canary_counts.lock()));
+    }
+
+    /// It goes with the queue's next exchange.
+    pub(crate) async fn store_step(&self, step: Settled) -> StepStored {
+        let (answer, answered) = oneshot::channel();
+        self.finished_steps.lock().push((step, answer));
+        self.wake_dispatcher.notify_one();
+        answered.await.unwrap_or(StepStored::Lost)
     }
 
     /// As many reports as one call takes.

@@ -9,10 +9,11 @@ use std::{
 };
 
 use bytes::Bytes;
-use jobcell_queue::{BatchId, Claim, Error, JobId, Progress, Report, Tenant};
+use jobcell_queue::{BatchId, Claim, Error, JobId, Progress, Report, Tenant, internal::RunningStep};
 use jobcell_sandbox::{
     BatchFailure, BatchResult, Read, ReadError, Services, Standalone, Traffic, replay::Blob,
 };
+use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
 use super::{lease_guard::LeaseGuard, running_jobs::RunningJobs};
@@ -20,9 +21,11 @@ use crate::{handlers::loaded::LoadedHandler, scheduling::memory::Account};
 
 pub(crate) struct AttemptServices {
     pub(crate) account: Account,
-    running: Arc<RunningJobs>,
+    pub(super) running: Arc<RunningJobs>,
     lease: Arc<LeaseGuard>,
-    report: Report,
+    id: JobId,
+    /// Its latest.
+    report: Mutex<Report>,
     has_reported: AtomicBool,
     tenant: Tenant,
     control: Handle,
@@ -50,7 +53,8 @@ impl AttemptServices {
             account,
             running,
             lease,
-            report: claim.report(Progress::default()),
+            id: claim.id.clone(),
+            report: claim.blank_report().into(),
             has_reported: false.into(),
             tenant,
             control,
@@ -67,11 +71,26 @@ impl AttemptServices {
         self.account.close();
         self.running.metrics.all.slots_used.dec();
         if self.has_reported.load(Relaxed) {
-            self.running.progress.lock().remove(self.report.id());
+            self.running.progress.lock().remove(&self.id);
         }
         let mut usage = self.running.usage.lock();
         usage.slot_us += self.began.elapsed().as_micros() as u64;
         usage.peak_memory_bytes = usage.peak_memory_bytes.max(self.account.peak());
+    }
+
+    pub(super) fn note_steps(&self, running: Vec<RunningStep>) {
+        self.change_report(|report| report.set_steps(running));
+    }
+
+    pub(super) fn note_checkpoint(&self) {
+        self.report.lock().restart_attempts();
+    }
+
+    fn change_report(&self, change: impl FnOnce(&mut Report)) {
+        let mut report = self.report.lock();
+        change(&mut report);
+        self.has_reported.store(true, Relaxed);
+        self.running.progress.lock().insert(self.id.clone(), report.clone());
     }
 
     /// Runs on the thread that has the connections to Redis.
@@ -97,7 +116,7 @@ impl AttemptServices {
     where
         F: Future<Output = jobcell_queue::Result<T>> + Send + 'static,
     {
-        let batch = BatchId::followed_up_by(self.report.id()).filter(|_| self.running.queue.source.is_none());
+        let batch = BatchId::followed_up_by(&self.id).filter(|_| self.running.queue.source.is_none());
         let refusal = match (batch, after.map(str::parse).transpose()) {
             (Some(batch), Ok(after)) => return self.read(|tenant| reading(tenant, batch, after)),
             (None, _) => {
@@ -137,11 +156,7 @@ impl Services for AttemptServices {
     }
 
     fn note_progress(&self, percent: u8, message: &str) {
-        self.has_reported.store(true, Relaxed);
-        self.running
-            .progress
-            .lock()
-            .insert(self.report.id().clone(), self.report.with(Progress::new(percent, message)));
+        self.change_report(|report| *report = report.with(Progress::new(percent, message)));
     }
 
     fn note_traffic(&self, more: Traffic) {

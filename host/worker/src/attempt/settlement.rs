@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jobcell_queue::{Cause, Effects, Failure, Policy, Settlement};
+use jobcell_queue::{Cause, Effects, Failure, Policy, Settlement, internal::{Wait, WaitKind}};
 use jobcell_sandbox::{self as sandbox, Verdict};
 
 /// The longest delay that a handler can ask for.
@@ -63,6 +63,17 @@ pub(crate) fn settlement(
     }
 }
 
+/// For a run that goes on later. A failure is one of its steps'.
+pub(crate) fn waiting(wait: sandbox::Wait, verdict: Verdict, output: String) -> Settlement {
+    let kind = match wait.kind {
+        sandbox::WaitKind::Sleep => WaitKind::Sleep,
+        sandbox::WaitKind::Retry => WaitKind::Retry,
+        sandbox::WaitKind::Others => WaitKind::Others,
+    };
+    let failure = if let Verdict::Failed(failure) = verdict { Some(stored_failure(failure, output)) } else { None };
+    Settlement::Wait(Box::new(Wait { kind, until: wait.until, received: wait.received, wake_at: wait.wake_at, failure }))
+}
+
 /// A sandbox's failure and output, as the queue keeps them.
 pub fn stored_failure(failure: sandbox::Failure, output: String) -> Failure {
     let mut stored = Failure::new(stored_cause(failure.cause), failure.message);
@@ -71,7 +82,8 @@ pub fn stored_failure(failure: sandbox::Failure, output: String) -> Failure {
     stored
 }
 
-pub(crate) fn stored_cause(cause: sandbox::Cause) -> Cause {
+/// A sandbox's cause, as the queue names it.
+pub fn stored_cause(cause: sandbox::Cause) -> Cause {
     match cause {
         sandbox::Cause::Error => Cause::Error,
         sandbox::Cause::Rejected => Cause::Rejected,

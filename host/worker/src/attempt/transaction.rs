@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use jobcell_connections::{Begun, Committed, Connection, Error, JobTransaction, SharedSession};
-use jobcell_queue::{JobId, details::JobFile};
+use jobcell_queue::details::JobFile;
 use jobcell_sandbox::{Batches, Cause, Child, Verdict, replay::Blob};
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
@@ -44,9 +44,9 @@ struct Stored {
     done: Done,
 }
 
-pub(super) struct Transaction<'a> {
+pub(super) struct Transaction {
     open: JobTransaction,
-    connection: &'a Arc<Connection>,
+    connection: Arc<Connection>,
 }
 
 /// Why an attempt is not to run.
@@ -55,12 +55,14 @@ pub(super) enum NotBegun {
     Ended(Verdict),
 }
 
-impl<'a> Transaction<'a> {
+impl Transaction {
+    /// `id` is the job's or, for a step, that with `#` and the step's key.
+    ///
     /// A database that is away costs no attempt: the job may have committed, and must not be abandoned for that.
     pub(super) async fn begin(
         handler: &LoadedHandler,
-        connection: &'a Arc<Connection>,
-        id: &JobId,
+        connection: &Arc<Connection>,
+        id: &str,
     ) -> Result<Self, NotBegun> {
         let full =
             |_| Verdict::NotRun(format!("the pool of the connection `{}` stays full", connection.name()));
@@ -68,7 +70,7 @@ impl<'a> Transaction<'a> {
         // Time in line for a core does not count towards the timeout.
         let silence = 2 * handler.grants.limits.timeout
             + if handler.grants.files { PATIENCE_WITH_FILES } else { Duration::ZERO };
-        let begun = patiently(slot.begin_job(id.as_str(), silence + Duration::from_secs(5))).await;
+        let begun = patiently(slot.begin_job(id, silence + Duration::from_secs(5))).await;
         let begun = begun.map_err(|error| {
             NotBegun::Ended(not_run(connection, "cannot begin the job's transaction", &error))
         })?;
@@ -77,7 +79,7 @@ impl<'a> Transaction<'a> {
             handler.control.spawn(prune(connection.clone(), handler.tenant.clone()));
         }
         match begun {
-            Begun::Open(open) => Ok(Self { open, connection }),
+            Begun::Open(open) => Ok(Self { open, connection: connection.clone() }),
             Begun::Earlier(json) => Err(match serde_json::from_str(&json) {
                 Ok(Stored { format: FORMAT, done }) => NotBegun::CommittedEarlier(done),
                 _ => NotBegun::Ended(failed(
@@ -116,7 +118,7 @@ impl<'a> Transaction<'a> {
             }
             Err(error) if error.is_conflict() => Err(Verdict::after_conflict(error.to_string())),
             Err(error) if error.is_outage() => {
-                Err(not_run(self.connection, "the job may not have committed", &error))
+                Err(not_run(&self.connection, "the job may not have committed", &error))
             }
             Err(error) => {
                 Err(failed(Cause::Error, format!("the job's transaction cannot be committed: {error}")))

@@ -2,14 +2,18 @@
 
 use std::collections::HashMap;
 
-use jobcell_queue::{Exchanged, JobId, Settled, Settlement};
+use jobcell_queue::{Exchanged, JobId, LeaseToken, Settled, Settlement};
+use tokio::sync::oneshot;
 
-use crate::attempt::{report::Reporter, run::Unreported, running_jobs::RunningJobs};
+use crate::attempt::{report::Reporter, run::Unreported, running_jobs::{RunningJobs, StepStored}};
 
 #[derive(Default)]
 pub(super) struct FinishedJobs {
     unsent: Vec<Settled>,
     unreported: HashMap<JobId, Unreported>,
+    /// How many of the unsent are steps of runs that go on.
+    unsent_steps: usize,
+    waiting_guests: HashMap<(JobId, LeaseToken), oneshot::Sender<StepStored>>,
 }
 
 impl FinishedJobs {
@@ -24,7 +28,23 @@ impl FinishedJobs {
         self.unsent.push(settled);
     }
 
+    pub(super) fn unsent_steps(&self) -> usize {
+        self.unsent_steps
+    }
+
+    pub(super) fn take_in_steps(&mut self, running: &RunningJobs) {
+        for (step, answer) in running.finished_steps.lock().drain(..) {
+            self.waiting_guests.insert((step.claim().id.clone(), step.claim().token), answer);
+            self.unsent.push(step);
+            self.unsent_steps += 1;
+        }
+    }
+
     pub(super) fn take_unsent(&mut self) -> Vec<Settled> {
+        if std::mem::take(&mut self.unsent_steps) > 0 {
+            // The script reads a lease once for each row of its jobs, and steps end in any order.
+            self.unsent.sort_by_key(|settled| settled.claim().token);
+        }
         std::mem::take(&mut self.unsent)
     }
 
@@ -35,9 +55,15 @@ impl FinishedJobs {
         exchanged: &Exchanged,
         running: &RunningJobs,
     ) -> usize {
-        let mut done = 0;
+        let (mut done, mut lost_steps) = (0, 0);
         for job in settled {
             let claim = job.claim();
+            if is_step(job) {
+                let stored = step_stored(&claim.id, exchanged);
+                lost_steps += usize::from(matches!(stored, StepStored::Lost));
+                // The guest may have been stopped.
+                let _ = self.waiting_guests.remove(&(claim.id.clone(), claim.token)).map(|guest| guest.send(stored));
+            }
             let is_success =
                 matches!(job.settlement(), Settlement::Acknowledge(_) | Settlement::Commit { .. });
             if is_success && !exchanged.lost.contains(&claim.id) && !exchanged.uncommitted.contains(&claim.id)
@@ -51,10 +77,24 @@ impl FinishedJobs {
             }
         }
         running.usage.lock().jobs += done as u64;
-        if let Some(first) = exchanged.lost.first() {
+        if let Some(first) = exchanged.lost.first().filter(|_| exchanged.lost.len() > lost_steps) {
             let jobs = exchanged.lost.len();
             tracing::warn!(queue = %running.queue, jobs, %first, "settled too late or twice: the lease was no longer held");
         }
         done
+    }
+}
+
+/// Its job stays claimed.
+pub(super) fn is_step(settled: &Settled) -> bool {
+    matches!(settled.settlement(), Settlement::Step(_))
+}
+
+fn step_stored(id: &JobId, exchanged: &Exchanged) -> StepStored {
+    match exchanged.refused.iter().find(|(refused, _)| refused == id) {
+        Some((_, reason)) => StepStored::Refused(reason.clone()),
+        None if exchanged.lost.contains(id) => StepStored::Lost,
+        None if exchanged.conflicts.contains(id) => StepStored::Conflict,
+        None => StepStored::Yes,
     }
 }

@@ -23,7 +23,7 @@ use super::{
         pace::{Holding, Pace},
         reservations::{Reservations, Wanted},
     },
-    finished_jobs::FinishedJobs,
+    finished_jobs::{FinishedJobs, is_step},
 };
 use crate::{
     Health,
@@ -167,6 +167,7 @@ impl QueueWorker {
 
     /// Brings every decision up to the present.
     pub(super) fn advance(&mut self, now: Instant) {
+        self.finished.take_in_steps(&self.running);
         self.exchanges.advance(now);
         self.backlog.advance(now);
         self.pace.advance(now, self.holding(0));
@@ -237,6 +238,7 @@ impl QueueWorker {
         let holding = self.holding(self.exchanges.asked());
         let situation = Situation {
             finished_jobs: self.finished.unsent(),
+            finished_steps: self.finished.unsent_steps(),
             has_enough_claimed: self.pace.has_enough_claimed(holding),
             may_overlap: self.cores > 1 && !self.reservations.are_needed(),
         };
@@ -309,7 +311,8 @@ impl QueueWorker {
         self.health.metrics.redis.observe((now - sent_at).as_secs_f64());
 
         for of_one_lease in settled.chunk_by(|one, next| one.claim().token == next.claim().token) {
-            self.leases.note_settled(of_one_lease[0].claim().token, of_one_lease.len());
+            let jobs = of_one_lease.iter().filter(|settled| !is_step(settled)).count();
+            self.leases.note_settled(of_one_lease[0].claim().token, jobs);
         }
         let done = self.finished.report(&settled, &exchanged, &self.running);
         self.contention.note_settled(done, exchanged.conflicts.len(), self.held + settled.len(), now);

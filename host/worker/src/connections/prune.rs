@@ -38,7 +38,9 @@ async fn prune_some(
 }
 
 async fn has_ended(tenant: &Tenant, text: String) -> jobcell_queue::Result<(String, bool)> {
-    let Ok((queue, id)) = text.parse().and_then(|id| Ok((tenant.queue_of(&id)?, id))) else {
+    // A step's row has its key after the job's id.
+    let job_id = text.split('#').next().unwrap_or_default();
+    let Ok((queue, id)) = job_id.parse().and_then(|id| Ok((tenant.queue_of(&id)?, id))) else {
         return Ok((text, true));
     };
     let state = queue.job(&id).await?.map(|job| job.state);

@@ -91,6 +91,25 @@ impl FileStore {
         stream::iter(names.into_values()).map(fetch).buffer_unordered(FILES_AT_ONCE).try_collect().await
     }
 
+    /// Puts copies of what a run's steps have written into its `/out`, where the guest may change them.
+    pub(crate) async fn fetch_output(
+        &self,
+        tenant: &Tenant,
+        files: Vec<JobFile>,
+        folders: &Arc<RemovedOffThread<JobFolders>>,
+    ) -> Result<(), FileError> {
+        if files.is_empty() {
+            return Ok(());
+        }
+        let (links, folders) = (self.job_folders().await?, folders.clone());
+        self.fetch_input(tenant, files.clone(), &links).await?;
+        let copy = move |file: &JobFile| {
+            let name = file.name.as_str();
+            std::fs::copy(links.input_path(name)?, folders.output_path(name)?).map(drop)
+        };
+        Ok(off_thread(move || files.iter().try_for_each(copy)).await?)
+    }
+
     async fn fetch_file(
         &self,
         tenant: &Tenant,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use jobcell_queue::{Digest, Handler, JobType, Tenant};
+use jobcell_queue::{Digest, Handler, JobType, Tenant, Version, internal::RunVersion};
 use jobcell_sandbox::{Guest, LoadError, Purpose, Sandbox, Source};
 
 use crate::{FileError, FileStore};
@@ -18,6 +18,14 @@ pub enum CodeError {
     Files(#[from] FileError),
     #[error("its component, its source or its assets are not stored; deploy it again")]
     NotStored,
+}
+
+/// Which of its owner's kept versions a handler is.
+pub(crate) async fn version_of(owner: &Tenant, job_type: &JobType, handler: &Handler) -> jobcell_queue::Result<RunVersion> {
+    let is_it = |kept: &&Version| (&kept.handler.digest, kept.handler.deployed_at) == (&handler.digest, handler.deployed_at);
+    let versions = owner.versions(job_type).await?;
+    let found = versions.kept.iter().rfind(is_it).map(|kept| RunVersion::new(kept.number, &handler.digest));
+    found.ok_or_else(|| jobcell_queue::Error::Changed(format!("the handler of {job_type}")))
 }
 
 /// The code of one owner's handler for one type.
@@ -51,7 +59,7 @@ impl Code<'_> {
         ))
     }
 
-    pub(super) async fn fetch(&self, digest: &Digest) -> Result<Bytes, CodeError> {
+    pub(crate) async fn fetch(&self, digest: &Digest) -> Result<Bytes, CodeError> {
         self.fetch_from(self.owner, digest).await
     }
 

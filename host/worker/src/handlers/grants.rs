@@ -52,6 +52,7 @@ pub(crate) fn grants(
         record: handler.record,
         state: access(handler.allow_state),
         children: access(handler.allow_children),
+        steps: access(handler.allow_steps),
         http: http_access(handler, &deployment.tenant),
         connections: Default::default(),
         transactional: handler.transactional.clone(),

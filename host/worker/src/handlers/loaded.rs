@@ -5,8 +5,9 @@ use std::sync::{
     atomic::{AtomicBool, Ordering::Relaxed},
 };
 
+use futures_util::future::BoxFuture;
 use jobcell_connections::Connection;
-use jobcell_queue::{Policy, Queue, Revision, Tenant};
+use jobcell_queue::{Policy, Queue, Revision, Tenant, internal::RunVersion};
 use jobcell_sandbox::{Assets, Grants, Guest};
 use tokio::runtime::Handle;
 
@@ -40,12 +41,25 @@ pub(crate) struct LoadedHandler {
     pub(crate) log_all: bool,
     pub(crate) number: u64,
     pub(crate) canary: Option<Box<LoadedCanary>>,
+    /// If it has steps.
+    pub(crate) version: Option<RunVersion>,
+    pub(crate) load_version: Option<Box<LoadVersion>>,
+}
+
+/// Gives another version of the handler, for a run that is on it.
+pub(crate) type LoadVersion =
+    dyn Fn(RunVersion) -> BoxFuture<'static, Result<Arc<LoadedHandler>, NoVersion>> + Send + Sync;
+
+#[derive(Clone)]
+pub(crate) enum NoVersion {
+    Gone,
+    NotNow(String),
 }
 
 pub(crate) struct LoadedCanary {
     pub(crate) version: u32,
     pub(crate) percent: u8,
-    pub(crate) handler: LoadedHandler,
+    pub(crate) handler: Arc<LoadedHandler>,
 }
 
 impl LoadedHandler {
@@ -53,6 +67,15 @@ impl LoadedHandler {
     pub(crate) fn memory_allowance(&self) -> u64 {
         let of_canary = self.canary.as_ref().map_or(0, |canary| canary.handler.memory_allowance());
         self.grants.limits.memory.as_u64().max(of_canary)
+    }
+
+    pub(crate) async fn of_version(self: &Arc<Self>, version: &RunVersion) -> Result<Arc<Self>, NoVersion> {
+        let mut loaded = [self].into_iter().chain(self.canary.as_ref().map(|canary| &canary.handler));
+        if let Some(handler) = loaded.find(|handler| handler.version.as_ref() == Some(version)) {
+            return Ok(handler.clone());
+        }
+        let loading = self.control.spawn(self.load_version.as_ref().ok_or(NoVersion::Gone)?(version.clone()));
+        loading.await.map_err(|error| NoVersion::NotNow(error.to_string()))?
     }
 
     pub(crate) fn transactional(&self) -> Option<&Arc<Connection>> {

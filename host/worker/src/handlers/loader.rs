@@ -1,25 +1,28 @@
 //! Gets a queue's current handler ready to run.
 
-use std::sync::{
+use std::{collections::VecDeque, sync::{
     Arc,
     atomic::{AtomicU64, Ordering},
-};
+}};
 
 use jobcell_connections::Connections;
-use jobcell_queue::{Client, Deployment, QueueName, Revision, Tenant};
+use jobcell_queue::{Client, Deployment, QueueName, Revision, Tenant, internal::RunVersion};
 use jobcell_sandbox::{Limits, Sandbox};
-use tokio::runtime::Handle;
+use tokio::{runtime::Handle, sync::Mutex};
 
 use super::{
-    code::{Code, CodeError},
+    code::{Code, CodeError, version_of},
     grants::grants,
     instance_pool::InstancePool,
-    loaded::{LoadedCanary, LoadedHandler},
+    loaded::{LoadVersion, LoadedCanary, LoadedHandler, NoVersion},
 };
 use crate::{
     ConnectionError, FileError, FileStore, Health, find_connection, printable, scheduling::slots::Share,
     telemetry::tenant_logs::TenantLogs,
 };
+
+/// Of one queue, beside its current one and its canary.
+const KEPT_VERSIONS: usize = 16;
 
 pub(crate) enum Load {
     Loaded(Arc<LoadedHandler>),
@@ -121,10 +124,11 @@ impl Loader {
                         tracing::error!(%queue, error = &*printable(&error.to_string()), "cannot load the canary");
                     }
                 }
+                handler.load_version = Some(self.version_loader(queue));
                 tracing::info!(%queue, digest = %deployment.handler.digest, "handler loaded");
                 Load::Loaded(Arc::new(handler))
             }
-            Err(Obstacle::Queue(jobcell_queue::Error::Unreachable { .. })) => Load::Nothing,
+            Err(Obstacle::Queue(jobcell_queue::Error::Unreachable { .. } | jobcell_queue::Error::Changed(_))) => Load::Nothing,
             Err(error @ Obstacle::Files(FileError::Away(_))) => {
                 if self.files.problem().is_none() {
                     tracing::warn!(%queue, error = error.to_string(), "cannot load the handler yet");
@@ -150,8 +154,45 @@ impl Loader {
         let Some(canary) = stable.canary.clone() else { return Ok(None) };
         let mut deployment = stable.clone();
         deployment.handler = canary.handler;
-        let handler = self.prepare(queue, tenant, &deployment).await?;
+        let handler = Arc::new(self.prepare(queue, tenant, &deployment).await?);
         Ok(Some(Box::new(LoadedCanary { version: canary.version, percent: canary.percent, handler })))
+    }
+
+    /// It keeps the versions that it has loaded last.
+    fn version_loader(&self, queue: &QueueName) -> Box<LoadVersion> {
+        let shared = Arc::new((self.clone(), queue.clone(), Mutex::new(VecDeque::new())));
+        Box::new(move |version| {
+            let shared = shared.clone();
+            Box::pin(async move {
+                let (loader, queue, kept) = &*shared;
+                let mut kept = kept.lock().await;
+                if let Some((_, handler)) = kept.iter().find(|(other, _)| *other == version) {
+                    return Ok(Arc::clone(handler));
+                }
+                let loaded = loader.load_version(queue, &version).await;
+                let handler = loaded.map_err(|error| NoVersion::NotNow(format!("cannot load its version: {error}")))?;
+                let handler = Arc::new(handler.ok_or(NoVersion::Gone)?);
+                kept.push_front((version, handler.clone()));
+                kept.truncate(KEPT_VERSIONS);
+                Ok(handler)
+            })
+        })
+    }
+
+    /// With today's config, secrets and ceilings. If the handler has been removed and deployed again, the same code will do.
+    async fn load_version(&self, queue: &QueueName, version: &RunVersion) -> Result<Option<LoadedHandler>, Obstacle> {
+        let tenant = self.client.tenant_named(queue.tenant.clone());
+        let no_handler = || jobcell_queue::Error::NoHandler(queue.job_type.clone());
+        let mut deployment = tenant.deployment(&queue.job_type).await?.ok_or_else(no_handler)?;
+        let kept = self.owner(&tenant, &deployment).versions(&queue.job_type).await?.kept.into_iter();
+        let fitting = kept.filter(|it| it.handler.allow_steps && version.has_code(&it.handler.digest));
+        let Some(found) = fitting.max_by_key(|it| it.number == version.number()) else { return Ok(None) };
+        deployment.handler = found.handler;
+        self.prepare(queue, tenant, &deployment).await.map(Some)
+    }
+
+    fn owner(&self, tenant: &Tenant, deployment: &Deployment) -> Tenant {
+        if deployment.is_shared { self.client.all_tenants() } else { tenant.clone() }
     }
 
     async fn prepare(
@@ -169,7 +210,11 @@ impl Loader {
                 .connections
                 .insert(name.into(), Some(find_connection(&self.pools, &tenant, settings, name).await?));
         }
-        let owner = if deployment.is_shared { self.client.all_tenants() } else { tenant.clone() };
+        let owner = self.owner(&tenant, deployment);
+        let version = match handler.allow_steps {
+            true => Some(version_of(&owner, &queue.job_type, handler).await?),
+            false => None,
+        };
         if grants.files && queue.source.is_none() {
             self.files.check().await?;
         }
@@ -202,6 +247,8 @@ impl Loader {
             tenant_logs: self.tenant_logs.clone(),
             log_all: handler.log_all,
             canary: None,
+            version,
+            load_version: None,
             number: LOADED.fetch_add(1, Ordering::Relaxed),
         })
     }

@@ -1,4 +1,5 @@
--- Moves claimed jobs that have not succeeded: they are released, snoozed, given back or abandoned.
+-- Moves claimed jobs that have not succeeded: they are released, snoozed, given back or abandoned. A run that waits
+-- has been given its place by its checkpoint.
 local jobs = require('backend/jobs')
 local records = require('shared/lib/records')
 
@@ -12,7 +13,8 @@ local function record_failure(job)
   require('shared/lib/failures').add(job.id, job.failure)
   if job.recording then
     recordings.keep(job.id, job.recording)
-  else
+  elseif not job.checkpoint then
+    -- A run can end for the failure of a step that an earlier attempt has recorded.
     recordings.forget(job.id)
   end
 end
@@ -20,7 +22,7 @@ end
 function put_back.add(job)
   if job.action == 'snooze' or job.action == 'give-back' then
     records.refund_attempt(job.id)
-  else
+  elseif job.failure then
     record_failure(job)
   end
 
@@ -31,7 +33,7 @@ function put_back.add(job)
     end
   elseif job.action == 'release' or job.action == 'snooze' then
     jobs.move({ job.id }, job.delay_ms > 0 and 'delayed' or 'ready', job.delay_ms)
-  else
+  elseif job.action ~= 'wait' then
     jobs.move({ job.id }, 'abandoned')
   end
   table.insert(ids, job.id)

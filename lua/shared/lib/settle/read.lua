@@ -2,12 +2,13 @@
 --
 -- ARGV, to its end, for each lease: token, a count of runs, and the runs.
 -- A run of plain successes is 'done', count, the bytes of their data, the ids, and 'kept' and their result records
--- or else ''. Any other run is '', count, and for each job: id, perhaps 'recorded' and a recording
--- or 'followed' and its result as a field of JSON, then one of
+-- or else ''. Any other run is '', count, and for each job: id, perhaps 'checkpoint' and a checkpoint, perhaps
+-- 'recorded' and a recording or 'followed' and its result as a field of JSON, then one of
 --   'done', result record            'superseded', result record
 --   'release', delay_ms, failure     'abandon', failure           'unreadable', failure
 --   'snooze', delay_ms               'give-back', its de-duplication SHA-1 (empty: none)
 --   'commit', result record, effects, and for a refusal: delay_ms (empty: abandon), failure without its message
+--   'step', a step                   'wait', a wait       (see native/lib/checkpoints.lua)
 local args = require('lib/args')
 
 local function read_details(job)
@@ -26,12 +27,20 @@ local function read_details(job)
   end
   if action == 'give-back' then
     job.sha1 = args.optional()
+  elseif action == 'step' then
+    require_optional('backend/checkpoints').read_step(job)
+  elseif action == 'wait' then
+    require_optional('backend/checkpoints').read_wait(job)
   end
 end
 
 local function read_job()
   local job = { id = args.text() }
   job.action = args.text()
+  if job.action == 'checkpoint' then
+    job.checkpoint = require_optional('backend/checkpoints').read()
+    job.action = args.text()
+  end
   if job.action == 'recorded' then
     job.recording = args.text()
     job.action = args.text()

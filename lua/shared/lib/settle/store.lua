@@ -1,6 +1,7 @@
 -- Stores what became of claimed jobs, as shared/lib/settle/read.lua has read it.
 --
--- Returns a report of the jobs for which that was not what their settlements said:
+-- Returns a report of the jobs for which that was not what their settlements said. A run whose step is lost, has a
+-- conflict or is refused stays claimed.
 --   lost       their token no longer holds them, and nothing is written
 --   cancelled  they were cancelled meanwhile, and end so
 --   conflicts  the state that they read has changed, so they run again, unless they are refused too
@@ -34,7 +35,23 @@ local function take(lease, id, record)
   return not is_cancelled[id]
 end
 
+local function store_step(lease, job)
+  local verdict, reason = 'lost', nil
+  if lease.holds[job.id] and not is_cancelled[job.id] then
+    verdict, reason = require_optional('backend/checkpoints').store_step(job)
+  end
+  if verdict == 'lost' or verdict == 'conflict' then
+    table.insert(verdict == 'lost' and report.lost or report.conflicts, job.id)
+  elseif verdict == 'refused' then
+    table.insert(report.refused, job.id)
+    table.insert(report.refused, reason)
+  end
+end
+
 local function settle_one(job)
+  if job.checkpoint then
+    require_optional('backend/checkpoints').store_last(job)
+  end
   if job.action == 'commit' then
     require('shared/lib/settle/commit')(job, #acknowledge.ids + 1, report)
   elseif job.action == 'superseded' or job.action == 'unreadable' then
@@ -84,7 +101,9 @@ local function close(lease)
       still_held[#still_held + 1] = lease.ids[i]
     end
   end
-  leases.set_ids(lease.token, still_held)
+  if #still_held == 0 or #still_held < #lease.ids then
+    leases.set_ids(lease.token, still_held)
+  end
 end
 
 return function(by_lease)
@@ -95,7 +114,9 @@ return function(by_lease)
         settle_successes(lease, run)
       end
       for _, job in ipairs(run.jobs or {}) do
-        if take(lease, job.id, job.record) then
+        if job.action == 'step' then
+          store_step(lease, job)
+        elseif take(lease, job.id, job.record) then
           settle_one(job)
         end
       end

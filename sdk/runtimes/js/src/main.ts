@@ -4,6 +4,7 @@
 
 import "./web/globals.ts";
 import "./intl/globals.ts";
+import "./step-driver.ts";
 
 import { json } from "jobcell-sdk/convert.ts";
 import { failure } from "jobcell-sdk/failure.ts";

@@ -43,7 +43,7 @@ impl Backend for NativeQueue {
             .check(
                 &[
                     &Keyspace::CHECKS_OF_BASE_QUEUE[..],
-                    &["high", "low", "waiting", "order", "meta", "failures"],
+                    &["high", "low", "waiting", "awaiting", "order", "meta", "failures"],
                 ]
                 .concat(),
             )

@@ -1,6 +1,6 @@
 //! Storing and reading a queue's handler.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use bytes::Bytes;
 use futures_util::future::try_join_all;
@@ -10,7 +10,7 @@ use crate::{
     Canary, Deployment, Digest, Error, Handler, Partition, QueueName, Result, Revision, TenantName,
     TenantSettings, Variables,
     backends::shared::arguments::add_policy,
-    model::json::{from_json, to_json},
+    model::{claims::checkpoint::RunVersion, json::{from_json, to_json}, text::encode},
 };
 
 /// The handler, whether it is every tenant's, the tenant, whether that may run, the revision, variables and canary.
@@ -25,7 +25,8 @@ impl NativeQueue {
         call.arg(handler.digest.as_str())
             .arg(to_json(handler))
             .arg(canary)
-            .arg(self.store.options.kept_versions);
+            .arg(self.store.options.kept_versions)
+            .arg(to_json(&self.runs_in_other_queues().await?));
         add_policy(&mut call, &handler.policy);
         match self.keyspace.run::<String>(&call).await?.as_str() {
             "deployed" => self.spread().await.map(|()| true),
@@ -35,6 +36,22 @@ impl NativeQueue {
             }
             _ => Ok(false),
         }
+    }
+
+    /// For a handler of all tenants: how many of their runs are on each version. Its scripts cannot see those.
+    pub(crate) async fn runs_in_other_queues(&self) -> Result<HashMap<RunVersion, u64>> {
+        let name = &self.keyspace.name;
+        let mut runs = HashMap::new();
+        if !name.tenant.is_all() {
+            return Ok(runs);
+        }
+        let pattern = format!("*:{}", encode(name.job_type.as_str()));
+        let listings = Partition::all().map(|partition| self.store.queue_names(partition, &pattern));
+        for queues in try_join_all(listings).await? {
+            let counts = try_join_all(queues.iter().map(|queue| self.store.runs_by_version(queue))).await?;
+            counts.into_iter().flatten().for_each(|(version, count)| *runs.entry(version).or_default() += count);
+        }
+        Ok(runs)
     }
 
     /// An earlier release would run this handler without the settings that it does not know, so it must stop.
@@ -136,6 +153,11 @@ impl NativeQueue {
 }
 
 impl Store {
+    pub(crate) async fn runs_by_version(&self, queue: &QueueName) -> Result<HashMap<RunVersion, u64>> {
+        let counts = self.records::<u64>(&self.queue_key(queue, "h-state"), "runs:*").await?;
+        Ok(counts.into_iter().map(|(field, count)| (RunVersion(field["runs:".len()..].into()), count)).collect())
+    }
+
     /// The handler of a queue's tenant and type.
     pub(crate) async fn handler(&self, queue: &QueueName) -> Result<Option<Handler>> {
         let fields = [queue.encode(), QueueName::native(&TenantName::all(), &queue.job_type).encode()];

@@ -26,8 +26,12 @@ impl<'a> ChildQueues<'a> {
     pub(super) fn of(parent: &'a NativeQueue, settled: &'a [Settled]) -> Self {
         let mut queues = Self { parent, positions: BTreeMap::new(), keys: Vec::new() };
         for job in settled {
-            let Settlement::Commit { effects, .. } = &job.settlement else { continue };
-            for (job_type, _) in &effects.children {
+            let effects = match &job.settlement {
+                Settlement::Commit { effects, .. } => Some(&**effects),
+                Settlement::Step(step) => step.effects.as_ref(),
+                _ => None,
+            };
+            for (job_type, _) in effects.iter().flat_map(|effects| &effects.children) {
                 if !queues.positions.contains_key(job_type) {
                     queues.positions.insert(job_type, queues.keys.len() + 1);
                     let keys = QueueKeys::new(&parent.store.options.prefix, &queues.name(job_type));

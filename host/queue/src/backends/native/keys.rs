@@ -60,6 +60,8 @@ const OF_FLOW: &[Key] = &[
     Key::hash("order", "h-order"),
     Key::set("cancelled", "s-cancelled"),
     Key::set("with_files", "s-files"),
+    Key::zset("awaiting", "z-awaiting"),
+    Key::hash("steps", "h-steps"),
 ];
 
 pub(super) static TABLE: KeyTable = KeyTable {

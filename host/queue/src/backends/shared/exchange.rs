@@ -15,9 +15,10 @@ use super::{
     records::{Meta, encode_failure, encode_result},
 };
 use crate::{
-    Cause, Claim, ClaimRequest, Effects, Error, Exchanged, Failure, JobId, Policy, Result, Settled,
-    Settlement, State,
+    Cause, Claim, ClaimRequest, Effects, Error, Exchanged, Failure, JobId, Policy, QueueName, Result, Settled,
+    Settlement, State, TenantName,
     model::{
+        claims::checkpoint::{Wait, WaitKind},
         duration::millis,
         files::JobFile,
         json::{timestamp, to_json},
@@ -32,6 +33,9 @@ const FIRST_CLAIM_BYTES: usize = 256 << 10;
 
 /// A batch keeps no larger result, so none is sent for it.
 const BATCH_RESULT_BYTES: usize = 16 << 10;
+
+/// The same for a run that has called the job.
+const CALLED_RESULT_BYTES: usize = 1 << 20;
 
 /// Ids as lines, records, attempts, metas, and the de-duplication SHA-1s by id.
 type Claimed = (Bytes, Vec<Bytes>, Vec<u32>, Vec<Option<Bytes>>, HashMap<Vec<u8>, Bytes>);
@@ -51,7 +55,7 @@ impl Keyspace {
         request: &ClaimRequest,
         policy: &Policy,
     ) -> Result<(Exchanged, Vec<Meta>)> {
-        if settled.iter().any(|job| matches!(job.settlement, Settlement::Commit { .. })) {
+        if settled.iter().any(|job| job.checkpoint.is_some() || matches!(job.settlement, Settlement::Commit { .. })) {
             return Err(Error::Unsupported { feature: "state or child jobs", system: "PHP" });
         }
         self.exchange_with_effects(settled, request, policy, &[], &|_, _| {}).await
@@ -105,7 +109,7 @@ impl Keyspace {
                 }
                 call.arg("").arg(run.len());
                 for job in run {
-                    add_settlement(call.arg(&*self.local(&job.claim.id)), job, policy, add_effects);
+                    add_settlement(call.arg(&*self.local(&job.claim.id)), job, policy, add_effects, &self.name.tenant);
                 }
             }
         }
@@ -151,6 +155,8 @@ impl Keyspace {
                     follow_up: metas.get(index).and_then(|meta| meta.follow_up.as_ref()?.id(local)),
                     info: metas.get(index).and_then(|meta| meta.info.clone()),
                     is_in_batch: metas.get(index).is_some_and(|meta| meta.batch.is_some()),
+                    is_called: metas.get(index).is_some_and(|meta| meta.follow_up.as_ref().is_some_and(|it| it.run.is_some())),
+                    run: metas.get(index).and_then(Meta::run).map(Box::new),
                     dedup: if sha1s.is_empty() { None } else { sha1s.remove(local) },
                     awaited: metas.get(index).is_some_and(|meta| meta.awaited),
                 }
@@ -191,14 +197,14 @@ impl Keyspace {
 /// The result of a job that needs nothing but acknowledging. Scripts take those in bulk.
 fn success(job: &Settled) -> Option<&[u8]> {
     match &job.settlement {
-        Settlement::Acknowledge(result) if !is_passed_on(&job.claim, result) => Some(result),
+        Settlement::Acknowledge(result) if !is_passed_on(&job.claim, result) && job.checkpoint.is_none() => Some(result),
         _ => None,
     }
 }
 
-/// Whether a follow-up or a batch is to get the result.
+/// Whether a follow-up, a run or a batch is to get the result.
 fn is_passed_on(claim: &Claim, result: &[u8]) -> bool {
-    claim.follow_up.is_some() || (claim.is_in_batch && !result.is_empty())
+    claim.follow_up.is_some() || claim.is_called || (claim.is_in_batch && !result.is_empty())
 }
 
 fn record(claim: &Claim, policy: &Policy, state: State, result: &[u8], output_files: &[JobFile]) -> Vec<u8> {
@@ -207,8 +213,9 @@ fn record(claim: &Claim, policy: &Policy, state: State, result: &[u8], output_fi
 
 /// For a follow-up's payload, which a script puts together without reading the result.
 fn result_field(claim: &Claim, result: &[u8]) -> String {
+    let limit = if claim.is_called { CALLED_RESULT_BYTES } else { BATCH_RESULT_BYTES };
     match str::from_utf8(result) {
-        _ if claim.follow_up.is_none() && result.len() > BATCH_RESULT_BYTES => {
+        _ if claim.follow_up.is_none() && result.len() > limit => {
             r#""result_omitted":true"#.into()
         }
         Ok(text) => format!("\"result\":{}", to_json(&text)),
@@ -218,10 +225,14 @@ fn result_field(claim: &Claim, result: &[u8]) -> String {
 
 fn add_settlement(
     call: &mut Call,
-    Settled { claim, settlement, recording }: &Settled,
+    Settled { claim, settlement, recording, checkpoint }: &Settled,
     policy: &Policy,
     add_effects: AddEffects<'_>,
+    tenant: &TenantName,
 ) {
+    if let Some(checkpoint) = checkpoint {
+        call.arg("checkpoint").arg(checkpoint.number).arg(&checkpoint.version.0).arg(&checkpoint.lines[..]);
+    }
     let record = |state, result, output_files| record(claim, policy, state, result, output_files);
     match (settlement, recording) {
         (Settlement::Acknowledge(result) | Settlement::Commit { result, .. }, _)
@@ -229,7 +240,7 @@ fn add_settlement(
         {
             call.arg("followed").arg(result_field(claim, result));
         }
-        (Settlement::Release(..) | Settlement::Abandon(_), Some(recording)) => {
+        (Settlement::Release(..) | Settlement::Abandon(_) | Settlement::Wait(_), Some(recording)) => {
             _ = call.arg("recorded").arg(&recording[..])
         }
         _ => {}
@@ -251,5 +262,27 @@ fn add_settlement(
         }
         Settlement::Snooze(delay) => call.arg("snooze").arg(millis(*delay)),
         Settlement::GiveBack => call.arg("give-back").arg(claim.dedup.as_deref().unwrap_or_default()),
+        Settlement::Step(step) => {
+            call.arg("step").arg(if step.effects.is_some() { "effects" } else { "" });
+            step.effects.iter().for_each(|effects| add_effects(call, effects));
+            call.arg(step.files.as_ref().map(to_json).unwrap_or_default());
+            call.arg(String::from_iter(step.awaited.iter().filter_map(|(stem, count)| {
+                let queue = QueueName::native(tenant, &stem.job_type().ok()?).encode();
+                Some(format!("{queue} {} {count}\n", String::from_utf8_lossy(&stem.local())))
+            })))
+        }
+        Settlement::Wait(wait) => add_wait(call.arg("wait"), claim, wait),
     };
+}
+
+fn add_wait<'a>(call: &'a mut Call, claim: &Claim, wait: &Wait) -> &'a mut Call {
+    call.arg(match wait.kind {
+        WaitKind::Sleep => "sleep",
+        WaitKind::Retry => "retry",
+        WaitKind::Others => "wait",
+    });
+    call.arg(wait.until.map(|time| time.as_millisecond().to_string()).unwrap_or_default());
+    call.arg(wait.received).arg(wait.wake_at.map(|count| count.to_string()).unwrap_or_default());
+    call.arg(wait.failure.as_ref().map(|failure| encode_failure(claim, failure)).unwrap_or_default());
+    call.arg(encode_failure(claim, &Failure::new(Cause::Limit, "")))
 }

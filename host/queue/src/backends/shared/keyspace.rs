@@ -53,14 +53,23 @@ impl Keyspace {
         self.run(&self.call_once(script, &receipt, more_keys, add_arguments)).await
     }
 
-    /// Like `run_once` for the backend's `enqueue`, which also waits until the jobs are durable.
     pub(crate) async fn enqueue<T: FromRedisValue + Send>(
         &self,
         more_keys: &[String],
         add_jobs: impl FnOnce(&mut Call),
     ) -> Result<T> {
+        self.run_durably("jobs/enqueue", more_keys, add_jobs).await
+    }
+
+    /// Like `run_once`, but it also waits until what the script has written is durable.
+    pub(crate) async fn run_durably<T: FromRedisValue + Send>(
+        &self,
+        script: &'static str,
+        more_keys: &[String],
+        add_arguments: impl FnOnce(&mut Call),
+    ) -> Result<T> {
         let receipt = self.connection.receipts.take();
-        let call = self.call_once("jobs/enqueue", &receipt, more_keys, add_jobs);
+        let call = self.call_once(script, &receipt, more_keys, add_arguments);
         let receipt_key = receipt.key(&self.receipt_prefix);
         let send = self.connection.call_durably(&call, &receipt_key);
         self.connection.within_share(&self.name.tenant, (&call, 0), Box::pin(send)).await
@@ -122,10 +131,10 @@ impl Keyspace {
     }
 
     pub(crate) async fn counts(&self) -> Result<Counts> {
-        let (ready, delayed, claimed, abandoned, stranded, waiting, done, oldest_ms) =
+        let (ready, delayed, claimed, abandoned, stranded, waiting, done, oldest_ms, blocked) =
             self.run(&self.call("jobs/count")).await?;
         let longest_wait = Option::map(oldest_ms, Duration::from_millis);
-        Ok(Counts { ready, delayed, waiting, claimed, abandoned, done, stranded, longest_wait })
+        Ok(Counts { ready, delayed, waiting, claimed, abandoned, done, stranded, blocked, longest_wait })
     }
 
     pub(crate) async fn retry(&self, id: &JobId) -> Result<bool> {
@@ -134,9 +143,11 @@ impl Keyspace {
 
     pub(crate) async fn heartbeat(&self, reports: &[Report]) -> Result<Vec<JobId>> {
         let mut call = self.call("jobs/heartbeat");
-        for Report { id, token, attempt, progress } in reports {
-            let stored = records::StoredProgress { attempt: *attempt, progress: progress.clone() };
-            call.arg(token.encode()).arg(&*self.local(id)).arg(to_json(&stored));
+        for Report { id, token, attempt, progress, running_steps } in reports {
+            let stored = progress.clone().map(|progress| records::StoredProgress { attempt: *attempt, progress });
+            call.arg(token.encode()).arg(&*self.local(id));
+            call.arg(stored.as_ref().map(to_json).unwrap_or_default());
+            call.arg(running_steps.as_ref().map(to_json).unwrap_or_default());
         }
         let cancelled: Vec<Vec<u8>> = self.run(&call).await?;
         Ok(cancelled.iter().map(|local| self.id(local)).collect())

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     BatchId, Cause, Claim, Failure, JobId, Priority, Progress, State, TraceParent,
     model::{
+        claims::checkpoint::{RunState, RunVersion},
         files::{HasFiles, JobFile},
         jobs::{follow_up::StoredFollowUp, info::JobInfo},
         json::{timestamp, to_json, unstamp},
@@ -120,6 +121,11 @@ pub(crate) struct Meta {
     pub(crate) trace: Option<TraceParent>,
     pub(super) files: HasFiles,
     pub(crate) info: Option<Box<JobInfo>>,
+    version: Option<RunVersion>,
+    saves: u64,
+    pieces: u64,
+    /// JSON of its running steps.
+    pub(crate) running: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -130,6 +136,10 @@ pub(crate) struct StoredProgress {
 }
 
 impl Meta {
+    pub(crate) fn run(&self) -> Option<RunState> {
+        (self.pieces > 0).then(|| RunState { version: self.version.clone(), saves: self.saves })
+    }
+
     /// A damaged entry reads as none. Scripts set such a job aside.
     pub(crate) fn read(json: Option<Bytes>) -> Self {
         json.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()

@@ -8,13 +8,14 @@ use jiff::Timestamp;
 use crate::{
     JobId, Policy, Progress, Revision, TraceParent,
     model::{
+        claims::checkpoint::{RunState, RunningStep},
         files::{HasFiles, JobFile},
         jobs::info::JobInfo,
     },
 };
 
 /// Proves who holds a lease. It is random because a counter can roll back at a failover.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LeaseToken(u128);
 
 impl LeaseToken {
@@ -77,6 +78,8 @@ pub struct Claim {
     pub info: Option<Box<JobInfo>>,
     #[doc(hidden)]
     pub has_files: HasFiles,
+    #[doc(hidden)]
+    pub run: Option<Box<RunState>>,
     /// Once its worker has read them, for the record of its result.
     pub(crate) files: Vec<JobFile>,
     pub(crate) ready_at: Option<Timestamp>,
@@ -85,6 +88,8 @@ pub struct Claim {
     pub(crate) stored_bytes: usize,
     pub(crate) follow_up: Option<JobId>,
     pub(crate) is_in_batch: bool,
+    /// A run has called it, and waits for its result.
+    pub(crate) is_called: bool,
     /// The SHA-1 of its de-duplication key, which it takes again if it is given back.
     pub(crate) dedup: Option<Bytes>,
 }
@@ -98,7 +103,12 @@ impl Claim {
 
     /// Says how far this attempt has got.
     pub fn report(&self, progress: Progress) -> Report {
-        Report { id: self.id.clone(), token: self.token, attempt: self.attempt, progress }
+        Report { progress: Some(progress), ..self.blank_report() }
+    }
+
+    #[doc(hidden)]
+    pub fn blank_report(&self) -> Report {
+        Report { id: self.id.clone(), token: self.token, attempt: self.attempt, progress: None, running_steps: None }
     }
 
     pub(crate) fn keeps_result(&self, policy: &Policy) -> bool {
@@ -112,13 +122,26 @@ pub struct Report {
     pub(crate) id: JobId,
     pub(crate) token: LeaseToken,
     pub(crate) attempt: u32,
-    pub(crate) progress: Progress,
+    pub(crate) progress: Option<Progress>,
+    pub(crate) running_steps: Option<Vec<RunningStep>>,
 }
 
 impl Report {
     /// The same attempt's, at a later point.
     pub fn with(&self, progress: Progress) -> Self {
-        Self { progress, ..self.clone() }
+        Self { progress: Some(progress), ..self.clone() }
+    }
+
+    /// For a run: the steps that are under way.
+    #[doc(hidden)]
+    pub fn set_steps(&mut self, running: Vec<RunningStep>) {
+        self.running_steps = Some(running);
+    }
+
+    /// For a run that has stored a step, and so is at its first attempt again.
+    #[doc(hidden)]
+    pub fn restart_attempts(&mut self) {
+        self.attempt = 1;
     }
 
     /// Its job.

@@ -6,8 +6,13 @@ use bytes::Bytes;
 
 use crate::{
     Claim, Effects, Failure,
-    model::files::{BYTES_PER_FILE, JobFile},
+    model::{
+        claims::checkpoint::{Checkpoint, StepEffects, Wait},
+        files::{BYTES_PER_FILE, JobFile},
+    },
 };
+
+const BYTES_PER_AWAITED: usize = 128;
 
 /// What becomes of a claimed job.
 #[derive(Debug, Clone, PartialEq)]
@@ -35,6 +40,12 @@ pub enum Settlement {
     Snooze(Duration),
     /// It did not get its chance: it is first in line again, and gets its attempt back.
     GiveBack,
+    /// It is a run that has finished a step, and it stays claimed. This needs a checkpoint.
+    #[doc(hidden)]
+    Step(Box<StepEffects>),
+    /// It is a run that gives up its slot. This needs a checkpoint.
+    #[doc(hidden)]
+    Wait(Box<Wait>),
 }
 
 /// A claim with its settlement, ready to be stored.
@@ -43,13 +54,14 @@ pub struct Settled {
     pub(crate) claim: Claim,
     pub(crate) settlement: Settlement,
     pub(crate) recording: Option<Bytes>,
+    pub(crate) checkpoint: Option<Box<Checkpoint>>,
 }
 
 impl Claim {
     /// Pairs the claim with its settlement. Nothing is stored until the queue is given the pair.
     pub fn settle(mut self, settlement: Settlement) -> Settled {
         self.payload = Bytes::new();
-        Settled { claim: self, settlement, recording: None }
+        Settled { claim: self, settlement, recording: None, checkpoint: None }
     }
 }
 
@@ -57,6 +69,12 @@ impl Settled {
     /// Has these bytes kept for [`Queue::recording`](crate::Queue::recording), if the tenant's quota has room.
     pub fn with_recording(self, recording: Option<Bytes>) -> Self {
         Self { recording, ..self }
+    }
+
+    /// Has these lines added to its journal.
+    #[doc(hidden)]
+    pub fn with_checkpoint(self, checkpoint: Option<Checkpoint>) -> Self {
+        Self { checkpoint: checkpoint.map(Box::new), ..self }
     }
 
     /// Has its result say that the job was given these.
@@ -77,17 +95,23 @@ impl Settled {
     }
 
     pub(crate) fn size(&self) -> usize {
+        let of_failure = |failure: &Failure| {
+            let texts = [&failure.message, &failure.backtrace, &failure.log];
+            texts.map(String::len).iter().sum::<usize>() + self.recording.as_ref().map_or(0, Bytes::len)
+        };
         let of_settlement = match &self.settlement {
             Settlement::Acknowledge(result) => result.len(),
             Settlement::Commit { result, effects, .. } => result.len() + effects.size(),
-            Settlement::Release(failure, _) | Settlement::Abandon(failure) => {
-                failure.message.len()
-                    + failure.backtrace.len()
-                    + failure.log.len()
-                    + self.recording.as_ref().map_or(0, Bytes::len)
+            Settlement::Release(failure, _) | Settlement::Abandon(failure) => of_failure(failure),
+            Settlement::Wait(wait) => wait.failure.as_ref().map_or(0, of_failure),
+            Settlement::Step(step) => {
+                step.effects.as_ref().map_or(0, Effects::size)
+                    + step.files.as_ref().map_or(0, Vec::len) * BYTES_PER_FILE
+                    + step.awaited.len() * BYTES_PER_AWAITED
             }
             Settlement::Supersede | Settlement::Snooze(_) | Settlement::GiveBack => 0,
         };
-        of_settlement + self.claim.files.len() * BYTES_PER_FILE
+        let of_journal = self.checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.lines.len());
+        of_settlement + of_journal + self.claim.files.len() * BYTES_PER_FILE
     }
 }

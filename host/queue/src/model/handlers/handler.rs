@@ -71,6 +71,9 @@ pub struct Handler {
     /// Whether it may enqueue child jobs.
     #[serde(default)]
     pub allow_children: bool,
+    /// Whether its jobs are runs, which have steps.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allow_steps: bool,
     /// It may read those of its tenant's secrets whose names begin with one of these.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub allow_secrets: Vec<String>,
@@ -120,6 +123,7 @@ impl Handler {
             log_all: false,
             allow_state: false,
             allow_children: false,
+            allow_steps: false,
             allow_secrets: Vec::new(),
             allow_http: Vec::new(),
             origins_by_operator: false,
@@ -145,6 +149,7 @@ impl Handler {
             || self.policy.key_concurrency > Some(1)
             || self.policy.key_rate.is_some()
             || self.allow_files
+            || self.allow_steps
             || self.assets.is_some()
             || !self.args.is_empty()
             || !self.env.is_empty()

@@ -12,6 +12,9 @@ const MAX_DATA_BYTES: usize = 1024;
 pub struct FollowUp {
     job_type: JobType,
     data: Option<String>,
+    /// The stored id of a run of that type, which is told in place of a new job.
+    #[serde(skip)]
+    run: Option<String>,
 }
 
 /// As scripts keep it.
@@ -20,12 +23,20 @@ pub(crate) struct StoredFollowUp {
     queue: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     data: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) run: Option<String>,
 }
 
 impl FollowUp {
     /// A job of this type, in the same tenant.
     pub fn new(job_type: JobType) -> Self {
-        Self { job_type, data: None }
+        Self { job_type, data: None, run: None }
+    }
+
+    /// Tells the run that has called the job, and enqueues nothing.
+    #[doc(hidden)]
+    pub fn to_run(run: &JobId) -> Result<Self> {
+        Ok(Self { run: Some(String::from_utf8_lossy(&run.local()).into()), ..Self::new(run.job_type()?) })
     }
 
     /// Gives its payload the field `data`: up to 1 KiB of JSON.
@@ -53,13 +64,15 @@ impl FollowUp {
     }
 
     pub(crate) fn stored(&self, tenant: &TenantName) -> StoredFollowUp {
-        StoredFollowUp { queue: QueueName::native(tenant, &self.job_type).encode(), data: self.data.clone() }
+        let queue = QueueName::native(tenant, &self.job_type).encode();
+        StoredFollowUp { queue, data: self.data.clone(), run: self.run.clone() }
     }
 }
 
 impl StoredFollowUp {
     /// The id that it has or will have. `origin` is the stored id of its job or its batch.
     pub(crate) fn id(&self, origin: &[u8]) -> Option<JobId> {
-        Some(JobId::new(&QueueName::decode(&self.queue)?.id_stem(), &[origin, b"f"].concat()))
+        let queue = QueueName::decode(&self.queue).filter(|_| self.run.is_none())?;
+        Some(JobId::new(&queue.id_stem(), &[origin, b"f"].concat()))
     }
 }

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use crate::{
     BatchId, JobId, Priority, Progress, QueueName, TraceParent,
-    model::{files::JobFile, jobs::info::JobInfo, words::words},
+    model::{claims::checkpoint::RunningStep, files::JobFile, jobs::info::JobInfo, words::words},
 };
 
 words! {
@@ -15,7 +15,7 @@ words! {
         Ready = "ready",
         /// To become ready at a set time.
         Delayed = "delayed",
-        /// Held back by other jobs.
+        /// Held back by other jobs, or a run that waits for a signal.
         Waiting = "waiting",
         /// Held by a worker, under a lease.
         Claimed = "claimed",
@@ -155,6 +155,11 @@ pub struct Job {
     pub output_files: Vec<JobFile>,
     /// Its last ten failed attempts, oldest first.
     pub failures: Vec<Failure>,
+    /// Whether it has steps or signals on record.
+    #[doc(hidden)]
+    pub has_journal: bool,
+    #[doc(hidden)]
+    pub running_steps: Vec<RunningStep>,
 }
 
 /// Part of a listing. Jobs that move meanwhile can be missed or seen twice.
@@ -181,6 +186,9 @@ pub struct Counts {
     pub done: u64,
     /// Those of the claimed that nothing will ever release: Drupal 7's own claims have no lease.
     pub stranded: u64,
+    /// Those of the waiting that are runs, if only a signal or a child can wake any of them.
+    #[doc(hidden)]
+    pub blocked: u64,
     /// For how long the job that has been ready for longest has been. PHP's queues do not say.
     pub longest_wait: Option<std::time::Duration>,
 }

@@ -10,4 +10,5 @@ pub(crate) mod new_job;
 pub(crate) mod priority;
 pub(crate) mod progress;
 pub(crate) mod schedule;
+pub(crate) mod signal;
 pub(crate) mod trace_parent;

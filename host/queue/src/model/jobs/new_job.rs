@@ -222,7 +222,7 @@ pub(crate) fn check_time(what: &'static str, time: Option<Timestamp>) -> Result<
     }
 }
 
-fn check_key(what: &'static str, key: Option<&str>) -> Result<()> {
+pub(super) fn check_key(what: &'static str, key: Option<&str>) -> Result<()> {
     match key {
         Some(key) if !(1..=MAX_KEY_BYTES).contains(&key.len()) => {
             Err(Error::invalid(what, key, format!("use 1 to {MAX_KEY_BYTES} bytes")))

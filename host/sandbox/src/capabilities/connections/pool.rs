@@ -1,6 +1,6 @@
 //! Finds a handler's connection, and waits for room in its pool.
 
-use std::{future::poll_fn, pin::pin, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use jobcell_connections::{Connection, Slot};
 use wasmtime::Result;
@@ -48,16 +48,8 @@ impl Connections {
             false => Duration::from_millis(rand::random_range(PATIENCE_WITH_A_SOCKET_MS)),
         };
 
-        let mut waiting = pin!(tokio::time::timeout(patience, connection.slot()));
-        let services = &self.meter.services;
-        let slot = poll_fn(|context| {
-            let polled = waiting.as_mut().poll(context);
-            if polled.is_pending() {
-                self.deadline.note_preempted();
-            }
-            services.note_wait(polled.is_pending());
-            polled
-        });
+        let waiting = tokio::time::timeout(patience, connection.slot());
+        let slot = self.deadline.not_counting(&*self.meter.services, waiting);
         Ok(slot.await.map_err(|_| Unavailable(format!("the pool of the connection `{name}` stays full")))?)
     }
 

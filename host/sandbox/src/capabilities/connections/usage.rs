@@ -84,6 +84,10 @@ impl Connections {
         }
     }
 
+    pub(crate) fn has_open(&self) -> bool {
+        !self.handles.is_empty()
+    }
+
     pub(super) fn recorder(&self) -> Option<&Recorder> {
         if let Some(Tape::Record(recorder)) = &self.tape { Some(recorder) } else { None }
     }

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     Grants, Origin, Traffic,
-    capabilities::memory::Meter,
+    capabilities::{checks::outside_step, memory::Meter},
     model::{
         http_access::not_public,
         limits::{HTTP_BYTES, HTTP_OPEN_REQUESTS, HTTP_REQUESTS},
@@ -39,6 +39,7 @@ pub(crate) struct Session {
     tape: Option<Tape>,
     traceparent: Option<HeaderValue>,
     requests: usize,
+    pub(crate) is_outside_step: bool,
     /// Made at the first request, since most attempts send none. Each open request holds a clone.
     shared: Option<Arc<Shared>>,
 }
@@ -62,7 +63,7 @@ impl Session {
         tape: Option<Tape>,
         traceparent: Option<HeaderValue>,
     ) -> Self {
-        Self { tenant, grants, meter, clients, tape, traceparent, requests: 0, shared: None }
+        Self { tenant, grants, meter, clients, tape, traceparent, requests: 0, is_outside_step: false, shared: None }
     }
 
     /// Stops what is still under way. Returns why a request was refused if one was.
@@ -70,6 +71,21 @@ impl Session {
         let shared = self.shared.take()?;
         shared.ended.cancel();
         shared.first_refusal.lock().take()
+    }
+
+    pub(crate) fn take_refusal(&self) -> Option<String> {
+        self.shared.as_ref()?.first_refusal.lock().take()
+    }
+
+    /// Each step may send as much as an attempt.
+    pub(crate) fn restart_counts(&mut self) {
+        self.requests = 0;
+        self.shared.iter().for_each(|shared| *shared.traffic.lock() = Traffic::default());
+    }
+
+    pub(crate) fn restart(&mut self, tape: Option<Tape>) {
+        self.end();
+        self.tape = tape;
     }
 
     fn open(&mut self) -> Arc<Shared> {
@@ -103,7 +119,12 @@ impl Session {
             (Arc::strong_count(&shared) - 1 > HTTP_OPEN_REQUESTS)
                 .then(|| format!("only {HTTP_OPEN_REQUESTS} may be open at once"))
         };
+        let is_outside_step = self.is_outside_step;
         async move {
+            if is_outside_step {
+                let denied = shared.refuse(outside_step("HTTP"), Error::HttpRequestDenied);
+                return after(request.into_body(), denied).await;
+            }
             if let Some(reason) = passed_limit {
                 return Err(shared.refuse(reason, Error::ConnectionLimitReached));
             }

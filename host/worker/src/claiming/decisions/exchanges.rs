@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 const GATHER_FOR: Duration = Duration::from_millis(10);
 /// So many finished jobs are worth an exchange of their own, beside those under way.
 const FLOOD: usize = 200;
+/// The same for steps, whose guests would otherwise all wait at once.
+const FLOOD_OF_STEPS: usize = 32;
 /// Redis answers all that it has read in one go, so with fewer it would often be left with none.
 const MAX_UNDER_WAY: usize = 4;
 const CUT_OFF_AFTER: Duration = Duration::from_millis(500);
@@ -22,6 +24,8 @@ pub(crate) struct Exchanges {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Situation {
     pub(crate) finished_jobs: usize,
+    /// Those of the finished jobs that are only steps. Their guests wait for the reply.
+    pub(crate) finished_steps: usize,
     pub(crate) has_enough_claimed: bool,
     /// Whether Redis may work on one exchange while the reply to another is read.
     pub(crate) may_overlap: bool,
@@ -51,9 +55,9 @@ impl Exchanges {
     }
 
     pub(crate) fn may_send(&self, situation: Situation, now: Instant) -> bool {
-        let is_flood = situation.may_overlap && situation.finished_jobs >= FLOOD;
+        let is_flood = situation.may_overlap && (situation.finished_jobs >= FLOOD || situation.finished_steps >= FLOOD_OF_STEPS);
         let has_room = self.under_way == 0 || (is_flood && self.under_way < MAX_UNDER_WAY);
-        let is_gathering = situation.has_enough_claimed && now < self.last_sent_at + GATHER_FOR;
+        let is_gathering = situation.has_enough_claimed && situation.finished_steps == 0 && now < self.last_sent_at + GATHER_FOR;
         has_room && !is_gathering
     }
 
@@ -77,17 +81,18 @@ mod tests {
     fn finished_jobs_gather_only_while_enough_are_claimed() {
         let now = Instant::now();
         let exchanges = Exchanges::new(now);
-        let with_enough = Situation { finished_jobs: 1, has_enough_claimed: true, may_overlap: true };
+        let with_enough = Situation { finished_jobs: 1, has_enough_claimed: true, ..Situation::default() };
         assert!(!exchanges.may_send(with_enough, now));
         assert!(exchanges.may_send(with_enough, now + GATHER_FOR));
         assert!(exchanges.may_send(Situation { has_enough_claimed: false, ..with_enough }, now));
+        assert!(exchanges.may_send(Situation { finished_steps: 1, ..with_enough }, now));
     }
 
     #[test]
     fn only_a_flood_has_several_under_way_and_no_more_than_four() {
         let now = Instant::now();
         let mut exchanges = Exchanges::new(now);
-        let flood = Situation { finished_jobs: FLOOD, has_enough_claimed: false, may_overlap: true };
+        let flood = Situation { finished_jobs: FLOOD, may_overlap: true, ..Situation::default() };
         exchanges.note_sent(10, now);
         assert!(!exchanges.may_send(Situation { finished_jobs: FLOOD - 1, ..flood }, now));
         assert!(!exchanges.may_send(Situation { may_overlap: false, ..flood }, now));

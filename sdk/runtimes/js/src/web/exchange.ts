@@ -5,7 +5,7 @@
 
 import { type ReadableByteStreamController, ReadableStream } from "web-streams-polyfill";
 
-import { type Arrival, cleanUps, listeners } from "../event-loop.ts";
+import { type Arrival, cleanUps, currentStep, listeners, stepCleanUps } from "../event-loop.ts";
 import { call } from "../host/call.ts";
 import type { AbortSignal } from "./events.ts";
 
@@ -33,6 +33,12 @@ function closeAll(): void {
   waiting.clear();
 }
 
+function closeThoseOf(step: number): boolean {
+  const left = [...waiting, ...open].filter((exchange) => exchange.step === step);
+  left.forEach((exchange) => exchange.close());
+  return left.length > 0;
+}
+
 function startWaiting(): void {
   for (const exchange of waiting) {
     if (open.size >= OPEN_AT_ONCE) return open.forEach((it) => it.read());
@@ -43,6 +49,7 @@ function startWaiting(): void {
 
 class Exchange {
   readonly response = Promise.withResolvers<Incoming>();
+  readonly step = currentStep();
   #id = 0;
   #body: ReadableByteStreamController | undefined;
   readonly #abort = (): void => this.#fail(this.request.signal.reason);
@@ -59,13 +66,17 @@ class Exchange {
       return this.#fail(this.request.failed((error as Error).message));
     }
     open.add(this);
-    listeners.set(this.#id, (arrival) => this.#receive(arrival));
+    this.#listen();
   }
 
   read(): void {
     if (!open.has(this) || listeners.has(this.#id)) return;
     call({ read: this.#id });
-    listeners.set(this.#id, (arrival) => this.#receive(arrival));
+    this.#listen();
+  }
+
+  #listen(): void {
+    listeners.set(this.#id, { receive: (arrival) => this.#receive(arrival), step: this.step });
   }
 
   #receive({ head, hasChunk, error }: Arrival): void {
@@ -76,7 +87,7 @@ class Exchange {
         type: "bytes" as const,
         start: (controller: ReadableByteStreamController) => void (this.#body = controller),
         pull: () => this.read(),
-        cancel: () => this.#close(),
+        cancel: () => this.close(),
       };
       this.response.resolve({ ...head, body: new ReadableStream(source, { highWaterMark: READ_AHEAD_BYTES }) });
     } else if (hasChunk) {
@@ -84,7 +95,7 @@ class Exchange {
     } else {
       this.#body?.close();
       this.#body?.byobRequest?.respond(0);
-      return this.#close();
+      return this.close();
     }
     if (waiting.size > 0) this.read();
   }
@@ -92,10 +103,10 @@ class Exchange {
   #fail(error: unknown): void {
     this.response.reject(error);
     this.#body?.error(error);
-    this.#close();
+    this.close();
   }
 
-  #close(): void {
+  close(): void {
     this.request.signal.removeEventListener("abort", this.#abort);
     waiting.delete(this);
     if (!open.delete(this)) return;
@@ -108,6 +119,7 @@ class Exchange {
 export function send(request: Outgoing): Promise<Incoming> {
   const exchange = new Exchange(request);
   cleanUps.add(closeAll);
+  stepCleanUps.add(closeThoseOf);
   waiting.add(exchange);
   startWaiting();
   return exchange.response.promise;

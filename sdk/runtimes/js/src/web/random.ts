@@ -23,6 +23,19 @@ export function random(): number {
   return ((next() >>> 5) * 2 ** 26 + (next() >>> 6)) / 2 ** 53;
 }
 
+let outside: [Uint32Array, boolean] | undefined;
+
+/** A step has numbers of its own, so those outside steps are the same whether it runs or not. */
+export function useNumbersOfStep(isInside: boolean): void {
+  if (isInside) {
+    outside ??= [isSeeded ? state.slice() : state, isSeeded];
+    isSeeded = false;
+  } else if (outside) {
+    state.set(outside[0]);
+    [isSeeded, outside] = [outside[1], undefined];
+  }
+}
+
 /** For loading without a job. Many packages draw a number then, to name something. */
 export function useFixedSeed(): void {
   state.set([0x9e3779b9, 0x243f6a88, 0xb7e15162, 0x6a09e667]);

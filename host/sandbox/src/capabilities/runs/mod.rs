@@ -1,0 +1,8 @@
+//! One attempt of a run, behind `steps`.
+
+mod declare;
+pub(crate) mod ending;
+pub(crate) mod events;
+mod outcomes;
+pub(crate) mod sources;
+pub(crate) mod state;
