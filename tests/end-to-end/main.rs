@@ -36,6 +36,7 @@ mod sandbox;
 mod secrets;
 mod site;
 mod state;
+mod steps;
 mod telemetry;
 mod tenants;
 mod time;

@@ -170,6 +170,13 @@ impl Site {
         self.ok(&[&["deploy", &puppet(), "--type", job_type], flags].concat());
     }
 
+    /// The guest that takes the steps that it is told.
+    #[track_caller]
+    pub(crate) fn deploy_with_steps(&self, job_type: &str, flags: &[&str]) {
+        let guest = test_guest("steps").display().to_string();
+        self.ok(&[&["deploy", &guest, "--type", job_type, "--allow-steps"], flags].concat());
+    }
+
     /// The guest that does to its files what it is told.
     #[track_caller]
     pub(crate) fn deploy_with_files(&self, job_type: &str, flags: &[&str]) {

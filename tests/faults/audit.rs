@@ -21,7 +21,8 @@ pub(crate) struct Report {
     slowest_resumption: Duration,
     accepted: usize,
     unconfirmed: usize,
-    lost: usize,
+    pub(crate) runs: usize,
+    pub(crate) lost: usize,
     run_twice: usize,
     taken_back: usize,
     pub(crate) violations: Vec<String>,
@@ -44,6 +45,7 @@ impl Report {
             injected,
             accepted,
             unconfirmed,
+            runs,
             lost,
             run_twice,
             slowest_resumption,
@@ -51,7 +53,7 @@ impl Report {
             ..
         } = self;
         println!(
-            "RESULT {title}: {} faults, {accepted} accepted, {unconfirmed} unconfirmed, {lost} lost, \
+            "RESULT {title}: {} faults, {accepted} accepted, {unconfirmed} unconfirmed, {runs} runs, {lost} lost, \
              {run_twice} run twice, resumed within {slowest_resumption:.1?}; {injected:?}",
             injected.values().sum::<u32>()
         );

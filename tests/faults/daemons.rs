@@ -50,3 +50,14 @@ pub(crate) fn start(site: &Site, binary: &str, number: usize, machine: Machine) 
     daemon.wait_for_log("listening");
     daemon
 }
+
+/// The scripts are in the binary as text, so a copy of it can be given other words that are no longer. Returns its path.
+pub(crate) fn with_other_script(site: &Site, words: &str, others: &str) -> String {
+    let mut binary = std::fs::read(crate::site::BINARY).unwrap();
+    let place = binary.windows(words.len()).position(|bytes| bytes == words.as_bytes()).expect(words);
+    binary[place..][..words.len()]
+        .copy_from_slice(format!("{others:width$}", width = words.len()).as_bytes());
+    // Another process makes the file that is run, or a thread that forks meanwhile would hold it open for writing.
+    site.spawn(&mut site.command("install", &[&site.write("bytes", binary), "changed"])).finish().ok();
+    site.path().join("changed").display().to_string()
+}

@@ -16,6 +16,7 @@ use crate::{
     daemons::{self, Machine},
     faults::Fault,
     load::Load,
+    runs::Runs,
     site::{Running, Site},
 };
 
@@ -38,6 +39,7 @@ pub(crate) struct Run {
     pub(crate) proxy: Option<Proxy>,
     pub(crate) load: Load,
     pub(crate) random: ChaCha8Rng,
+    runs: Runs,
     plain_jobs: u64,
     /// Lines that no daemon should have logged.
     logged: Vec<String>,
@@ -72,6 +74,7 @@ impl Run {
             site.deploy_puppet(job_type, &["--all-tenants", "--max-attempts", "100", "--backoff", "10ms"]);
         }
         site.deploy_puppet("plain", &["--all-tenants", "--max-attempts", "100", "--reuse"]);
+        let ledger_of_runs = Runs::deploy(&site);
         let runtime = Runtime::new().unwrap();
         let client = runtime.block_on(Client::connect(&servers.url())).unwrap();
         let batches = TENANTS.map(|name| {
@@ -84,8 +87,9 @@ impl Run {
         let daemons = (0..2).map(|number| daemons::start(&site, binary, number, Machine::Sound)).collect();
         let mut options = ClientOptions::default();
         (options.durability.replicas, options.durability.timeout) = (replicas, Duration::from_millis(500));
-        let connect = async move || Client::connect_with(&url, options).await.unwrap();
+        let connect = async move || Client::connect_with(&url, options.clone()).await.unwrap();
         Self {
+            runs: Runs::start(ledger_of_runs, connect.clone()),
             load: Load::start(connect, batches.to_vec(), origin),
             title: format!("{topology:?}, waiting for {replicas} replicas, seed {seed}"),
             random: ChaCha8Rng::seed_from_u64(seed),
@@ -125,8 +129,9 @@ impl Run {
             report.note(fault, took);
         }
         (0..self.daemons.len()).for_each(|number| self.read_log(number));
-        let Self { load, runtime, client, batches, ledger, plain_jobs, logged, .. } = self;
+        let Self { load, runs, runtime, client, batches, ledger, plain_jobs, logged, .. } = self;
         let sent = load.stop();
+        runtime.block_on(runs.audit(&client, self.proxy.is_some(), &mut report));
         runtime.block_on(audit::audit(&client, &batches, &sent, plain_jobs, &ledger, &mut report));
         report.violations.extend(logged);
         report

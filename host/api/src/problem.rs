@@ -94,9 +94,11 @@ impl From<Error> for Problem {
             | Error::UnknownBatch(_)
             | Error::UnknownSchedule(_)
             | Error::UnknownFile(_) => StatusCode::NOT_FOUND,
-            Error::TenantExists(_) | Error::BatchSealed(_) | Error::Changed(_) | Error::NoSecretKey | Error::SignalRefused { .. } => {
-                StatusCode::CONFLICT
-            }
+            Error::TenantExists(_)
+            | Error::BatchSealed(_)
+            | Error::Changed(_)
+            | Error::NoSecretKey
+            | Error::SignalRefused { .. } => StatusCode::CONFLICT,
             Error::RedisFull { .. } | Error::DiskFull { .. } => StatusCode::INSUFFICIENT_STORAGE,
             Error::Unreachable { .. } | Error::NotDurable { .. } => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::INTERNAL_SERVER_ERROR,

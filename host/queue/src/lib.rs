@@ -93,7 +93,9 @@ pub mod internal {
         backends::native::files::{FileKind, NewFile},
         daemon::runs::JournalReader,
         model::{
-            claims::checkpoint::{Checkpoint, RunState, RunVersion, RunningStep, StepEffects, Wait, WaitKind},
+            claims::checkpoint::{
+                Checkpoint, RunState, RunVersion, RunningStep, StepEffects, Wait, WaitKind,
+            },
             files::{HasFiles, MAX_FILES, check_file_names},
         },
     };

@@ -19,7 +19,11 @@ mod telemetry;
 mod worker;
 
 pub use crate::{
-    attempt::{info::guest_info, migration::{Migration, MigrationError}, settlement::{stored_cause, stored_failure}},
+    attempt::{
+        info::guest_info,
+        migration::{Migration, MigrationError},
+        settlement::{stored_cause, stored_failure},
+    },
     connections::find::{ConnectionError, find_connection, reach},
     files::{
         error::FileError,

@@ -22,7 +22,10 @@ const RESULT_BYTES: usize = 1 << 20;
 ///
 /// Draw random numbers from the system, as `getrandom` and `uuid` do, or seed a generator inside the step. One that
 /// outlives a step, as `rand::rng()` does, can repeat its numbers after a resume.
-pub fn run<T: Serialize + DeserializeOwned>(name: &str, mut function: impl FnMut() -> Result<T>) -> Result<T> {
+pub fn run<T: Serialize + DeserializeOwned>(
+    name: &str,
+    mut function: impl FnMut() -> Result<T>,
+) -> Result<T> {
     let step = host::run(name);
     let attempt = || match function().and_then(|value| Json(value).into_bytes()) {
         Ok(json) => host::finish(step, &json[..json.len().min(RESULT_BYTES + 1)]),
@@ -51,7 +54,11 @@ pub fn call<T: Payload>(name: &str, job_type: &str, payload: impl Output) -> Res
 }
 
 /// Enqueues a child job for each payload, and gives their results in order.
-pub fn map<T: Payload>(name: &str, job_type: &str, payloads: impl IntoIterator<Item: Output>) -> Result<Vec<T>> {
+pub fn map<T: Payload>(
+    name: &str,
+    job_type: &str,
+    payloads: impl IntoIterator<Item: Output>,
+) -> Result<Vec<T>> {
     host::map(name, job_type, &payloads.into_iter().map(Output::into_bytes).collect::<Result<Vec<_>>>()?);
     results(|| ())?.into_iter().map(|result| read(name, result)).collect()
 }

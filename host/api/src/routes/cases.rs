@@ -33,7 +33,8 @@ pub(super) async fn export(caller: Caller, State(api): State<Api>, Path(id): Pat
     // A later attempt may have failed without one.
     let last = job.as_ref().filter(|job| job.payload.is_some()).and_then(last_failure);
     let is_run = job.as_ref().is_some_and(|job| job.has_journal);
-    let recorded = recorded.filter(|case| is_run || last.is_none_or(|last| case.context.attempt == Some(last.attempt)));
+    let recorded =
+        recorded.filter(|case| is_run || last.is_none_or(|last| case.context.attempt == Some(last.attempt)));
     let mut journal = Vec::new();
     if let Some(job) = &job {
         journals::read_pages(&api, &queue, job, |lines| journal.extend_from_slice(lines)).await?;
@@ -42,11 +43,22 @@ pub(super) async fn export(caller: Caller, State(api): State<Api>, Path(id): Pat
         (Some(case), _) => case,
         (None, Some(job)) => {
             let deployment = tenant.deployment(&job.queue.job_type).await?;
-            let owner = if deployment.as_ref().is_some_and(|it| it.is_shared) { api.client.all_tenants() } else { tenant };
+            let owner = if deployment.as_ref().is_some_and(|it| it.is_shared) {
+                api.client.all_tenants()
+            } else {
+                tenant
+            };
             let (mut handler, variables) = deployment.map(|it| (it.handler, it.variables)).unzip();
             let mut contents = Journal::default();
-            if let (Some(handler), Some(number)) = (&mut handler, contents.read(&journal).ok().and(contents.version())) {
-                let kept = owner.versions(&job.queue.job_type).await?.kept.into_iter().find(|it| it.number == number);
+            if let (Some(handler), Some(number)) =
+                (&mut handler, contents.read(&journal).ok().and(contents.version()))
+            {
+                let kept = owner
+                    .versions(&job.queue.job_type)
+                    .await?
+                    .kept
+                    .into_iter()
+                    .find(|it| it.number == number);
                 kept.into_iter().for_each(|version| *handler = version.handler);
             }
             let Variables { config, secrets, .. } = variables.unwrap_or_default();

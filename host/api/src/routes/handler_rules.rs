@@ -119,7 +119,11 @@ pub(super) fn check_reach(
     handler: &Handler,
 ) -> Result<(), Problem> {
     let reach = |handler: &Handler| {
-        let switches = [("--allow-state", handler.allow_state), ("--allow-children", handler.allow_children), ("--allow-steps", handler.allow_steps)];
+        let switches = [
+            ("--allow-state", handler.allow_state),
+            ("--allow-children", handler.allow_children),
+            ("--allow-steps", handler.allow_steps),
+        ];
         let mut flags =
             Vec::from_iter(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag.to_owned()));
         flags.extend(handler.allow_secrets.iter().map(|prefix| format!("--allow-secrets {prefix}")));

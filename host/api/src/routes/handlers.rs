@@ -9,7 +9,7 @@ use jobcell_worker::{Code, limits_within};
 
 use super::{
     connections,
-    handler_rules::{apply, check_reach, check_program},
+    handler_rules::{apply, check_program, check_reach},
     operator_limits,
     upload::{self, Upload},
 };

@@ -61,12 +61,15 @@ pub(super) async fn migrate(
     let tenant = caller.tenant_for(Scope::Deploy, &job_type).await?;
     let deployment = tenant.deployment(&job_type).await?.ok_or_else(|| Error::NoHandler(job_type.clone()))?;
     if !deployment.handler.allow_steps {
-        let detail = format!("the current handler of `{job_type}` has no steps\nhelp: deploy it with --allow-steps");
+        let detail =
+            format!("the current handler of `{job_type}` has no steps\nhelp: deploy it with --allow-steps");
         return Err(Problem::new(StatusCode::CONFLICT, detail));
     }
     // A cursor is that of a scan, and the last id that was looked at in its page.
-    let (position, after) = query.cursor.as_deref().map_or(Some(("0", "")), |it| it.split_once('-')).unwrap_or_default();
-    let invalid = |_| Problem::bad_request("this is not a valid cursor\nhelp: pass on the `next` of the page before");
+    let (position, after) =
+        query.cursor.as_deref().map_or(Some(("0", "")), |it| it.split_once('-')).unwrap_or_default();
+    let invalid =
+        |_| Problem::bad_request("this is not a valid cursor\nhelp: pass on the `next` of the page before");
     let (mut position, mut after) = (position.parse().map_err(invalid)?, after);
 
     let _one_at_a_time = api.deploying_tenants.lock(tenant.name().as_str()).await;
@@ -79,9 +82,16 @@ pub(super) async fn migrate(
     let next = 'pages: loop {
         let (next_position, runs) = tenant.runs(&job_type, position).await?;
         for (id, run) in runs.into_iter().filter(|(id, _)| id.as_str() > after) {
-            let Some(version) = run.version.as_ref().filter(|&it| it != migration.version()) else { continue };
+            let Some(version) = run.version.as_ref().filter(|&it| it != migration.version()) else {
+                continue;
+            };
             let reason = migration.move_run(&id, &run, query.dry_run).await?;
-            items.push(wire::Migrated { id: id.to_string(), version: version.number(), movable: reason.is_none(), reason });
+            items.push(wire::Migrated {
+                id: id.to_string(),
+                version: version.number(),
+                movable: reason.is_none(),
+                reason,
+            });
             if began.elapsed() > PAGE_TIME || items.len() == PAGE_SIZE {
                 break 'pages Some(format!("{position}-{id}"));
             }

@@ -5,7 +5,8 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     batches, cases, connections, control, drupal, enqueue, files, fleet, handlers, job_lists, jobs, logs,
-    pauses, queues, records, runtimes, schedules, secrets, state, steps, tenants, tokens, variables, versions, why,
+    pauses, queues, records, runtimes, schedules, secrets, state, steps, tenants, tokens, variables,
+    versions, why,
 };
 use crate::{
     Api, openapi,

@@ -82,8 +82,10 @@ impl Facts {
                 self.line(),
             ],
             _ => {
-                let mut reasons = Vec::from_iter(self.steps.iter().filter_map(|it| self.step(it)).take(STEPS).map(Some));
-                let own_wait = self.own_wait().filter(|_| reasons.is_empty() || self.standing.key_holder.is_some());
+                let mut reasons =
+                    Vec::from_iter(self.steps.iter().filter_map(|it| self.step(it)).take(STEPS).map(Some));
+                let own_wait =
+                    self.own_wait().filter(|_| reasons.is_empty() || self.standing.key_holder.is_some());
                 reasons.extend([
                     self.key_rate().filter(|_| self.standing.key_holder.is_none()).or(own_wait),
                     self.handler(),
@@ -100,23 +102,38 @@ impl Facts {
     fn step(&self, StepSummary { name, kind, state, due_at, children, .. }: &StepSummary) -> Reason {
         let due_at = due_at.map(wire::time);
         match (state, kind, children) {
-            (StepState::Sleeping, ..) => Some(("sleep", format!("it sleeps in the step `{name}` until {}", due_at?))),
+            (StepState::Sleeping, ..) => {
+                Some(("sleep", format!("it sleeps in the step `{name}` until {}", due_at?)))
+            }
             (StepState::Retrying, ..) => {
                 let remedy = if self.steps.iter().all(|it| it.kind == Kind::Run || it.finished_at.is_some()) {
                     "; `jobcell promote` makes it ready now"
                 } else {
                     ""
                 };
-                Some(("delay", format!("the next attempt of the step `{name}` is due at {}{remedy}", due_at?)))
+                Some((
+                    "delay",
+                    format!("the next attempt of the step `{name}` is due at {}{remedy}", due_at?),
+                ))
             }
             (StepState::Waiting, Kind::Wait, _) => {
                 let until = due_at.map(|time| format!(" until {time}")).unwrap_or_default();
-                Some(("signal", format!("it waits for the signal `{name}`{until}; `jobcell signal` sends that")))
+                Some((
+                    "signal",
+                    format!("it waits for the signal `{name}`{until}; `jobcell signal` sends that"),
+                ))
             }
             (StepState::Waiting, _, Some(it)) => {
                 let (left, total, child) = (it.total - it.done, it.total, it.id.as_deref()?);
-                let which = if total == 1 { "its child".into() } else { format!("{left} of its {total} children, such as") };
-                Some(("children", format!("the step `{name}` waits for {which} {child}; ask `jobcell why` of that")))
+                let which = if total == 1 {
+                    "its child".into()
+                } else {
+                    format!("{left} of its {total} children, such as")
+                };
+                Some((
+                    "children",
+                    format!("the step `{name}` waits for {which} {child}; ask `jobcell why` of that"),
+                ))
             }
             _ => None,
         }

@@ -59,7 +59,8 @@ impl Step {
         let mut room = ALL_RESULTS_BYTES;
         let mut steps = Vec::new();
         for summary in stored {
-            let is_it = |it: &mut RunningStep| (&it.name, it.occurrence) == (&summary.name, summary.occurrence);
+            let is_it =
+                |it: &mut RunningStep| (&it.name, it.occurrence) == (&summary.name, summary.occurrence);
             let is_running = running.extract_if(.., is_it).count() > 0;
             let mut step = Self::stored(summary, &mut room);
             if step.finished_at.is_none() && is_over {
@@ -99,7 +100,12 @@ impl Step {
                 cause: jobcell_worker::stored_cause(cause).to_string(),
                 message,
             }),
-            children: step.children.map(|it| StepChildren { job_type: it.job_type, total: it.total, done: it.done, id: it.id }),
+            children: step.children.map(|it| StepChildren {
+                job_type: it.job_type,
+                total: it.total,
+                done: it.done,
+                id: it.id,
+            }),
         }
     }
 }

@@ -5,8 +5,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
     batches, config, connections, control, dev, doctor, download, drupal, enqueue, handlers, jobs, logs,
-    manual, operations, project, queues, records, replay, run, runtimes, schedules, secrets, serve, state, steps,
-    tenants, test, tokens, versions,
+    manual, operations, project, queues, records, replay, run, runtimes, schedules, secrets, serve, state,
+    steps, tenants, test, tokens, versions,
 };
 use crate::{
     api_client::ApiClient,

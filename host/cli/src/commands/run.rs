@@ -12,7 +12,10 @@ use anyhow::{Context, Result};
 use bytesize::ByteSize;
 use clap::Args;
 use jobcell_api::wire::HandlerSettings;
-use jobcell_sandbox::{Access, JobFolders, LocalFile, Offline, Standalone, Surroundings, Verdict, replay::{Blob, ChildResult, Signal}};
+use jobcell_sandbox::{
+    Access, JobFolders, LocalFile, Offline, Standalone, Surroundings, Verdict,
+    replay::{Blob, ChildResult, Signal},
+};
 
 use crate::{
     offline::{self, Report, Setup, connections},
@@ -159,7 +162,10 @@ impl Run {
             args: self.args,
             env: self.env,
             transactional: self.transactional,
-            allow_steps: (self.allow_steps || !self.with_signal.is_empty() || !self.with_child_result.is_empty()).then_some(true),
+            allow_steps: (self.allow_steps
+                || !self.with_signal.is_empty()
+                || !self.with_child_result.is_empty())
+            .then_some(true),
             ..Default::default()
         };
         let flags = flags.over(&manifest)?;
@@ -171,10 +177,15 @@ impl Run {
         grants.secrets.extend(self.with_secret);
         connections::add(&mut grants, &self.with_connection)?;
         let signal = |(name, payload): (_, String)| Signal { name, payload: Blob(payload.into()) };
-        let child_result =
-            |(job_type, result): (_, String)| ChildResult { job_type, result: Some(Blob(result.into())), ..Default::default() };
+        let child_result = |(job_type, result): (_, String)| ChildResult {
+            job_type,
+            result: Some(Blob(result.into())),
+            ..Default::default()
+        };
         let surroundings = Surroundings {
-            standalone: Standalone::new(self.with_state.into_iter().map(|(key, value)| (key, value.into())).collect()),
+            standalone: Standalone::new(
+                self.with_state.into_iter().map(|(key, value)| (key, value.into())).collect(),
+            ),
             signals: self.with_signal.into_iter().map(signal).collect(),
             child_results: self.with_child_result.into_iter().map(child_result).collect(),
             ..Surroundings::default()
@@ -190,9 +201,12 @@ impl Run {
         if grants.steps == Access::Granted {
             attempt.max_attempts = 1;
         }
-        let Offline { outcome, steps, missing } = guest.run_offline(attempt, &payload, &grants, surroundings).await?;
+        let Offline { outcome, steps, missing } =
+            guest.run_offline(attempt, &payload, &grants, surroundings).await?;
         for asked in missing {
-            output::note(format!("the run asked for {asked}; --with-signal and --with-child-result give such things"));
+            output::note(format!(
+                "the run asked for {asked}; --with-signal and --with-child-result give such things"
+            ));
         }
         if let Some(transaction) = transaction.filter(|_| matches!(outcome.verdict, Verdict::Done(_))) {
             transaction.commit_without_row().await.context("the job's transaction cannot be committed")?;

@@ -18,7 +18,9 @@ use crate::{
 };
 
 #[derive(Args)]
-#[command(after_help = "A signal that comes early is kept.\n\nExample:\n  jobcell signal ID approved '{\"by\": \"ada\"}'")]
+#[command(
+    after_help = "A signal that comes early is kept.\n\nExample:\n  jobcell signal ID approved '{\"by\": \"ada\"}'"
+)]
 pub(crate) struct Signal {
     /// The run's id
     id: JobId,
@@ -50,8 +52,10 @@ impl Signal {
 }
 
 #[derive(Args)]
-#[command(after_help = "Each run's journal is replayed on the current version, with no I/O. It is moved if the code gets \
-    to all its steps.\n\nExample:\n  jobcell migrate fulfil --dry-run")]
+#[command(
+    after_help = "Each run's journal is replayed on the current version, with no I/O. It is moved if the code gets \
+    to all its steps.\n\nExample:\n  jobcell migrate fulfil --dry-run"
+)]
 pub(crate) struct Migrate {
     /// The job type
     #[arg(value_name = "TYPE")]
@@ -73,7 +77,9 @@ impl Migrate {
             for item in &page.items {
                 output::reply(json, item, |wire::Migrated { id, version, reason, .. }| {
                     *if reason.is_some() { &mut left } else { &mut moved } += 1;
-                    reason.map_or(format!("{verb} {id}"), |reason| format!("{id} stays on version {version}: {reason}"))
+                    reason.map_or(format!("{verb} {id}"), |reason| {
+                        format!("{id} stays on version {version}: {reason}")
+                    })
                 })?;
             }
             cursor = page.next;

@@ -93,7 +93,8 @@ async fn play(
     let played = guest.play(case, attempt, setup.grants()?, folders.as_ref(), playing).await;
     let Played { outcome, output_files, missing, differences, steps } =
         played.context("cannot give the handler its files")?;
-    let missing = missing.iter().map(|asked| format!("the handler asked for {asked}, which the case does not have"));
+    let missing =
+        missing.iter().map(|asked| format!("the handler asked for {asked}, which the case does not have"));
     Ok((Report::new(outcome, steps, &output_files, &setup.limits)?, missing.chain(differences).collect()))
 }
 

@@ -9,7 +9,8 @@ use jiff::Timestamp;
 use jobcell_api::wire;
 use jobcell_queue::internal::check_file_names;
 use jobcell_sandbox::{
-    Batches, Effects, Limits, LocalFile, Outcome, Verdict, Write, journal::StepSummary, replay::Blob, sha256_of,
+    Batches, Effects, Limits, LocalFile, Outcome, Verdict, Write, journal::StepSummary, replay::Blob,
+    sha256_of,
 };
 use jobcell_worker::stored_failure;
 use serde::Serialize;
@@ -111,7 +112,12 @@ enum Change {
 }
 
 impl Report {
-    pub(crate) fn new(outcome: Outcome, steps: Option<Vec<StepSummary>>, written: &[LocalFile], limits: &Limits) -> Result<Self> {
+    pub(crate) fn new(
+        outcome: Outcome,
+        steps: Option<Vec<StepSummary>>,
+        written: &[LocalFile],
+        limits: &Limits,
+    ) -> Result<Self> {
         let names = written.iter().map(|file| file.name.parse()).collect::<Result<Vec<_>, _>>();
         names
             .and_then(|names| check_file_names(&names))
@@ -167,7 +173,11 @@ impl Report {
     /// The first way in which another play of the same run has ended otherwise.
     pub(crate) fn difference(&self, other: &Self) -> Option<String> {
         let parts = |report: &Self| {
-            let steps = report.steps.iter().flatten().map(|it| (format!("the step `{}`", it.name), json!([it.state, it.result])));
+            let steps = report
+                .steps
+                .iter()
+                .flatten()
+                .map(|it| (format!("the step `{}`", it.name), json!([it.state, it.result])));
             let children = Vec::from_iter(report.children.iter().map(|it| (&it.job_type, &it.payload)));
             let whole = [
                 ("the outcome", json!(report.outcome)),
@@ -178,9 +188,14 @@ impl Report {
             ];
             Vec::from_iter(steps.chain(whole.map(|(what, value)| (what.into(), value))))
         };
-        let ((what, before), (other_what, after)) = parts(self).into_iter().zip(parts(other)).find(|(one, other)| one != other)?;
+        let ((what, before), (other_what, after)) =
+            parts(self).into_iter().zip(parts(other)).find(|(one, other)| one != other)?;
         Some(match what == other_what {
-            true => format!("{what} is {:.500}, and without crashes it is {:.500}", after.to_string(), before.to_string()),
+            true => format!(
+                "{what} is {:.500}, and without crashes it is {:.500}",
+                after.to_string(),
+                before.to_string()
+            ),
             false => format!("{other_what} comes in place of {what}"),
         })
     }

@@ -48,7 +48,16 @@ pub(crate) fn job(job: &Job) -> String {
         ("result", if job.result_omitted { Some(RESULT_OMITTED.into()) } else { result }),
         ("output", listed(job.output_files.iter().map(|it| file(&it.name, it.size)))),
         ("steps", steps(job.steps.as_deref().unwrap_or_default())),
-        ("signals", listed(job.signals.as_deref().unwrap_or_default().iter().map(|name| format!("{} (not taken)", first_line(name.as_bytes()))))),
+        (
+            "signals",
+            listed(
+                job.signals
+                    .as_deref()
+                    .unwrap_or_default()
+                    .iter()
+                    .map(|name| format!("{} (not taken)", first_line(name.as_bytes()))),
+            ),
+        ),
     ];
     let failures = job.failures.iter().map(|it| format!("\n\nattempt {} failed {}", it.attempt, failure(it)));
     self::fields(&fields) + &failures.collect::<String>()
@@ -61,7 +70,9 @@ pub(crate) fn steps(steps: &[Step]) -> Option<String> {
     let name = |step: &Step| first_line(step.name.as_bytes());
     let width = first.iter().chain(last).map(|step| name(step).chars().count()).max()?;
     let line = |step: &Step| {
-        format!("{:width$}  {:5}  {:8}  {}", name(step), step.kind, step.state, step_detail(step)).trim_end().to_owned()
+        format!("{:width$}  {:5}  {:8}  {}", name(step), step.kind, step.state, step_detail(step))
+            .trim_end()
+            .to_owned()
     };
     let gap = (!skipped.is_empty()).then(|| format!("… {} more; --json gives all", skipped.len()));
     Some(Vec::from_iter(first.iter().map(line).chain(gap).chain(last.iter().map(line))).join("\n"))

@@ -50,7 +50,11 @@ impl Queue {
     /// was `seen`, is running or has ended.
     pub async fn migrate(&self, id: &JobId, seen: &RunState, to: &RunVersion, line: &[u8]) -> Result<bool> {
         let keyspace = self.keyspace();
-        keyspace.run(keyspace.call("admin/migrate").arg(&*keyspace.local(id)).arg(seen.saves).arg(&to.0).arg(line)).await
+        keyspace
+            .run(
+                keyspace.call("admin/migrate").arg(&*keyspace.local(id)).arg(seen.saves).arg(&to.0).arg(line),
+            )
+            .await
     }
 }
 

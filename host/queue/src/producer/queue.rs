@@ -12,7 +12,10 @@ use crate::{
         native::{queue::NativeQueue, store::Store},
         shared::{enqueue_options::sha1, keyspace::Keyspace},
     },
-    model::{duration::millis, jobs::{filter::Filter, signal::Signal}},
+    model::{
+        duration::millis,
+        jobs::{filter::Filter, signal::Signal},
+    },
     redis::script::Call,
 };
 
@@ -177,13 +180,14 @@ impl Queue {
             call.arg(signal.idempotency_key.as_deref().map(sha1).unwrap_or_default());
             call.arg(millis(self.store.options.idempotency_window));
         };
-        let (reason, help) = match keyspace.run_durably::<String>("jobs/signal", &[], arguments).await?.as_str() {
-            "sent" => return Ok(true),
-            "duplicate" => return Ok(false),
-            "no-steps" => ("its handler has no steps", "deploy the handler with --allow-steps"),
-            "full" => ("its journal has reached 64 MiB", "send fewer or smaller signals"),
-            _ => ("it has ended", "if it is abandoned, `jobcell retry` lets it go on"),
-        };
+        let (reason, help) =
+            match keyspace.run_durably::<String>("jobs/signal", &[], arguments).await?.as_str() {
+                "sent" => return Ok(true),
+                "duplicate" => return Ok(false),
+                "no-steps" => ("its handler has no steps", "deploy the handler with --allow-steps"),
+                "full" => ("its journal has reached 64 MiB", "send fewer or smaller signals"),
+                _ => ("it has ended", "if it is abandoned, `jobcell retry` lets it go on"),
+            };
         Err(Error::SignalRefused { id: id.clone(), reason, help })
     }
 

@@ -8,8 +8,8 @@ use jobcell_queue::{
     BatchId, Claim, ClaimRequest, Client, ClientOptions, Daemon, Digest, DrupalLayout, DrupalOptions,
     Effects, Error, FollowUp, Handler, JobId, JobType, LogEntry, MediaWikiOptions, NewJob, Policy, Priority,
     Progress, Queue, Root, Schedule, Scope, Selection, Settlement, State, Tenant, Usage, Write,
-    details::JobFile,
-    internal::{FileKind, NewFile, Runtime},
+    details::{JobFile, Signal},
+    internal::{Checkpoint, FileKind, NewFile, RunState, RunVersion, Runtime, StepEffects, Wait, WaitKind},
 };
 use jobcell_test_support::{Redis, repository, smallest_acl};
 
@@ -56,6 +56,14 @@ fn handler(seconds: u64) -> Handler {
     Handler::new(Digest::of(b"component"), Duration::from_secs(seconds), ByteSize::mib(1))
 }
 
+fn version(number: u32) -> RunVersion {
+    RunVersion::new(number, &Digest::of(b"component"))
+}
+
+fn checkpoint() -> Option<Checkpoint> {
+    Some(Checkpoint { number: 1, version: version(1), lines: "\n".into() })
+}
+
 fn handler_with_files() -> Handler {
     let mut handler = handler(1);
     handler.allow_files = true;
@@ -76,7 +84,7 @@ fn of_queues() -> [(&'static str, Run); 8] {
     }
 }
 
-fn of_tenants() -> [(&'static str, Run); 32] {
+fn of_tenants() -> [(&'static str, Run); 34] {
     operations! {
         "add_token" => |world, _| world.tenant.create_token(&[Scope::Read]).await,
         "audit" => |world, _| world.tenant.audit(None, "test", "").await,
@@ -88,6 +96,8 @@ fn of_tenants() -> [(&'static str, Run); 32] {
         "housekeep_tenant" => |world, _| world.tenant.housekeep().await,
         "index_state" => |world, _| world.tenant.list_state("", None, 10).await,
         "pause_schedule" => |world, _| world.tenant.pause_schedule("often").await,
+        "signal" => |_, it| it.queue.signal(&it.ready, &Signal::new("go", "").idempotency_key("key")).await,
+        "migrate" => |_, it| it.queue.migrate(&it.abandoned, &RunState { version: None, saves: 1 }, &version(2), b"\n").await,
         "promote" => |_, it| it.queue.promote(&it.delayed).await,
         "put_secrets" => |world, _| world.tenant.set_tenant_secrets(&[("name".into(), "value".into())].into()).await,
         "replace_fields" => |world, _| world.client.authenticate(&world.token).await,
@@ -147,10 +157,27 @@ fn settle_all(Stocked { queue, claims, .. }: &Stocked, file: &JobFile) -> Vec<jo
         Settlement::GiveBack,
     ];
     if queue.name().source.is_none() {
-        settlements.extend([commit(""), commit("stale")]);
+        let mut effects = Effects::default();
+        effects.children.push(("next".parse().unwrap(), NewJob::new("")));
+        let awaited = vec![(JobId::generate(&work()), 2)];
+        let step = StepEffects { effects: Some(effects), files: Some(vec![file.clone()]), awaited };
+        let wait =
+            Wait { kind: WaitKind::Others, until: None, received: 0, wake_at: None, failure: Some(trap()) };
+        settlements.extend([
+            commit(""),
+            commit("stale"),
+            Settlement::Step(step.into()),
+            Settlement::Wait(wait.into()),
+        ]);
     }
-    let settle =
-        |(claim, settlement): (&Claim, _)| claim.clone().settle(settlement).with_recording(Some("{}".into()));
+    let settle = |(claim, settlement): (&Claim, _)| {
+        let is_run = matches!(settlement, Settlement::Step(_) | Settlement::Wait(_));
+        claim
+            .clone()
+            .settle(settlement)
+            .with_recording(Some("{}".into()))
+            .with_checkpoint(checkpoint().filter(|_| is_run))
+    };
     claims.iter().zip(settlements).map(settle).collect()
 }
 
@@ -171,7 +198,9 @@ impl World {
             .await
             .unwrap();
         tenant.deploy(&work(), &handler(1), b"component").await.unwrap();
-        tenant.deploy_canary(&work(), &handler(2), b"component", 10, DAY).await.unwrap();
+        let mut with_steps = handler(2);
+        with_steps.allow_steps = true;
+        tenant.deploy_canary(&work(), &with_steps, b"component", 10, DAY).await.unwrap();
         tenant.set_schedule("often", &Schedule::new(work(), "@hourly")).await.unwrap();
         tenant.charge(&[(work(), Usage::default())]).await.unwrap();
         redis.run(&["HSET", &format!("{PARTITION}default:h-ticks"), "often", r#"{"next_ms":1000}"#]);
@@ -231,10 +260,11 @@ impl World {
         let ended = claim(2, MINUTE).await;
         let abandoned = ended[0].id.clone();
         let endings = [Settlement::Abandon(trap()), Settlement::Acknowledge("".into())];
-        let settled =
-            Vec::from_iter(ended.into_iter().zip(endings).map(|(claim, ending)| claim.settle(ending)));
+        let checkpoint = || checkpoint().filter(|_| queue.name().source.is_none());
+        let settle = |(claim, ending): (Claim, _)| claim.settle(ending).with_checkpoint(checkpoint());
+        let settled = Vec::from_iter(ended.into_iter().zip(endings).map(settle));
         queue.settle(&settled, &self.policy).await.unwrap();
-        let claims = claim(8, DAY).await;
+        let claims = claim(10, DAY).await;
         claim(2, NO_LEASE).await;
         // A queue that PHP shares cannot carry this one.
         let _ = queue.enqueue(NewJob::new("{}").expires_in(Duration::ZERO)).await;

@@ -38,7 +38,9 @@ pub(crate) fn require(access: Access, capability: &str, flag: &str) -> Result<()
 }
 
 pub(crate) fn outside_step(what: &str) -> String {
-    format!("the handler used {what} outside a step, where it would happen again at every resume; move that into `steps.run`")
+    format!(
+        "the handler used {what} outside a step, where it would happen again at every resume; move that into `steps.run`"
+    )
 }
 
 pub(super) fn check_size(what: &str, size: usize, limit: usize) -> Result<()> {

@@ -28,7 +28,8 @@ impl context::Host for Job {
     }
 
     fn time_left_ms(&mut self) -> u64 {
-        let time_left = if self.is_outside_step() { self.grants.limits.timeout } else { self.deadline.time_left() };
+        let time_left =
+            if self.is_outside_step() { self.grants.limits.timeout } else { self.deadline.time_left() };
         time_left.as_millis() as u64
     }
 

@@ -29,7 +29,11 @@ pub(crate) struct Mark {
 
 impl Deadline {
     pub(crate) fn after(timeout: Duration) -> Self {
-        Self(Mutex::new(State { at: Instant::now() + timeout, preempted_at: None, moved_back: Duration::ZERO }))
+        Self(Mutex::new(State {
+            at: Instant::now() + timeout,
+            preempted_at: None,
+            moved_back: Duration::ZERO,
+        }))
     }
 
     pub(crate) fn at(&self) -> Instant {
@@ -66,7 +70,11 @@ impl Deadline {
     }
 
     /// For a wait that is the host's doing, and so costs the attempt no time.
-    pub(crate) async fn not_counting<T>(&self, services: &dyn Services, waiting: impl Future<Output = T>) -> T {
+    pub(crate) async fn not_counting<T>(
+        &self,
+        services: &dyn Services,
+        waiting: impl Future<Output = T>,
+    ) -> T {
         let mut waiting = pin!(waiting);
         let polled = poll_fn(|context| {
             let polled = waiting.as_mut().poll(context);

@@ -83,7 +83,8 @@ impl Job {
     /// Makes it a run, if its attempt is one. The error is how the attempt ends instead.
     pub(crate) async fn load_run(&mut self) -> Result<(), Verdict> {
         let Some(run) = self.attempt.run.take() else { return Ok(()) };
-        let (limits, shared) = ((&*self.grants, self.attempt.max_attempts), (self.meter.clone(), self.deadline.clone()));
+        let (limits, shared) =
+            ((&*self.grants, self.attempt.max_attempts), (self.meter.clone(), self.deadline.clone()));
         self.run = Some(RunState::load(run, limits, shared, self.tape.as_ref()).await?);
         self.http.is_outside_step = true;
         // Its earlier steps' files count too. If they are too many, the next write says so.

@@ -76,7 +76,12 @@ impl steps::Host for Job {
     async fn fail(&mut self, step: u32, failure: StepFailure) -> Result<()> {
         self.enter_step(Some(step as usize))?;
         let (refusal, conflict) = (self.http.take_refusal(), self.close_connections());
-        let seen = Circumstances { grants: &self.grants, memory: self.meter.reading(), refusal: refusal.as_deref(), conflict };
+        let seen = Circumstances {
+            grants: &self.grants,
+            memory: self.meter.reading(),
+            refusal: refusal.as_deref(),
+            conflict,
+        };
         let verdict = of_returned(returned(failure), &seen);
         let effects = self.take_effects();
         let recording = match (&self.tape, &verdict) {
@@ -138,9 +143,13 @@ impl Job {
 fn returned(failure: StepFailure) -> Failure {
     match failure {
         StepFailure::Retry(message) => Failure::Retry(message),
-        StepFailure::RetryAfter((message, delay_ms)) => Failure::RetryAfter(Postponement { message, delay_ms }),
+        StepFailure::RetryAfter((message, delay_ms)) => {
+            Failure::RetryAfter(Postponement { message, delay_ms })
+        }
         StepFailure::Snooze((message, delay_ms)) => Failure::Snooze(Postponement { message, delay_ms }),
         StepFailure::Abandon(message) => Failure::Abandon(message),
-        StepFailure::Exception((kind, message, trace)) => Failure::Exception(Uncaught { kind, message, trace }),
+        StepFailure::Exception((kind, message, trace)) => {
+            Failure::Exception(Uncaught { kind, message, trace })
+        }
     }
 }

@@ -27,7 +27,10 @@ use crate::{
             state,
         },
     },
-    capabilities::{checks::{TooMuchData, outside_step}, children::Children},
+    capabilities::{
+        checks::{TooMuchData, outside_step},
+        children::Children,
+    },
 };
 
 /// As JSON. Bytes travel beside it, as the body.
@@ -248,7 +251,9 @@ impl Call {
             | Self::ExpireState(..)
             | Self::ScanState(..) => Some("the state"),
             Self::Enqueue(..) | Self::EnqueueWithId(..) => Some("child jobs"),
-            Self::CreateBatch(..) | Self::SealBatch(_) | Self::BatchResults(_) | Self::BatchFailures(_) => Some("batches"),
+            Self::CreateBatch(..) | Self::SealBatch(_) | Self::BatchResults(_) | Self::BatchFailures(_) => {
+                Some("batches")
+            }
             Self::Connection(ConnectionCall::Connect(_)) => Some("a connection"),
             Self::Connection(ConnectionCall::Mail(..)) => Some("mail"),
             Self::Send(..) => Some("HTTP"),

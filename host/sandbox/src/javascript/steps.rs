@@ -73,7 +73,8 @@ fn split(mut body: &[u8]) -> Result<Vec<Vec<u8>>> {
         && let Some((length, rest)) = body.split_first_chunk()
     {
         let part;
-        (part, body) = rest.split_at_checked(u32::from_le_bytes(*length) as usize).context("a payload is cut short")?;
+        (part, body) =
+            rest.split_at_checked(u32::from_le_bytes(*length) as usize).context("a payload is cut short")?;
         parts.push(part.into());
     }
     Ok(parts)

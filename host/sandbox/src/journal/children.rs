@@ -27,7 +27,15 @@ pub(crate) fn child_id(stem: &str, position: u32) -> String {
 
 impl Children {
     pub(super) fn new(job_type: String, count: u32) -> Self {
-        Self { job_type, count, stems: Vec::new(), sent: BTreeMap::new(), failed: Vec::new(), done: 0, decided_at: 0 }
+        Self {
+            job_type,
+            count,
+            stems: Vec::new(),
+            sent: BTreeMap::new(),
+            failed: Vec::new(),
+            done: 0,
+            decided_at: 0,
+        }
     }
 
     pub(crate) fn is_sent(&self, position: u32) -> bool {
@@ -60,9 +68,11 @@ impl Children {
                 self.done += 1;
                 return;
             }
-            (None, _) if state == "done" => "is done, and its result is over 1 MiB, or has no room in the journal or \
+            (None, _) if state == "done" => {
+                "is done, and its result is over 1 MiB, or has no room in the journal or \
                 the tenant's quota; have it store its data and return where that is"
-                .into(),
+                    .into()
+            }
             (None, Some(failure)) => format!("is {state} ({}): {}", failure.cause, failure.message),
             (None, None) => format!("is {state}"),
         };
@@ -82,7 +92,8 @@ impl Children {
 
     /// The id of the child that has failed first, or else of the first that has not ended, or else of the first.
     pub(super) fn most_telling(&self) -> Option<String> {
-        let pending = || self.sent.iter().find(|(_, (_, result))| result.is_none()).map(|(position, _)| *position);
+        let pending =
+            || self.sent.iter().find(|(_, (_, result))| result.is_none()).map(|(position, _)| *position);
         let position = self.failed.first().map(|(position, _)| *position).or_else(pending).unwrap_or(0);
         Some(child_id(&self.stems[self.sent.get(&position)?.0], position))
     }

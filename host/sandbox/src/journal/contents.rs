@@ -86,7 +86,9 @@ impl Journal {
         self.bytes += size;
         self.received += u64::from(record.is_received());
         match record {
-            Record::Began { at, seed, version } => (self.began, self.version) = (Some((at, seed)), Some(version)),
+            Record::Began { at, seed, version } => {
+                (self.began, self.version) = (Some((at, seed)), Some(version))
+            }
             Record::Migrated { version } => self.version = Some(version),
             Record::Started { step, kind, at, due_at, children } => {
                 let step = self.step(step, kind);
@@ -106,7 +108,8 @@ impl Journal {
                 let end = self.next_end(at);
                 let step = self.step(step, Kind::Run);
                 step.started_at = step.started_at.or(started_at);
-                (step.end, step.failure, step.result) = (Some(end), None, result.map(|blob| blob.0).or(signal));
+                (step.end, step.failure, step.result) =
+                    (Some(end), None, result.map(|blob| blob.0).or(signal));
             }
             Record::Failed { step, started_at, at, cause, message, retry_at } => {
                 let end = retry_at.is_none().then(|| self.next_end(at));
@@ -121,7 +124,9 @@ impl Journal {
                 self.steps.iter_mut().skip(later).for_each(|step| step.is_optional = true);
                 self.steps[index].is_to_be_retried = true;
             }
-            Record::Signal { at, name, payload } => self.signals.entry(name).or_default().push_back((at, payload.0)),
+            Record::Signal { at, name, payload } => {
+                self.signals.entry(name).or_default().push_back((at, payload.0))
+            }
             Record::Child(ending) => {
                 let (stem, position) = ending.job.rsplit_once('-').unwrap_or_default();
                 if let Some((&index, position)) = self.by_stem.get(stem).zip(position.parse().ok())
@@ -158,7 +163,8 @@ mod tests {
         let mut journal = Journal::default();
         journal.read(lines.as_bytes()).unwrap();
         let steps = journal.summaries();
-        let seen = Vec::from_iter(steps.iter().map(|it| (&*it.name, it.state, it.attempts, it.result.as_deref())));
+        let seen =
+            Vec::from_iter(steps.iter().map(|it| (&*it.name, it.state, it.attempts, it.result.as_deref())));
         assert_eq!(
             seen,
             [

@@ -118,7 +118,8 @@ impl Expectation {
 
     pub(crate) fn other_steps<'a>(&self, names: impl Iterator<Item = &'a String>) -> Option<String> {
         let (expected, names) = (self.steps.as_ref()?, Vec::from_iter(names.cloned()));
-        (*expected != names).then(|| format!("{:.2000}", format!("expected the steps {expected:?}, and they are {names:?}")))
+        (*expected != names)
+            .then(|| format!("{:.2000}", format!("expected the steps {expected:?}, and they are {names:?}")))
     }
 
     pub(crate) fn other_files(&self, written: &[LocalFile]) -> impl Iterator<Item = String> {

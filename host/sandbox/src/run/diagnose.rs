@@ -48,7 +48,9 @@ pub(crate) fn verdict(
         }
         Err(error) if evidence.is_interpreter => {
             let broken = breakdown(&error, evidence);
-            let place = evidence.place.map(|place| format!(" (last seen at {})", evidence.circumstances.grants.redact(place.into())));
+            let place = evidence.place.map(|place| {
+                format!(" (last seen at {})", evidence.circumstances.grants.redact(place.into()))
+            });
             failure(broken.cause, broken.message + &place.unwrap_or_default())
         }
         Err(error) => Failure { backtrace: backtrace(&error), ..breakdown(&error, evidence) },

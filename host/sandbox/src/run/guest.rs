@@ -196,7 +196,16 @@ impl Guest {
         let instance =
             started.filter(|_| grants.reuse && has_ended_well).map(|started| Instance { store, started });
         let output = refusal.into_iter().fold(output, |output, refusal| format!("{output}[{refusal}]\n"));
-        Outcome { verdict, effects, output, busy, peak_memory: ByteSize(memory.peak), recording, instance, run }
+        Outcome {
+            verdict,
+            effects,
+            output,
+            busy,
+            peak_memory: ByteSize(memory.peak),
+            recording,
+            instance,
+            run,
+        }
     }
 
     /// A program's result is on its stdout, so it returns an empty one. Instantiating is boxed, or its state would

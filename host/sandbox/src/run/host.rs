@@ -74,7 +74,12 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    pub(crate) fn new(mut job: Job, kind: Kind, payload: &Bytes, tape: Option<&Tape>) -> wasmtime::Result<Self> {
+    pub(crate) fn new(
+        mut job: Job,
+        kind: Kind,
+        payload: &Bytes,
+        tape: Option<&Tape>,
+    ) -> wasmtime::Result<Self> {
         let output = Output::new(job.grants.limits.log, job.grants.longest_secret());
         let mut wasi = WasiCtx::builder();
         wasi.stdout(output.clone())

@@ -67,7 +67,8 @@ impl Guest {
         surroundings: Surroundings,
     ) -> io::Result<Offline> {
         if grants.steps != Access::Granted {
-            let outcome = self.run_on(tape, attempt, payload, grants, Arc::new(surroundings.standalone), None).await;
+            let outcome =
+                self.run_on(tape, attempt, payload, grants, Arc::new(surroundings.standalone), None).await;
             return Ok(Offline { outcome, steps: None, missing: Vec::new() });
         }
         let journal = Arc::new(offline_journal(surroundings, grants));
@@ -75,7 +76,9 @@ impl Guest {
         let mut whole = Outcome::without_guest(Verdict::Done(Vec::new()));
         let mut snoozes_left = if tape.is_some() { SNOOZES } else { 0 };
         loop {
-            let outcome = self.run_on(tape.clone(), attempt.clone(), payload, grants, journal.state.clone(), None).await;
+            let outcome = self
+                .run_on(tape.clone(), attempt.clone(), payload, grants, journal.state.clone(), None)
+                .await;
             let ending = outcome.run.unwrap_or_default();
             whole.output += &outcome.output;
             whole.busy += outcome.busy;
@@ -108,7 +111,8 @@ impl Guest {
         contents.read(&lines).map_err(io::Error::other)?;
         let steps = contents.summaries();
         if matches!(whole.verdict, Verdict::Snoozed { .. }) {
-            let unanswered = steps.iter().filter(|step| (step.kind, step.state) == (Kind::Wait, StepState::Waiting));
+            let unanswered =
+                steps.iter().filter(|step| (step.kind, step.state) == (Kind::Wait, StepState::Waiting));
             missing.extend(unanswered.map(|step| format!("the signal `{}`", step.name)));
         }
         Ok(Offline { outcome: Outcome { effects, ..whole }, steps: Some(steps), missing })
@@ -120,7 +124,9 @@ fn offline_journal(surroundings: Surroundings, grants: &Grants) -> OfflineJourna
     let mut lines = journal.into_bytes();
     lines.push(b'\n');
     let at = started_at.unwrap_or_else(Timestamp::now).as_millisecond();
-    lines.extend(signals.into_iter().flat_map(|Signal { name, payload }| Record::Signal { at, name, payload }.line()));
+    lines.extend(
+        signals.into_iter().flat_map(|Signal { name, payload }| Record::Signal { at, name, payload }.line()),
+    );
     let database = grants.transactional.as_ref().and_then(|name| grants.connections.get(name)?.clone());
     OfflineJournal {
         state: Arc::new(standalone),

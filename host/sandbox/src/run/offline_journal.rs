@@ -83,7 +83,9 @@ impl RunServices for OfflineJournal {
             Ok(Begun::Open(transaction)) => {
                 Ok(StepStart::Open(Some(self.stored.lock().transaction.insert(transaction).session.clone())))
             }
-            Ok(Begun::Earlier(_)) => Err(Verdict::NotRun("jobcell_transactions has a row with an empty job_id".into())),
+            Ok(Begun::Earlier(_)) => {
+                Err(Verdict::NotRun("jobcell_transactions has a row with an empty job_id".into()))
+            }
             Err(error) => Err(Verdict::NotRun(error.to_string())),
         }
     }
@@ -93,7 +95,10 @@ impl RunServices for OfflineJournal {
         None
     }
 
-    async fn save(&self, Save { lines, result, effects, is_between_steps, .. }: Save) -> Result<(), NotSaved> {
+    async fn save(
+        &self,
+        Save { lines, result, effects, is_between_steps, .. }: Save,
+    ) -> Result<(), NotSaved> {
         let transaction = self.stored.lock().transaction.take();
         if let Some(transaction) = transaction
             && let Err(error) = transaction.commit_without_row().await
@@ -155,12 +160,13 @@ impl Stored {
         let Some(first) = self.child_results.iter().position(fits) else {
             let asked = format!("the result of a `{}` child", child.job_type);
             if !self.missing.contains(&asked) {
- self.missing.push(asked);
- }
+                self.missing.push(asked);
+            }
             return;
         };
         let is_last = !self.child_results[first + 1..].iter().any(fits);
-        let scripted = if is_last { self.child_results[first].clone() } else { self.child_results.remove(first) };
+        let scripted =
+            if is_last { self.child_results[first].clone() } else { self.child_results.remove(first) };
         let job = child.id.clone().unwrap_or_default();
         let ending = match scripted.error {
             Some(message) => {

@@ -103,7 +103,8 @@ impl Guest {
         missing.extend(case.batch_is_cut.then(|| "the rest of its batch's results and failures".into()));
         let is_done = matches!(outcome.verdict, Verdict::Done(_));
         let committed = (is_done || steps.is_some()).then_some(&outcome.effects);
-        let mut differences = case.expect.differences(&outcome.verdict, committed, &outcome.output, &case.state);
+        let mut differences =
+            case.expect.differences(&outcome.verdict, committed, &outcome.output, &case.state);
         differences.extend(case.expect.other_steps(steps.iter().flatten().map(|step| &step.name)));
         let output_files =
             folders.filter(|_| is_done).map(JobFolders::output_files).transpose()?.unwrap_or_default();

@@ -10,8 +10,8 @@ use jobcell_queue::{
     internal::{JournalReader, RunState, RunVersion},
 };
 use jobcell_sandbox::{
-    Assets, Attempt, Grants, Guest, JobFolders, Limits, NotSaved, ReadError, Run, RunServices, RunningStep, Save,
-    Standalone, StepStart, Verdict, journal::line_of_migration,
+    Assets, Attempt, Grants, Guest, JobFolders, Limits, NotSaved, ReadError, Run, RunServices, RunningStep,
+    Save, Standalone, StepStart, Verdict, journal::line_of_migration,
 };
 use tokio::{runtime::Handle, sync::Mutex};
 
@@ -50,7 +50,12 @@ pub struct Migration {
 
 impl Migration {
     /// `limits` has the daemon's limits on results and logs.
-    pub async fn new(tenant: &Tenant, deployment: &Deployment, code: Code<'_>, limits: Limits) -> Result<Self, MigrationError> {
+    pub async fn new(
+        tenant: &Tenant,
+        deployment: &Deployment,
+        code: Code<'_>,
+        limits: Limits,
+    ) -> Result<Self, MigrationError> {
         let (handler, queue) = (&deployment.handler, tenant.queue(code.job_type.as_str())?);
         let mut grants = Grants { record: false, ..grants(queue.name(), tenant, deployment, limits)? };
         let assets = match &handler.assets {
@@ -76,7 +81,12 @@ impl Migration {
     }
 
     /// Returns why the run cannot be moved, if it cannot.
-    pub async fn move_run(&self, id: &JobId, seen: &RunState, is_dry: bool) -> Result<Option<String>, MigrationError> {
+    pub async fn move_run(
+        &self,
+        id: &JobId,
+        seen: &RunState,
+        is_dry: bool,
+    ) -> Result<Option<String>, MigrationError> {
         let Some(job) = self.queue.job(id).await?.filter(|job| job.payload.is_some()) else {
             return Ok(Some("it has ended".into()));
         };
@@ -117,7 +127,9 @@ impl Migration {
         let (guest, grants, tasks) = (self.guest.clone(), self.grants.clone(), Handle::current());
         let payload = job.payload.unwrap_or_default();
         // On this thread it would hold up lease renewals.
-        let replay = move || Ok::<_, FileError>(tasks.block_on(guest.run(attempt, &payload, &grants, services, None)).verdict);
+        let replay = move || {
+            Ok::<_, FileError>(tasks.block_on(guest.run(attempt, &payload, &grants, services, None)).verdict)
+        };
         Ok(off_thread(replay).await?)
     }
 

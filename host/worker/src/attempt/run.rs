@@ -12,7 +12,11 @@ use std::{
 
 use futures_util::FutureExt;
 use jobcell_connections::{Connection, SharedSession};
-use jobcell_queue::{Claim, Effects, Settled, Settlement, details::JobFile, internal::{Checkpoint, HasFiles, RunVersion}};
+use jobcell_queue::{
+    Claim, Effects, Settled, Settlement,
+    details::JobFile,
+    internal::{Checkpoint, HasFiles, RunVersion},
+};
 use jobcell_sandbox::{
     Access, Attempt, Cause, Outcome, Run, RunEnding, Services, Verdict,
     replay::{Blob, Case},
@@ -143,8 +147,12 @@ impl ClaimedJob {
             let ended = (failed(Cause::Trap, message.into()), None, String::new());
             settlement(ended, self.claim.attempt, &self.handler.policy, rand::random())
         });
-        let settled =
-            self.claim.settle(settlement).with_recording(recording.map(Into::into)).with_files(input_files).with_checkpoint(checkpoint);
+        let settled = self
+            .claim
+            .settle(settlement)
+            .with_recording(recording.map(Into::into))
+            .with_files(input_files)
+            .with_checkpoint(checkpoint);
         Finished { settled, running: self.running, took: began.elapsed(), was_evicted, unreported }
     }
 
@@ -156,9 +164,14 @@ impl ClaimedJob {
     fn report(&self, ended: &mut Ended) -> Option<Unreported> {
         match &ended.verdict {
             Verdict::Done(_) if ended.effects.is_some() => {
-                return Some(Unreported { handler: self.handler.clone(), output: std::mem::take(&mut ended.output) });
+                return Some(Unreported {
+                    handler: self.handler.clone(),
+                    output: std::mem::take(&mut ended.output),
+                });
             }
-            Verdict::Snoozed { message, .. } if ended.run.as_ref().is_some_and(|run| run.ending.wait.is_some()) => {
+            Verdict::Snoozed { message, .. }
+                if ended.run.as_ref().is_some_and(|run| run.ending.wait.is_some()) =>
+            {
                 self.reporter().report_wait(message, &ended.output)
             }
             verdict => self.reporter().report(verdict, &ended.output),
@@ -212,7 +225,9 @@ impl ClaimedJob {
         let (verdict, is_final) = match self.handler.of_version(version).await {
             Ok(handler) => {
                 let ended = self.run_on(&handler, account).await?;
-                if let Some(canary) = self.handler.canary.as_ref().filter(|it| Arc::ptr_eq(&it.handler, &handler)) {
+                if let Some(canary) =
+                    self.handler.canary.as_ref().filter(|it| Arc::ptr_eq(&it.handler, &handler))
+                {
                     self.count_for_canary(canary.version, &ended);
                 }
                 return Ok(ended);
@@ -229,7 +244,14 @@ impl ClaimedJob {
         };
         let ending = RunEnding { is_final, ..RunEnding::default() };
         let run = Some(Box::new(RunEnded { ending, checkpoint: None, attempt: None }));
-        Ok(Ended { verdict, effects: None, output: String::new(), recording: None, input_files: Vec::new(), run })
+        Ok(Ended {
+            verdict,
+            effects: None,
+            output: String::new(),
+            recording: None,
+            input_files: Vec::new(),
+            run,
+        })
     }
 
     /// A run counts when it ends: for the canary if it is done, and against it if it is abandoned.
@@ -252,7 +274,9 @@ impl ClaimedJob {
         let ending = scopeguard::guard((), |()| services.end());
         let ran = {
             let work = pin!(async {
-                if let Some(version) = handler.version.clone().filter(|_| handler.grants.steps == Access::Granted) {
+                if let Some(version) =
+                    handler.version.clone().filter(|_| handler.grants.steps == Access::Granted)
+                {
                     return Box::pin(self.run_with_steps(handler, version, &services)).await;
                 }
                 match handler.transactional() {
@@ -283,7 +307,8 @@ impl ClaimedJob {
         }
 
         let has_effects = is_done && !(effects.is_empty() && output_files.is_empty());
-        let check = || effects::checked(effects, &input_files, output_files, &handler.native_queue, &self.claim);
+        let check =
+            || effects::checked(effects, &input_files, output_files, &handler.native_queue, &self.claim);
         let (verdict, effects) = match has_effects.then(check).transpose() {
             Ok(effects) => (verdict, effects),
             Err(error) => {
@@ -324,10 +349,12 @@ impl ClaimedJob {
         let (claim, number) = ((&self.claim, self.arrived_at), version.number());
         let steps = Arc::new(Steps::new(claim, (handler, version), &self.handler.policy, services, files));
         attempt.run = Some(Run { services: steps.clone(), version: number, is_check: false });
-        let outcome = handler.guest.run(attempt, &self.claim.payload, &handler.grants, services.clone(), None).await;
+        let outcome =
+            handler.guest.run(attempt, &self.claim.payload, &handler.grants, services.clone(), None).await;
         let mut ran = Ran::without_files(outcome);
 
-        if let Some(files) = steps.files.as_ref().filter(|_| matches!(ran.outcome.verdict, Verdict::Done(_))) {
+        if let Some(files) = steps.files.as_ref().filter(|_| matches!(ran.outcome.verdict, Verdict::Done(_)))
+        {
             services.note_wait(true);
             match files.store().await {
                 Ok(snapshot) => ran.output_files = snapshot.files(),
@@ -383,8 +410,14 @@ impl ClaimedJob {
             return ran;
         };
         // A child that is not valid fails the attempt later, and must not leave it committed.
-        if effects::checked(effects.clone(), input_files, output_files.clone(), &handler.native_queue, &self.claim)
-            .is_ok()
+        if effects::checked(
+            effects.clone(),
+            input_files,
+            output_files.clone(),
+            &handler.native_queue,
+            &self.claim,
+        )
+        .is_ok()
         {
             let (result, children) = (Blob(result.clone().into()), effects.children.clone());
             let done = Done {
@@ -441,7 +474,8 @@ impl ClaimedJob {
             return Ok(None);
         }
         services.note_wait(true);
-        let files = Box::pin(AttemptFiles::fetch(handler, &self.claim, self.running.queue.source.is_none())).await?;
+        let files =
+            Box::pin(AttemptFiles::fetch(handler, &self.claim, self.running.queue.source.is_none())).await?;
         services.note_wait(false);
         Ok(Some(files))
     }
@@ -485,7 +519,11 @@ impl ClaimedJob {
         }
     }
 
-    fn conclude(&self, Ended { verdict, effects, output, run, .. }: Ended, mut max_attempts: u32) -> Settlement {
+    fn conclude(
+        &self,
+        Ended { verdict, effects, output, run, .. }: Ended,
+        mut max_attempts: u32,
+    ) -> Settlement {
         if let Some(RunEnded { ending, .. }) = run.as_deref() {
             match ending.wait {
                 Some(wait) => return waiting(wait, verdict, output),

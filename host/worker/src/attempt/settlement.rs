@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use jobcell_queue::{Cause, Effects, Failure, Policy, Settlement, internal::{Wait, WaitKind}};
+use jobcell_queue::{
+    Cause, Effects, Failure, Policy, Settlement,
+    internal::{Wait, WaitKind},
+};
 use jobcell_sandbox::{self as sandbox, Verdict};
 
 /// The longest delay that a handler can ask for.
@@ -70,8 +73,15 @@ pub(crate) fn waiting(wait: sandbox::Wait, verdict: Verdict, output: String) -> 
         sandbox::WaitKind::Retry => WaitKind::Retry,
         sandbox::WaitKind::Others => WaitKind::Others,
     };
-    let failure = if let Verdict::Failed(failure) = verdict { Some(stored_failure(failure, output)) } else { None };
-    Settlement::Wait(Box::new(Wait { kind, until: wait.until, received: wait.received, wake_at: wait.wake_at, failure }))
+    let failure =
+        if let Verdict::Failed(failure) = verdict { Some(stored_failure(failure, output)) } else { None };
+    Settlement::Wait(Box::new(Wait {
+        kind,
+        until: wait.until,
+        received: wait.received,
+        wake_at: wait.wake_at,
+        failure,
+    }))
 }
 
 /// A sandbox's failure and output, as the queue keeps them.

@@ -1,12 +1,6 @@
 //! A run's `/out`, which is stored with each step that changes it, and is there again when the run resumes.
 
-use std::{
-    collections::HashMap,
-    fs, io,
-    os::unix::fs::MetadataExt,
-    path::Path,
-    time::Duration,
-};
+use std::{collections::HashMap, fs, io, os::unix::fs::MetadataExt, path::Path, time::Duration};
 
 use jiff::Timestamp;
 use jobcell_queue::{
@@ -43,11 +37,17 @@ impl Snapshot {
         files
     }
 
-    fn unchanged(&self, name: &FileName, file: &LocalFile, changed_at: Option<Timestamp>) -> io::Result<Option<JobFile>> {
+    fn unchanged(
+        &self,
+        name: &FileName,
+        file: &LocalFile,
+        changed_at: Option<Timestamp>,
+    ) -> io::Result<Option<JobFile>> {
         let Some((stored, then)) = self.0.get(name).filter(|(stored, _)| stored.size == file.size) else {
             return Ok(None);
         };
-        let is_same = (then.is_some() && *then == changed_at) || sha256_of(&file.path)? == stored.sha256.as_str();
+        let is_same =
+            (then.is_some() && *then == changed_at) || sha256_of(&file.path)? == stored.sha256.as_str();
         Ok(is_same.then(|| stored.clone()))
     }
 }
@@ -101,8 +101,15 @@ impl StepFiles {
             };
             let (mut now, changed, times) = off_thread(compare).await?;
             if !changed.is_empty() {
-                let stored = handler.files.store_output(&handler.tenant, changed, handler.transactional().is_some());
-                now.0.extend(stored.await?.into_iter().zip(times).map(|(file, time)| (file.name.clone(), (file, time))));
+                let stored =
+                    handler.files.store_output(&handler.tenant, changed, handler.transactional().is_some());
+                now.0.extend(
+                    stored
+                        .await?
+                        .into_iter()
+                        .zip(times)
+                        .map(|(file, time)| (file.name.clone(), (file, time))),
+                );
             }
             Ok(now)
         };

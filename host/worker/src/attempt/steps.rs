@@ -92,7 +92,10 @@ impl Steps {
     }
 
     /// Stores the step's files and commits its transaction. Returns what Redis is to store, and `/out` as it is.
-    async fn prepare(&self, Save { result, effects, awaited, .. }: Save) -> Result<(StepEffects, Option<Snapshot>), Verdict> {
+    async fn prepare(
+        &self,
+        Save { result, effects, awaited, .. }: Save,
+    ) -> Result<(StepEffects, Option<Snapshot>), Verdict> {
         let in_database = self.in_database.lock().take();
         let snapshot = match (&in_database, self.files.as_ref().filter(|_| result.is_some())) {
             (Some(InDatabase::Committed(snapshot)), Some(_)) => Some(snapshot.clone()),
@@ -109,7 +112,15 @@ impl Steps {
             output_files: output_files.clone(),
         });
         let has_effects = !effects.is_empty();
-        let check = || effects::checked(effects, input_files, output_files.clone(), &self.handler.native_queue, &self.claim);
+        let check = || {
+            effects::checked(
+                effects,
+                input_files,
+                output_files.clone(),
+                &self.handler.native_queue,
+                &self.claim,
+            )
+        };
         let invalid = |error| failed(Cause::Limit, format!("a child job or a batch is not valid: {error}"));
         let mut effects = has_effects.then(check).transpose().map_err(invalid)?;
         effects.iter_mut().for_each(|effects| effects.output_files.clear());
@@ -118,8 +129,10 @@ impl Steps {
             transaction.failure_of_early_commit().await.map_or(Ok(()), Err)?;
             transaction.commit(done).await?;
         }
-        let has_other_files = snapshot.is_some() && self.files.as_ref().is_some_and(|it| it.stored() != output_files);
-        let awaited = awaited.into_iter().filter_map(|(stem, count)| Some((stem.parse().ok()?, count))).collect();
+        let has_other_files =
+            snapshot.is_some() && self.files.as_ref().is_some_and(|it| it.stored() != output_files);
+        let awaited =
+            awaited.into_iter().filter_map(|(stem, count)| Some((stem.parse().ok()?, count))).collect();
         Ok((StepEffects { effects, files: has_other_files.then_some(output_files), awaited }, snapshot))
     }
 }
@@ -143,7 +156,8 @@ impl RunServices for Steps {
             return Ok((Bytes::new(), true));
         }
         let mut reader = self.journal.lock().clone();
-        let reading = self.handler.control.spawn(async move { reader.next_page().await.map(|page| (page, reader)) });
+        let reading =
+            self.handler.control.spawn(async move { reader.next_page().await.map(|page| (page, reader)) });
         let read = reading.await.map_err(|error| Verdict::NotRun(error.to_string()))?;
         let (page, reader) = read.map_err(|error| Verdict::NotRun(error.to_string()))?;
         *self.journal.lock() = reader;
@@ -167,7 +181,10 @@ impl RunServices for Steps {
                 }
                 Err(NotBegun::CommittedEarlier(Done { result, children, batches, output_files, .. })) => {
                     let effects = Box::new(Effects { children, batches, ..Effects::default() });
-                    (InDatabase::Committed(Snapshot::of(output_files)), StepStart::Committed(result.0, effects))
+                    (
+                        InDatabase::Committed(Snapshot::of(output_files)),
+                        StepStart::Committed(result.0, effects),
+                    )
                 }
                 Err(NotBegun::Ended(verdict)) => return Err(verdict),
             };
@@ -194,7 +211,9 @@ impl RunServices for Steps {
                 self.files.iter().zip(snapshot).for_each(|(files, snapshot)| files.note_saved(snapshot));
                 Ok(())
             }
-            StepStored::Conflict => Err(NotSaved::Step(Verdict::after_conflict("the state that it had read has changed".into()))),
+            StepStored::Conflict => {
+                Err(NotSaved::Step(Verdict::after_conflict("the state that it had read has changed".into())))
+            }
             StepStored::Refused(reason) => Err(NotSaved::Attempt(failed(Cause::Limit, reason))),
             StepStored::Lost => {
                 self.is_stopped.store(true, Relaxed);
@@ -204,7 +223,11 @@ impl RunServices for Steps {
     }
 
     fn note_running(&self, steps: Vec<RunningStep>) {
-        let stored = |RunningStep { name, occurrence, started_ms }| queue::RunningStep { name, occurrence, started_ms };
+        let stored = |RunningStep { name, occurrence, started_ms }| queue::RunningStep {
+            name,
+            occurrence,
+            started_ms,
+        };
         self.services.note_steps(steps.into_iter().map(stored).collect());
     }
 }

@@ -5,7 +5,11 @@ use std::collections::HashMap;
 use jobcell_queue::{Exchanged, JobId, LeaseToken, Settled, Settlement};
 use tokio::sync::oneshot;
 
-use crate::attempt::{report::Reporter, run::Unreported, running_jobs::{RunningJobs, StepStored}};
+use crate::attempt::{
+    report::Reporter,
+    run::Unreported,
+    running_jobs::{RunningJobs, StepStored},
+};
 
 #[derive(Default)]
 pub(super) struct FinishedJobs {
@@ -62,7 +66,10 @@ impl FinishedJobs {
                 let stored = step_stored(&claim.id, exchanged);
                 lost_steps += usize::from(matches!(stored, StepStored::Lost));
                 // The guest may have been stopped.
-                let _ = self.waiting_guests.remove(&(claim.id.clone(), claim.token)).map(|guest| guest.send(stored));
+                let _ = self
+                    .waiting_guests
+                    .remove(&(claim.id.clone(), claim.token))
+                    .map(|guest| guest.send(stored));
             }
             let is_success =
                 matches!(job.settlement(), Settlement::Acknowledge(_) | Settlement::Commit { .. });

@@ -21,8 +21,14 @@ pub enum CodeError {
 }
 
 /// Which of its owner's kept versions a handler is.
-pub(crate) async fn version_of(owner: &Tenant, job_type: &JobType, handler: &Handler) -> jobcell_queue::Result<RunVersion> {
-    let is_it = |kept: &&Version| (&kept.handler.digest, kept.handler.deployed_at) == (&handler.digest, handler.deployed_at);
+pub(crate) async fn version_of(
+    owner: &Tenant,
+    job_type: &JobType,
+    handler: &Handler,
+) -> jobcell_queue::Result<RunVersion> {
+    let is_it = |kept: &&Version| {
+        (&kept.handler.digest, kept.handler.deployed_at) == (&handler.digest, handler.deployed_at)
+    };
     let versions = owner.versions(job_type).await?;
     let found = versions.kept.iter().rfind(is_it).map(|kept| RunVersion::new(kept.number, &handler.digest));
     found.ok_or_else(|| jobcell_queue::Error::Changed(format!("the handler of {job_type}")))

@@ -1,9 +1,12 @@
 //! Gets a queue's current handler ready to run.
 
-use std::{collections::VecDeque, sync::{
-    Arc,
-    atomic::{AtomicU64, Ordering},
-}};
+use std::{
+    collections::VecDeque,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+};
 
 use jobcell_connections::Connections;
 use jobcell_queue::{Client, Deployment, QueueName, Revision, Tenant, internal::RunVersion};
@@ -128,7 +131,9 @@ impl Loader {
                 tracing::info!(%queue, digest = %deployment.handler.digest, "handler loaded");
                 Load::Loaded(Arc::new(handler))
             }
-            Err(Obstacle::Queue(jobcell_queue::Error::Unreachable { .. } | jobcell_queue::Error::Changed(_))) => Load::Nothing,
+            Err(Obstacle::Queue(
+                jobcell_queue::Error::Unreachable { .. } | jobcell_queue::Error::Changed(_),
+            )) => Load::Nothing,
             Err(error @ Obstacle::Files(FileError::Away(_))) => {
                 if self.files.problem().is_none() {
                     tracing::warn!(%queue, error = error.to_string(), "cannot load the handler yet");
@@ -170,7 +175,8 @@ impl Loader {
                     return Ok(Arc::clone(handler));
                 }
                 let loaded = loader.load_version(queue, &version).await;
-                let handler = loaded.map_err(|error| NoVersion::NotNow(format!("cannot load its version: {error}")))?;
+                let handler =
+                    loaded.map_err(|error| NoVersion::NotNow(format!("cannot load its version: {error}")))?;
                 let handler = Arc::new(handler.ok_or(NoVersion::Gone)?);
                 kept.push_front((version, handler.clone()));
                 kept.truncate(KEPT_VERSIONS);
@@ -180,7 +186,11 @@ impl Loader {
     }
 
     /// With today's config, secrets and ceilings. If the handler has been removed and deployed again, the same code will do.
-    async fn load_version(&self, queue: &QueueName, version: &RunVersion) -> Result<Option<LoadedHandler>, Obstacle> {
+    async fn load_version(
+        &self,
+        queue: &QueueName,
+        version: &RunVersion,
+    ) -> Result<Option<LoadedHandler>, Obstacle> {
         let tenant = self.client.tenant_named(queue.tenant.clone());
         let no_handler = || jobcell_queue::Error::NoHandler(queue.job_type.clone());
         let mut deployment = tenant.deployment(&queue.job_type).await?.ok_or_else(no_handler)?;

@@ -10,7 +10,11 @@ use crate::{
     Canary, Deployment, Digest, Error, Handler, Partition, QueueName, Result, Revision, TenantName,
     TenantSettings, Variables,
     backends::shared::arguments::add_policy,
-    model::{claims::checkpoint::RunVersion, json::{from_json, to_json}, text::encode},
+    model::{
+        claims::checkpoint::RunVersion,
+        json::{from_json, to_json},
+        text::encode,
+    },
 };
 
 /// The handler, whether it is every tenant's, the tenant, whether that may run, the revision, variables and canary.
@@ -49,7 +53,10 @@ impl NativeQueue {
         let listings = Partition::all().map(|partition| self.store.queue_names(partition, &pattern));
         for queues in try_join_all(listings).await? {
             let counts = try_join_all(queues.iter().map(|queue| self.store.runs_by_version(queue))).await?;
-            counts.into_iter().flatten().for_each(|(version, count)| *runs.entry(version).or_default() += count);
+            counts
+                .into_iter()
+                .flatten()
+                .for_each(|(version, count)| *runs.entry(version).or_default() += count);
         }
         Ok(runs)
     }
@@ -155,7 +162,10 @@ impl NativeQueue {
 impl Store {
     pub(crate) async fn runs_by_version(&self, queue: &QueueName) -> Result<HashMap<RunVersion, u64>> {
         let counts = self.records::<u64>(&self.queue_key(queue, "h-state"), "runs:*").await?;
-        Ok(counts.into_iter().map(|(field, count)| (RunVersion(field["runs:".len()..].into()), count)).collect())
+        Ok(counts
+            .into_iter()
+            .map(|(field, count)| (RunVersion(field["runs:".len()..].into()), count))
+            .collect())
     }
 
     /// The handler of a queue's tenant and type.

@@ -15,8 +15,8 @@ use super::{
     records::{Meta, encode_failure, encode_result},
 };
 use crate::{
-    Cause, Claim, ClaimRequest, Effects, Error, Exchanged, Failure, JobId, Policy, QueueName, Result, Settled,
-    Settlement, State, TenantName,
+    Cause, Claim, ClaimRequest, Effects, Error, Exchanged, Failure, JobId, Policy, QueueName, Result,
+    Settled, Settlement, State, TenantName,
     model::{
         claims::checkpoint::{Wait, WaitKind},
         duration::millis,
@@ -55,7 +55,10 @@ impl Keyspace {
         request: &ClaimRequest,
         policy: &Policy,
     ) -> Result<(Exchanged, Vec<Meta>)> {
-        if settled.iter().any(|job| job.checkpoint.is_some() || matches!(job.settlement, Settlement::Commit { .. })) {
+        if settled
+            .iter()
+            .any(|job| job.checkpoint.is_some() || matches!(job.settlement, Settlement::Commit { .. }))
+        {
             return Err(Error::Unsupported { feature: "state or child jobs", system: "PHP" });
         }
         self.exchange_with_effects(settled, request, policy, &[], &|_, _| {}).await
@@ -109,7 +112,13 @@ impl Keyspace {
                 }
                 call.arg("").arg(run.len());
                 for job in run {
-                    add_settlement(call.arg(&*self.local(&job.claim.id)), job, policy, add_effects, &self.name.tenant);
+                    add_settlement(
+                        call.arg(&*self.local(&job.claim.id)),
+                        job,
+                        policy,
+                        add_effects,
+                        &self.name.tenant,
+                    );
                 }
             }
         }
@@ -155,7 +164,9 @@ impl Keyspace {
                     follow_up: metas.get(index).and_then(|meta| meta.follow_up.as_ref()?.id(local)),
                     info: metas.get(index).and_then(|meta| meta.info.clone()),
                     is_in_batch: metas.get(index).is_some_and(|meta| meta.batch.is_some()),
-                    is_called: metas.get(index).is_some_and(|meta| meta.follow_up.as_ref().is_some_and(|it| it.run.is_some())),
+                    is_called: metas
+                        .get(index)
+                        .is_some_and(|meta| meta.follow_up.as_ref().is_some_and(|it| it.run.is_some())),
                     run: metas.get(index).and_then(Meta::run).map(Box::new),
                     dedup: if sha1s.is_empty() { None } else { sha1s.remove(local) },
                     awaited: metas.get(index).is_some_and(|meta| meta.awaited),
@@ -197,7 +208,9 @@ impl Keyspace {
 /// The result of a job that needs nothing but acknowledging. Scripts take those in bulk.
 fn success(job: &Settled) -> Option<&[u8]> {
     match &job.settlement {
-        Settlement::Acknowledge(result) if !is_passed_on(&job.claim, result) && job.checkpoint.is_none() => Some(result),
+        Settlement::Acknowledge(result) if !is_passed_on(&job.claim, result) && job.checkpoint.is_none() => {
+            Some(result)
+        }
         _ => None,
     }
 }
@@ -215,9 +228,7 @@ fn record(claim: &Claim, policy: &Policy, state: State, result: &[u8], output_fi
 fn result_field(claim: &Claim, result: &[u8]) -> String {
     let limit = if claim.is_called { CALLED_RESULT_BYTES } else { BATCH_RESULT_BYTES };
     match str::from_utf8(result) {
-        _ if claim.follow_up.is_none() && result.len() > limit => {
-            r#""result_omitted":true"#.into()
-        }
+        _ if claim.follow_up.is_none() && result.len() > limit => r#""result_omitted":true"#.into(),
         Ok(text) => format!("\"result\":{}", to_json(&text)),
         Err(_) => format!("\"result_base64\":\"{}\"", BASE64_STANDARD.encode(result)),
     }

@@ -144,7 +144,8 @@ impl Keyspace {
     pub(crate) async fn heartbeat(&self, reports: &[Report]) -> Result<Vec<JobId>> {
         let mut call = self.call("jobs/heartbeat");
         for Report { id, token, attempt, progress, running_steps } in reports {
-            let stored = progress.clone().map(|progress| records::StoredProgress { attempt: *attempt, progress });
+            let stored =
+                progress.clone().map(|progress| records::StoredProgress { attempt: *attempt, progress });
             call.arg(token.encode()).arg(&*self.local(id));
             call.arg(stored.as_ref().map(to_json).unwrap_or_default());
             call.arg(running_steps.as_ref().map(to_json).unwrap_or_default());

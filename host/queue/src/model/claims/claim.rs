@@ -108,7 +108,13 @@ impl Claim {
 
     #[doc(hidden)]
     pub fn blank_report(&self) -> Report {
-        Report { id: self.id.clone(), token: self.token, attempt: self.attempt, progress: None, running_steps: None }
+        Report {
+            id: self.id.clone(),
+            token: self.token,
+            attempt: self.attempt,
+            progress: None,
+            running_steps: None,
+        }
     }
 
     pub(crate) fn keeps_result(&self, policy: &Policy) -> bool {

@@ -34,7 +34,11 @@ impl Signal {
 
     pub(crate) fn validate(&self) -> Result<()> {
         if !(1..=MAX_NAME_BYTES).contains(&self.name.len()) {
-            return Err(Error::invalid("signal's name", &self.name, format!("use 1 to {MAX_NAME_BYTES} bytes")));
+            return Err(Error::invalid(
+                "signal's name",
+                &self.name,
+                format!("use 1 to {MAX_NAME_BYTES} bytes"),
+            ));
         }
         if self.payload.len() > Self::MAX_PAYLOAD_BYTES {
             let rule = "send up to 1 MiB, and put the rest where a step can fetch it";

@@ -63,7 +63,17 @@ impl Session {
         tape: Option<Tape>,
         traceparent: Option<HeaderValue>,
     ) -> Self {
-        Self { tenant, grants, meter, clients, tape, traceparent, requests: 0, is_outside_step: false, shared: None }
+        Self {
+            tenant,
+            grants,
+            meter,
+            clients,
+            tape,
+            traceparent,
+            requests: 0,
+            is_outside_step: false,
+            shared: None,
+        }
     }
 
     /// Stops what is still under way. Returns why a request was refused if one was.

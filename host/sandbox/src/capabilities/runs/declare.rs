@@ -45,7 +45,12 @@ impl RunState {
     }
 
     /// For a sleep or a wait.
-    pub(crate) fn declare_timed(&mut self, name: String, kind: Kind, duration_ms: Option<u64>) -> Result<usize> {
+    pub(crate) fn declare_timed(
+        &mut self,
+        name: String,
+        kind: Kind,
+        duration_ms: Option<u64>,
+    ) -> Result<usize> {
         let step = self.declare(name, kind, None)?;
         self.begin_waiting(step, duration_ms, None).map(|()| step)
     }
@@ -77,7 +82,8 @@ impl RunState {
 
     fn declare(&mut self, name: String, kind: Kind, children: Option<&(String, u32)>) -> Result<usize> {
         if !(1..=STEP_NAME_BYTES).contains(&name.len()) {
-            return self.give_up(format!("`{name:.80}` cannot be a step's name; use 1 to {STEP_NAME_BYTES} bytes"));
+            return self
+                .give_up(format!("`{name:.80}` cannot be a step's name; use 1 to {STEP_NAME_BYTES} bytes"));
         }
         if let Some(outer) = self.current {
             let outer = &self.journal.steps[outer].id;
@@ -105,7 +111,8 @@ impl RunState {
                 Some((job_type, count)) => format!("a {kind} with {count} of the type `{job_type:.80}`"),
                 None => format!("a {kind}"),
             };
-            let (id, before, now) = (&step.id, describe(step.kind, recorded.as_ref()), describe(kind, children));
+            let (id, before, now) =
+                (&step.id, describe(step.kind, recorded.as_ref()), describe(kind, children));
             let advice = if self.is_check { String::new() } else { format!("; {MEND_MISMATCH}") };
             return self.give_up(format!(
                 "the code no longer matches the journal: the step {id} was {before}, and is now {now}{advice}"
@@ -118,7 +125,9 @@ impl RunState {
         match step.end {
             _ if self.is_check && self.unreached.is_empty() => return self.stop(Stop::Suspended),
             Some(end) => self.ended.push(Reverse((end.order, index))),
-            None if self.is_check && index >= known => self.pretend_done(index, children.map_or(0, |it| it.1)),
+            None if self.is_check && index >= known => {
+                self.pretend_done(index, children.map_or(0, |it| it.1))
+            }
             None => {}
         }
         Ok(index)
@@ -137,7 +146,12 @@ impl RunState {
         self.ended.push(Reverse((0, step)));
     }
 
-    fn begin_waiting(&mut self, step: usize, duration_ms: Option<u64>, children: Option<(String, u32)>) -> Result<()> {
+    fn begin_waiting(
+        &mut self,
+        step: usize,
+        duration_ms: Option<u64>,
+        children: Option<(String, u32)>,
+    ) -> Result<()> {
         if self.has_ended(step) {
             return Ok(());
         }
@@ -148,7 +162,10 @@ impl RunState {
             ));
         }
         if self.journal.steps[step].started_at.is_none() {
-            self.require_room(step, children.as_ref().map_or(0, |it| it.1 as usize) * JOURNAL_BYTES_PER_CHILD)?;
+            self.require_room(
+                step,
+                children.as_ref().map_or(0, |it| it.1 as usize) * JOURNAL_BYTES_PER_CHILD,
+            )?;
             let at = self.now();
             let due_at = duration_ms.map(|ms| at + ms.min(LONGEST_MS) as i64);
             self.write(Record::Started { step: id, kind, at, due_at, children });
@@ -193,9 +210,9 @@ impl RunState {
             match self.save(step, Some(record), save).await? {
                 None => {}
                 Some(Verdict::Failed(invalid)) => {
- self.fail_waiting(step, Cause::Limit, invalid.message);
- break;
- }
+                    self.fail_waiting(step, Cause::Limit, invalid.message);
+                    break;
+                }
                 Some(verdict) => return self.stop(Stop::Ended(verdict)),
             }
         }

@@ -27,7 +27,10 @@ impl Ended {
     }
 
     fn for_good(failure: Failure, recording: Option<Box<Case>>) -> Self {
-        Self { ending: RunEnding { is_final: true, ..RunEnding::default() }, ..Self::new(Verdict::Failed(failure), recording) }
+        Self {
+            ending: RunEnding { is_final: true, ..RunEnding::default() },
+            ..Self::new(Verdict::Failed(failure), recording)
+        }
     }
 }
 
@@ -41,7 +44,9 @@ impl RunState {
             (Some(_), _) => self.suspend(None),
             (None, Verdict::Failed(failure)) => self.end_with(failure, recording).await,
             (None, Verdict::Done(result)) => match self.mismatch() {
-                Some(mismatch) => Ended::for_good(failure(Cause::Limit, format!("{mismatch}; {MEND_MISMATCH}")), None),
+                Some(mismatch) => {
+                    Ended::for_good(failure(Cause::Limit, format!("{mismatch}; {MEND_MISMATCH}")), None)
+                }
                 None => Ended::new(Verdict::Done(result), None),
             },
             (None, verdict) => Ended::new(verdict, None),
@@ -78,13 +83,15 @@ impl RunState {
         }
 
         let steps = &self.journal.steps;
-        let is_named = |step: &&usize| steps[**step].error().is_some_and(|error| own.message.contains(&error));
+        let is_named =
+            |step: &&usize| steps[**step].error().is_some_and(|error| own.message.contains(&error));
         let (raised, was_last) = &self.raised;
         let Some(&index) = raised.iter().rfind(is_named).or(raised.last().filter(|_| *was_last)) else {
             return Ended::new(Verdict::Failed(own), recording);
         };
         let (id, attempts) = (steps[index].id.clone(), steps[index].failed_attempts);
-        let uncaught = steps[index].failure.as_ref().filter(|_| steps[index].error().as_ref() == Some(&own.message));
+        let uncaught =
+            steps[index].failure.as_ref().filter(|_| steps[index].error().as_ref() == Some(&own.message));
         let (backtrace, recording) = match self.last_failure.take().filter(|last| last.step == index) {
             Some(last) => (last.failure.backtrace, last.recording),
             None => Default::default(),
@@ -105,13 +112,19 @@ impl RunState {
         let waiting = || self.waiting.iter().map(|&step| &steps[step]);
         let retry_at = retry_at.or((!self.ended.is_empty()).then_some(0));
         let next_start = self.to_start.peek().map(|Reverse((time, _))| *time);
-        let until = retry_at.or(self.first_to_end().map(|(time, _)| time).into_iter().chain(next_start).min());
+        let until =
+            retry_at.or(self.first_to_end().map(|(time, _)| time).into_iter().chain(next_start).min());
         let (kind, message) = match (waiting().find(|step| step.kind != Kind::Sleep), waiting().next()) {
-            (Some(step), _) if retry_at.is_none() => (WaitKind::Others, format!("it waits in the step {}", step.id)),
-            (_, Some(step)) if retry_at.is_none() => (WaitKind::Sleep, format!("it sleeps in the step {}", step.id)),
+            (Some(step), _) if retry_at.is_none() => {
+                (WaitKind::Others, format!("it waits in the step {}", step.id))
+            }
+            (_, Some(step)) if retry_at.is_none() => {
+                (WaitKind::Sleep, format!("it sleeps in the step {}", step.id))
+            }
             _ => (WaitKind::Retry, "a step is to run again".into()),
         };
-        let missing = waiting().filter_map(|step| step.children.as_ref()).map(|it| u64::from(it.count - it.done));
+        let missing =
+            waiting().filter_map(|step| step.children.as_ref()).map(|it| u64::from(it.count - it.done));
         let wait = Wait {
             kind,
             until: until.and_then(|time| Timestamp::from_millisecond(time).ok()),
@@ -120,9 +133,11 @@ impl RunState {
         };
 
         let delay_ms = until.map_or(0, |time| time.saturating_sub(self.now()).max(0));
-        let mut ended = Ended::new(Verdict::Snoozed { message, delay: Duration::from_millis(delay_ms as u64) }, None);
+        let mut ended =
+            Ended::new(Verdict::Snoozed { message, delay: Duration::from_millis(delay_ms as u64) }, None);
         if let Some(StepFailure { step, failure: last, recording }) = self.last_failure.take() {
-            let message = failure(last.cause, format!("the step {} failed: {}", steps[step].id, last.message)).message;
+            let message =
+                failure(last.cause, format!("the step {} failed: {}", steps[step].id, last.message)).message;
             ended = Ended::new(Verdict::Failed(Failure { message, ..last }), recording);
             ended.ending.step_attempt = Some(steps[step].failed_attempts);
         }

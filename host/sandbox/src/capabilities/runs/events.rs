@@ -48,7 +48,8 @@ impl RunState {
 
             let due = self.first_to_end().into_iter().chain(next_start).min();
             let delay_ms = due.map(|(time, _)| time.abs_diff(now));
-            if !may_wait || !self.running.is_empty() || (self.waiting.is_empty() && self.to_start.is_empty()) {
+            if !may_wait || !self.running.is_empty() || (self.waiting.is_empty() && self.to_start.is_empty())
+            {
                 return Ok(Event::Idle(delay_ms));
             }
             // A retry gets a fresh instance, and a wait has nothing that would wake this one.
@@ -76,7 +77,9 @@ impl RunState {
         if step.kind == Kind::Run {
             self.meter.shrink(results.iter().map(Vec::len).sum::<usize>() as u64);
         }
-        results.extend(step.children.iter().flat_map(|children| children.results()).map(|result| result.to_vec()));
+        results.extend(
+            step.children.iter().flat_map(|children| children.results()).map(|result| result.to_vec()),
+        );
         results.extend((0..self.empty_results.remove(&index).unwrap_or(0)).map(|_| Vec::new()));
         Event::Done(index, results)
     }
@@ -120,8 +123,10 @@ impl RunState {
     }
 
     fn has_room(&self) -> bool {
-        let has_socket = |running: &&Running| running.work.connections.as_ref().is_some_and(|it| it.has_open());
-        self.running.len() < self.max_running && self.running.iter().filter(has_socket).count() < STEPS_WITH_SOCKETS
+        let has_socket =
+            |running: &&Running| running.work.connections.as_ref().is_some_and(|it| it.has_open());
+        self.running.len() < self.max_running
+            && self.running.iter().filter(has_socket).count() < STEPS_WITH_SOCKETS
     }
 
     /// `None` if the step has committed in an earlier attempt.
@@ -133,11 +138,17 @@ impl RunState {
             return self.stop(Stop::Ended(verdict));
         }
         let key = self.journal.steps[step].id.key();
-        let starting = self.deadline.not_counting(&*self.meter.services, self.services.start_step(&key)).await;
+        let starting =
+            self.deadline.not_counting(&*self.meter.services, self.services.start_step(&key)).await;
         let started_at = self.now();
         match starting {
             Ok(StepStart::Open(transaction)) => {
-                self.running.push(Running { step, started_at, mark: self.deadline.mark(), work: Work::default() });
+                self.running.push(Running {
+                    step,
+                    started_at,
+                    mark: self.deadline.mark(),
+                    work: Work::default(),
+                });
                 self.restart_timeout();
                 self.report_running();
                 Ok(Some(Event::Start { step, key, transaction }))

@@ -54,7 +54,8 @@ impl RunState {
             result: Some(Blob(result.clone())),
             has_signal: false,
         };
-        match self.save(step, Some(record), Save { result: Some(result), effects, ..Save::default() }).await? {
+        match self.save(step, Some(record), Save { result: Some(result), effects, ..Save::default() }).await?
+        {
             None => {
                 self.note_ended(step);
                 Ok(())
@@ -64,7 +65,12 @@ impl RunState {
     }
 
     /// For a step that the handler has left.
-    pub(crate) async fn fail(&mut self, step: usize, verdict: Verdict, recording: Option<Box<Case>>) -> Result<()> {
+    pub(crate) async fn fail(
+        &mut self,
+        step: usize,
+        verdict: Verdict,
+        recording: Option<Box<Case>>,
+    ) -> Result<()> {
         let started_at = self.leave(step);
         let verdict = self.roll_back().await.unwrap_or(verdict);
         self.end_attempt_of(step, started_at, verdict, recording)
@@ -99,7 +105,9 @@ impl RunState {
                 self.note_failure(step, started_at, failure(Cause::Rejected, message), None, recording);
             }
             // It is no line of the journal, since there can be any number, and running early does no harm.
-            Verdict::Snoozed { delay, .. } => self.to_start.push(Reverse((after(delay.max(MIN_SNOOZE)), step))),
+            Verdict::Snoozed { delay, .. } => {
+                self.to_start.push(Reverse((after(delay.max(MIN_SNOOZE)), step)))
+            }
             Verdict::Failed(failure) => {
                 let attempt = self.journal.steps[step].failed_attempts.saturating_add(1);
                 let may_retry = failure.cause != Cause::Rejected && attempt < self.max_attempts;

@@ -53,7 +53,9 @@ impl OfStep {
             Some(Tape::Play(it)) if it.clock.has_readings() => {
                 (seeded([key, &it.seed]), StepClock::Recorded(it.clock.clone()))
             }
-            Some(Tape::Play(it)) => (seeded([key, &it.seed]), StepClock::Counting(services.now().as_nanosecond())),
+            Some(Tape::Play(it)) => {
+                (seeded([key, &it.seed]), StepClock::Counting(services.now().as_nanosecond()))
+            }
         };
         Box::new(Self { numbers, clock })
     }
@@ -62,7 +64,13 @@ impl OfStep {
 impl Sources {
     pub(super) fn new(began_ms: i64, seed: &str) -> Self {
         let outside = seeded(["", seed]);
-        Self(Arc::new(Mutex::new(State { began_ms, outside_ms: began_ms, outside, is_used: false, inside: None })))
+        Self(Arc::new(Mutex::new(State {
+            began_ms,
+            outside_ms: began_ms,
+            outside,
+            is_used: false,
+            inside: None,
+        })))
     }
 
     /// Hash tables are seeded from the job's id, so that their order needs no line in the journal.

@@ -229,7 +229,12 @@ impl RunState {
 
     /// Stores what is unsaved, and then `record`, which counts only if that succeeds. Returns how the step's attempt
     /// ends if it does not.
-    pub(super) async fn save(&mut self, step: usize, record: Option<Record>, save: Save) -> Result<Option<Verdict>> {
+    pub(super) async fn save(
+        &mut self,
+        step: usize,
+        record: Option<Record>,
+        save: Save,
+    ) -> Result<Option<Verdict>> {
         let line = record.as_ref().map(Record::line).unwrap_or_default();
         self.require_room(step, line.len())?;
         let lines = Bytes::from([&self.unsaved[..], &line].concat());
@@ -243,7 +248,8 @@ impl RunState {
             }
             Err(NotSaved::Step(verdict)) => Ok(Some(verdict)),
             Err(NotSaved::Attempt(Verdict::Failed(refusal))) => {
-                let message = format!("the step {} cannot be stored: {}", self.journal.steps[step].id, refusal.message);
+                let message =
+                    format!("the step {} cannot be stored: {}", self.journal.steps[step].id, refusal.message);
                 self.stop(Stop::Ended(Verdict::Failed(failure(refusal.cause, message))))
             }
             Err(NotSaved::Attempt(verdict)) => self.stop(Stop::Ended(verdict)),

@@ -55,9 +55,12 @@ impl Exchanges {
     }
 
     pub(crate) fn may_send(&self, situation: Situation, now: Instant) -> bool {
-        let is_flood = situation.may_overlap && (situation.finished_jobs >= FLOOD || situation.finished_steps >= FLOOD_OF_STEPS);
+        let is_flood = situation.may_overlap
+            && (situation.finished_jobs >= FLOOD || situation.finished_steps >= FLOOD_OF_STEPS);
         let has_room = self.under_way == 0 || (is_flood && self.under_way < MAX_UNDER_WAY);
-        let is_gathering = situation.has_enough_claimed && situation.finished_steps == 0 && now < self.last_sent_at + GATHER_FOR;
+        let is_gathering = situation.has_enough_claimed
+            && situation.finished_steps == 0
+            && now < self.last_sent_at + GATHER_FOR;
         has_room && !is_gathering
     }
 
