@@ -13,7 +13,7 @@ use crate::{drain::PAYLOAD, site::Site};
 
 const MIB: f64 = 1024.0;
 
-fn report(name: &str, found: f64, limit: f64) -> bool {
+pub(crate) fn report(name: &str, found: f64, limit: f64) -> bool {
     println!("  {name:<50}{found:>8.2} (target: under {limit})");
     found < limit
 }

@@ -24,6 +24,7 @@ mod scale;
 mod site;
 mod soak;
 mod source;
+mod steps;
 mod tenants;
 mod thumbnail;
 
@@ -42,6 +43,9 @@ const PARTS: &[(&str, Part)] = &[
     ("inserts", connections::measure_inserts),
     ("outbox", connections::measure_outbox),
     ("rows", connections::measure_rows),
+    ("steps", steps::measure_rate),
+    ("long-run", steps::measure_long),
+    ("sleeping", steps::measure_sleeping),
     ("source", source::measure_deploy),
     ("scripts", source::measure_many),
     ("edit", source::measure_edit),

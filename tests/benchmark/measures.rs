@@ -7,12 +7,16 @@ use crate::site::{Running, Site};
 impl Site {
     /// So that a component is compiled once for all rounds.
     pub(crate) fn with_shared_cache() -> Self {
-        let (site, cache) = (Self::new(), Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
-        for directory in [&cache, &site.path().join("data")] {
+        Self::new().sharing_cache()
+    }
+
+    pub(crate) fn sharing_cache(self) -> Self {
+        let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
+        for directory in [&cache, &self.path().join("data")] {
             fs::create_dir_all(directory).unwrap();
         }
-        symlink(cache, site.path().join("data/cache")).unwrap();
-        site
+        symlink(cache, self.path().join("data/cache")).unwrap();
+        self
     }
 }
 

@@ -1,5 +1,5 @@
 // The dashboard in Chromium, as the daemon serves it.
-// Needs JOBCELL_BINARY, and PUPPET and FILES_GUEST for the paths of puppet.wasm and files.wasm.
+// Needs JOBCELL_BINARY, and PUPPET, FILES_GUEST and STEPS_GUEST for the paths of those guests.
 
 import assert from "node:assert/strict";
 import { createHash, randomBytes } from "node:crypto";
@@ -492,6 +492,29 @@ describe("the dashboard", () => {
     await page.goto(address("queue", { type: "target" }));
     await Promise.all([page.waitForResponse(action), button(page, "Pause").click()]);
     assert.equal(await isPaused(), true);
+  });
+
+  scenario("shows a run's steps, and sends it one signal for a double click", {}, async (page) => {
+    await run("runs", "deploy", required("STEPS_GUEST"), "--type", "flow", "--allow-steps", "--max-attempts", "1");
+    const code = `run charge say ${MARKUP}; try run ship fail or say; wait approved; wait never`;
+    const id = await run("runs", "enqueue", "flow", code);
+    await signIn(page);
+    await page.goto(address("job", { tenant: "runs", id }));
+    const steps = async () => (await rows(card(page, "Steps"), 7)).map((row) => [row[0], row[2], row[6]]);
+    const earlier = [
+      ["charge", "done", JSON.stringify(MARKUP)],
+      ["ship", "failed", "error as told"],
+    ];
+    await eventually(steps, [...earlier, ["approved", "waiting", ""]]);
+
+    await page.getByLabel("Name").fill("approved");
+    await page.getByLabel("Payload").fill("Zoë");
+    await page.waitForResponse(/why/);
+    await button(page, "Send").dblclick();
+    await eventually(steps, [...earlier, ["approved", "done", "Zoë"], ["never", "waiting", ""]]);
+    assert.deepEqual((await api("runs", `jobs/${encodeURIComponent(id)}`)).signals, []);
+    await run("runs", "cancel", id);
+    await button(page, "Send").waitFor({ state: "detached" });
   });
 
   scenario("is dark on light, or light on dark, as the system prefers", {}, async (page) => {

@@ -199,7 +199,7 @@ fn the_dashboard_works_in_chromium() {
     let site = Site::on(None);
     let mut node = std::process::Command::new("node");
     node.arg("--test").arg(repository().join("tests/browser/dashboard.test.js"));
-    node.env("FILES_GUEST", test_guest("files"));
+    node.env("FILES_GUEST", test_guest("files")).env("STEPS_GUEST", test_guest("steps"));
     let ran =
         site.spawn(node.env("JOBCELL_BINARY", BINARY).env("PUPPET", puppet())).finish_within(5 * DEADLINE);
     assert_eq!(ran.status, Some(0), "{}{}", String::from_utf8_lossy(&ran.stdout), ran.stderr);

@@ -15,4 +15,5 @@ mod sdks;
 mod site;
 mod source;
 mod standards;
+mod steps;
 mod templates;

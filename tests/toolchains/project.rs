@@ -78,6 +78,18 @@ impl Project {
         let ran = self.run(&[&["run", "--json", payload], flags].concat());
         serde_json::from_slice(&ran.stdout).unwrap_or_else(|_| panic!("{}", ran.stderr))
     }
+
+    pub(crate) fn passes(&self, case: &str) {
+        self.edit("case.job", |_| case.into());
+        let ran = self.run(&["test", "case.job"]);
+        assert_eq!(ran.status, Some(0), "{}{}", String::from_utf8_lossy(&ran.stdout), ran.stderr);
+    }
+
+    /// As `FILE:LINE`.
+    pub(crate) fn place_of(&self, file: &str, comment: &str) -> String {
+        let source = fs::read_to_string(self.root.join(file)).unwrap();
+        format!("{file}:{}", 1 + source.lines().position(|line| line.contains(comment)).unwrap())
+    }
 }
 
 /// So that a runtime is compiled once, and not for each test.

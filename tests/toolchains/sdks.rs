@@ -37,18 +37,6 @@ impl Project {
     fn told_to_call(&self, verb: &str, url: &str) -> Value {
         self.attempt(&json!({ "do": verb, "url": url }).to_string(), &["--allow-http", url])
     }
-
-    fn passes(&self, case: &str) {
-        self.edit("case.job", |_| case.into());
-        let ran = self.run(&["test", "case.job"]);
-        assert_eq!(ran.status, Some(0), "{}{}", String::from_utf8_lossy(&ran.stdout), ran.stderr);
-    }
-
-    /// As `FILE:LINE`.
-    fn place_of(&self, file: &str, comment: &str) -> String {
-        let source = fs::read_to_string(self.root.join(file)).unwrap();
-        format!("{file}:{}", 1 + source.lines().position(|line| line.contains(comment)).unwrap())
-    }
 }
 
 #[track_caller]

@@ -32,12 +32,12 @@ export function queryString(query) {
  * @param {string} method
  * @param {string[]} segments The path under `/v1/`.
  * @param {Query} options The query, and the `tenant` to act on.
- * @param {AbortSignal | null} signal
+ * @param {RequestInit} more
  */
-async function send(method, segments, { tenant, ...query }, signal) {
+async function send(method, segments, { tenant, ...query }, more = {}) {
   const headers = { authorization: `Bearer ${token.get()}`, ...(tenant && { "jobcell-tenant": String(tenant) }) };
   const url = `../v1/${segments.map(encodeURIComponent).join("/")}${queryString(query)}`;
-  const response = await fetch(url, { method, headers, signal }).catch((cause) => {
+  const response = await fetch(url, { method, headers, ...more }).catch((cause) => {
     throw new Error("The daemon does not answer.", { cause });
   });
   if (response.ok) return response;
@@ -53,8 +53,12 @@ async function send(method, segments, { tenant, ...query }, signal) {
  * @returns {Promise<any>} What /openapi.json says.
  */
 export async function call(method, segments, options = {}) {
-  return (await send(method, segments, options, method === "GET" ? AbortSignal.timeout(15_000) : null)).json();
+  const signal = method === "GET" ? AbortSignal.timeout(15_000) : null;
+  return (await send(method, segments, options, { signal })).json();
 }
+
+/** @type {(segments: string[], options: Query, body: string) => Promise<any>} */
+export const post = async (segments, options, body) => (await send("POST", segments, options, { body })).json();
 
 /**
  * A file's bytes. There is no time limit, because the line may be slow.
@@ -62,7 +66,7 @@ export async function call(method, segments, options = {}) {
  * @param {Query} options
  */
 export async function contents(segments, options) {
-  return (await send("GET", segments, options, null)).arrayBuffer().catch((cause) => {
+  return (await send("GET", segments, options)).arrayBuffer().catch((cause) => {
     throw new Error("The download broke off.", { cause });
   });
 }

@@ -20,10 +20,17 @@ const TONES = {
   canary: "wait",
   delayed: "wait",
   waiting: "wait",
+  running: "good",
+  sleeping: "wait",
+  retrying: "wait",
+  failed: "bad",
 };
 
-/** @type {(word: string, tone?: string) => Element} */
-export const badge = (word, tone = TONES[word]) => h(`span.badge.${tone ?? ""}`, {}, word);
+/** @param {string} state */
+export const tone = (state) => TONES[state] ?? "";
+
+/** @type {(word: string, kind?: string) => Element} */
+export const badge = (word, kind = tone(word)) => h(`span.badge.${kind}`, {}, word);
 
 /** @type {(page: string, query: import("./api.js").Query) => string} */
 export const address = (page, query) => `#/${page}${queryString(query)}`;
@@ -70,8 +77,8 @@ export const STATES = ["ready", "delayed", "waiting", "claimed", "abandoned", "d
 export function tiles(queues) {
   const tile = (/** @type {string} */ state) => {
     const count = queues.reduce((sum, queue) => sum + (queue[state] ?? 0), 0);
-    const tone = state === "abandoned" && count > 0 ? "bad" : "";
-    return h("div", {}, h("dt", {}, capitalised(state)), h(`dd.${tone}`, {}, number(count)));
+    const kind = state === "abandoned" && count > 0 ? "bad" : "";
+    return h("div", {}, h("dt", {}, capitalised(state)), h(`dd.${kind}`, {}, number(count)));
   };
   return h("section.card", {}, h("dl.tiles", {}, STATES.map(tile)));
 }

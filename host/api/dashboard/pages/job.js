@@ -3,6 +3,7 @@ import { h } from "../dom.js";
 import { fileCards } from "../files.js";
 import { cut, number, time } from "../format.js";
 import { action, badge, card, jobLink, may, queueLink, sentence } from "../parts.js";
+import { signalForm, timeline } from "../steps.js";
 
 const TEXT_SHOWN = 100_000;
 const PENDING = ["ready", "delayed", "waiting", "claimed"];
@@ -13,6 +14,7 @@ export async function job(view) {
   const job = await call("GET", ["jobs", id], { tenant, payload: true });
   const [isPending, isAbandoned] = [PENDING.includes(job.state), job.state === "abandoned"];
   const { reasons } = isPending ? await call("GET", ["jobs", id, "why"], { tenant }) : { reasons: [] };
+  const isSleeping = job.steps?.some((/** @type {any} */ step) => step.state === "sleeping");
   return [
     h(
       "div.row",
@@ -21,6 +23,7 @@ export async function job(view) {
       badge(job.state),
       job.state === "delayed" &&
         !job.source &&
+        !isSleeping &&
         may(view, "control") &&
         action("Run now", ["jobs", id, "promote"], { tenant }),
       isAbandoned && may(view, "control") && action("Retry", ["jobs", id, "retry"], { tenant }),
@@ -34,6 +37,8 @@ export async function job(view) {
         "What it waits for",
         reasons.map((/** @type {any} */ it) => sentence(it.message)),
       ),
+    isPending && job.steps && (may(view, "enqueue") || may(view, "control")) && signalForm(job),
+    timeline(job),
     h(
       "div.grid",
       {},
@@ -51,6 +56,7 @@ function fields(job) {
   const shown = Object.entries({
     Queue: [`${job.tenant} / `, queueLink(job)],
     Attempts: String(job.attempts),
+    Version: job.version,
     Progress: job.progress && `${job.progress.percent}% ${job.progress.message}`,
     Priority: job.priority !== "normal" && job.priority,
     Enqueued: time(job.enqueued_at),

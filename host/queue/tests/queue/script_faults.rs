@@ -335,6 +335,8 @@ impl World {
             // Each is one of several calls, and the others leave only what does no harm.
             let is_partial =
                 is_partial || ["add_runtime", "index_state", "put_piece", "require_format"].contains(&script);
+            // A refusal has its receipt too.
+            let is_partial = is_partial || matches!(error, Error::SignalRefused { .. });
             // The script has ended when the library reads the versions.
             let is_partial = is_partial || (script == "canary" && fault.contains(&"-hgetall"));
             assert!(
