@@ -23,6 +23,7 @@ tests:
       - { series: 'jobcell_jobs{instance="b", tenant="acme", type="mail", state="abandoned"}', values: 0x29 3x30 }
       - { series: 'jobcell_attempts_total{instance="a", tenant="acme", type="mail", outcome="done"}', values: 0+100x60 }
       - { series: 'jobcell_attempts_total{instance="a", tenant="acme", type="mail", outcome="snoozed"}', values: 0+100x60 }
+      - { series: 'jobcell_attempts_total{instance="a", tenant="acme", type="mail", outcome="waiting"}', values: 0+100x60 }
       - { series: 'jobcell_attempts_total{instance="a", tenant="acme", type="mail", outcome="trap"}', values: 0+1x29 30+50x30 }
     alert_rule_test:
       - { alertname: JobcellJobsWait, eval_time: 25m }

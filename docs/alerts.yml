@@ -19,7 +19,7 @@ groups:
 
       - alert: JobcellJobsFail
         expr: |
-          sum by (tenant, type, source) (rate(jobcell_attempts_total{outcome!~"done|snoozed|conflict-retried|cancelled|unconfirmed|canary-failed"}[5m]))
+          sum by (tenant, type, source) (rate(jobcell_attempts_total{outcome!~"done|snoozed|waiting|conflict-retried|cancelled|unconfirmed|canary-failed"}[5m]))
             / sum by (tenant, type, source) (rate(jobcell_attempts_total[5m])) > 0.1
         for: 10m
         labels: { severity: page }
