@@ -495,6 +495,7 @@ describe("the dashboard", () => {
   });
 
   scenario("shows a run's steps, and sends it one signal for a double click", {}, async (page) => {
+    await daemon.run("tenant", "create", "runs");
     await run("runs", "deploy", required("STEPS_GUEST"), "--type", "flow", "--allow-steps", "--max-attempts", "1");
     const code = `run charge say ${MARKUP}; try run ship fail or say; wait approved; wait never`;
     const id = await run("runs", "enqueue", "flow", code);

@@ -36,6 +36,50 @@ fn the_operator_s_limit_holds_until_the_operator_lifts_it() {
 }
 
 #[test]
+fn the_operator_s_limits_for_each_key_hold_too() {
+    let site = Site::new();
+    site.ok(&["tenant", "create", "acme"]);
+    let token = site.line(&["token", "create", "--scope", "admin", "--tenant", "acme"]);
+    let daemon = site.serve(&[]);
+    let tenant = |arguments: &[&str]| site.run_as(&daemon, &token, arguments);
+    let deploy = || tenant(&["deploy", &puppet(), "--type", "work", "--key-concurrency", "9"]).ok();
+    deploy();
+    site.ok(&["handler", "set", "work", "--key-rate", "1/1m", "--key-concurrency", "2", "--tenant", "acme"]);
+    for [flag, looser] in [["--key-rate", "none"], ["--key-concurrency", "3"]] {
+        assert_contains(&tenant(&["handler", "set", "work", flag, looser]).refused(), &["for each key"]);
+    }
+    deploy();
+    let limits = || {
+        let shown = site.json(&["handler", "show", "work", "--tenant", "acme"]);
+        json!([shown["key_concurrency"], shown["key_rate"]])
+    };
+    assert_eq!(limits(), json!([2, "1/1m"]));
+    site.ok(&[
+        "handler",
+        "set",
+        "work",
+        "--key-rate",
+        "none",
+        "--key-concurrency",
+        "none",
+        "--tenant",
+        "acme",
+    ]);
+    deploy();
+    assert_eq!(limits(), json!([9, null]));
+}
+
+#[test]
+fn a_deleted_tenant_s_final_usage_has_the_job_that_has_just_ended() {
+    let site = Site::new();
+    site.ok(&["tenant", "create", "acme"]);
+    site.deploy_puppet("work", &["--tenant", "acme"]);
+    let _daemon = site.serve(&[]);
+    site.ok(&["enqueue", "work", "--wait", "--tenant", "acme"]);
+    assert_eq!(site.json(&["tenant", "delete", "acme"])["usage"][0]["jobs"], 1);
+}
+
+#[test]
 fn a_handler_for_all_tenants_is_limited_for_one_and_listed_for_each() {
     let site = Site::new();
     site.ok(&["tenant", "create", "acme"]);

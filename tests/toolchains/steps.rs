@@ -79,7 +79,7 @@ fn javascript_has_steps_and_they_overlap() {
     let _daemon = runs_as_source(&project, "js", "src/handler.ts", &["--allow-http", &url]);
     assert_eq!(result(&project.site, "order"), json!(["quick,slow", "quick,slow", "late"]));
 
-    let run = project.site.start(&["enqueue", "flow", &format!("overlap {url}"), "--wait"]);
+    let mut run = project.site.start(&["enqueue", "flow", &format!("overlap {url}"), "--wait"]);
     server.set_nonblocking(true).unwrap();
     let mut callers = Vec::new();
     wait_until("both steps to call", || {

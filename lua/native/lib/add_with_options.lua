@@ -38,6 +38,10 @@ end
 
 -- Returns as `admit` expects.
 local function store(id, payload, options, parent, tally)
+  local follow_up = options.entry and options.entry.follow_up
+  if follow_up and follow_up.run and require('native/lib/runs/call_again')(id, follow_up) then
+    return id, false
+  end
   options.root_ms = options.root and (options.root_ms or clock.now)
   if options.root_key then
     store_root_time(keys.own(options.root_key), options.root_ms)

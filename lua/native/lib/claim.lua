@@ -48,7 +48,7 @@ local function delay_for_key_rate(id, entry, sha1s)
     ready_lists.add_at(id, clock.now + wait_ms, entry)
     meta.store(id, entry)
     for i = 1, #sha1s, 2 do
-      if sha1s[i] == id then
+      if sha1s[i] == id and not entry.saves then
         base_queue.register_unless_duplicate(id, sha1s[i + 1])
       end
     end

@@ -74,6 +74,7 @@ function dependents.release(ids, state_of, keeps_key)
       if entry.follow_up then
         follow_up(id, entry, state, result)
       end
+      entry.caller = state == 'abandoned' and entry.follow_up and entry.follow_up.run and entry.follow_up or nil
       entry.batch = nil
       entry.follow_up = nil
       notified = notified + 1
@@ -85,7 +86,7 @@ function dependents.release(ids, state_of, keeps_key)
   return notified
 end
 
--- Has the batches of retried jobs wait for them again. The caller stores the entries.
+-- Has the batches of retried jobs, and the runs that have called them, wait for them again. The caller stores the entries.
 function dependents.rejoin(ids, entries)
   local tally = batches.tally()
   local rejoined = 0
@@ -93,8 +94,9 @@ function dependents.rejoin(ids, entries)
     local batch_id = (entry.info or {}).batch
     if type(batch_id) == 'string' and tally.rejoin(batch_id, ids[i]) then
       entry.batch = batch_id
-      rejoined = rejoined + 1
     end
+    entry.follow_up, entry.caller = entry.caller, nil
+    rejoined = rejoined + (dependents.is_awaited_by_others(entry) and 1 or 0)
   end
   tally.store()
   dependents.count(rejoined)

@@ -54,6 +54,15 @@ function jobs.revive(ids)
   end
 end
 
+-- Its journal may have gone already, with an older result.
+local function has_run(jsons)
+  for _, json in ipairs(jsons) do
+    if json and json:find('"version":', 1, true) then
+      return true
+    end
+  end
+end
+
 -- Deletes the jobs. Their failures and journals stay if `keep_failures` is set. `state_of` is as for
 -- `dependents.release`; abandoned jobs, which hold nothing, need none. `bytes` is the size of their data, if known.
 function jobs.finish(ids, keep_failures, state_of, bytes)
@@ -62,7 +71,7 @@ function jobs.finish(ids, keep_failures, state_of, bytes)
     if state_of and #jsons > 0 then
       require('native/lib/dependents').release(ids, state_of)
     end
-    if redis.call('EXISTS', keys.steps) == 1 then
+    if redis.call('EXISTS', keys.steps) == 1 or has_run(jsons) then
       require('native/lib/runs/finish')(ids, keep_failures, state_of)
     end
     for _, json in ipairs(jsons) do

@@ -10,7 +10,7 @@ local FIELDS = {
   awaited = 'boolean', batch = 'string', conflicts = 'number', damage = 'string', deadline_ms = 'number',
   due_ms = 'number', follow_up = stored.is_follow_up, order = 'string', progress = 'table', ready_ms = 'number',
   files = 'string', root = 'string', root_ms = 'number', trace = 'string', turn = 'string',
-  info = 'table', info_bytes = 'number', is_cancelled = 'boolean',
+  info = 'table', info_bytes = 'number', is_cancelled = 'boolean', caller = stored.is_follow_up,
   version = 'string', saves = 'number', pieces = 'number', journal_bytes = 'number', running = 'string',
   received = 'number', urgent = 'number', wake_at = 'number', sleeps = 'boolean',
   priority = function(value) return value == 'high' or value == 'low' end,

@@ -55,6 +55,35 @@ fn a_retried_map_sends_only_the_children_that_have_failed() {
 }
 
 #[test]
+fn a_child_s_finished_steps_stay_finished_whoever_is_retried() {
+    let (site, _daemon) = start(&[]);
+    for (name, charges) in [("parent", "1"), ("child", "1"), ("both", "1"), ("purged", "2")] {
+        let job =
+            ended(&site, &format!("call it flow run charge add {name}|run ship fail-unless {name}, say ok"));
+        let child = job["steps"][0]["children"]["id"].as_str().unwrap();
+        site.ok(&["config", "set", name, "1", "--type", "flow"]);
+        match name {
+            "both" => drop(site.ok(&["retry", "--type", "flow"])),
+            "purged" => drop(
+                site.ok(&["cancel", child]) + &site.ok(&["purge", "--type", "flow", "--state", "cancelled"]),
+            ),
+            "child" => {
+                site.ok(&["retry", child]);
+                site.wait_for_state(child, "done");
+            }
+            _ => {}
+        }
+        if name != "both" {
+            site.ok(&["retry", id(&job)]);
+        }
+        assert_eq!(site.wait_for_state(id(&job), "done")["result"], "ok", "{name}");
+        assert_eq!(site.ok(&["state", "get", name]), charges, "{name}");
+        assert_eq!(site.count("flow", "abandoned"), 0, "{name}");
+    }
+    site.ok(&["check"]);
+}
+
+#[test]
 fn cancelling_a_run_cancels_the_children_that_it_waits_for_wherever_they_are() {
     let (site, _daemon) = start(&[]);
     site.deploy_with_steps("part", &[]);

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use jobcell_test_support::{Database, Engine, Smtp, wait_until};
 
-use super::{ended, id, result, start, steps};
-use crate::site::{Site, objects};
+use super::{ended, failure, id, result, start, steps};
+use crate::site::{Site, assert_contains, objects};
 
 #[test]
 fn a_step_s_state_and_children_are_stored_with_it_and_conflicts_run_it_again() {
@@ -95,4 +95,24 @@ fn each_step_s_mail_has_an_id_of_its_own_that_its_retry_repeats() {
     result(&site, "run a mail one, fail 2; run a mail two; run b mail three");
     let ids = Vec::from_iter(smtp.mails().iter().map(|mail| mail["headers"]["message-id"].to_string()));
     assert_eq!((ids.len(), HashSet::<_>::from_iter(&ids).len()), (4, 3), "{:?}", smtp.mails());
+}
+
+#[test]
+fn only_finished_steps_and_the_handler_s_end_change_the_output() {
+    let (site, _daemon) = start(&["--allow-files", "--backoff", "0ms"]);
+    let refused = failure(&ended(&site, "write /out/f head; run rows append /out/f body"));
+    assert_contains(&refused, &["changed /out before the step `rows`", "move that into `steps.run`"]);
+    assert_eq!(result(&site, "run a append /out/f x, fail 3; append /out/f y; read /out/f"), "xy");
+    let undone = "run a write /out/f x; try run b append /out/f y, fail-unless never or run c; read /out/f";
+    assert!(result(&site, undone).ends_with("] x"));
+}
+
+#[test]
+fn a_step_whose_writes_are_refused_fails_where_the_handler_can_catch_it() {
+    let (site, _daemon) = start(&[]);
+    site.ok(&["state", "set", "k", "text"]);
+    assert_contains(
+        &result(&site, "try run a add k or run undo say undone"),
+        &["undone[the step `a` failed"],
+    );
 }

@@ -146,7 +146,7 @@ fn a_tenant_s_quota_stops_a_journal_and_the_run_goes_on_once_it_is_raised() {
     let (site, _daemon) = start(&["--max-attempts", "1"]);
     site.ok(&["tenant", "set", "default", "--max-stored", "100KiB"]);
     let job = ended(&site, "repeat 5 run page add n, big 40000");
-    assert_contains(&failure(&job), &["the step `page` (number 3) cannot be stored", "max_stored_bytes"]);
+    assert_contains(&failure(&job), &["the step `page` (number 3) failed", "max_stored_bytes"]);
     site.ok(&["tenant", "set", "default", "--max-stored", "1MiB"]);
     site.ok(&["retry", id(&job)]);
     site.wait_for_state(id(&job), "done");

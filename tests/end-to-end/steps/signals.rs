@@ -139,3 +139,30 @@ fn ten_thousand_steps_are_replayed_after_a_wait() {
     assert_eq!((&job["result"], job["steps"].as_array().unwrap().len()), (&json!("timeout 10000"), 10_002));
     assert_contains(&site.ok(&["job", super::id(&job)]), &["9962 more"]);
 }
+
+#[test]
+fn a_run_that_has_begun_is_not_superseded() {
+    let (site, _daemon) = start(&[]);
+    let run = site.enqueue_with(
+        "flow",
+        "run a; wait go; say whole",
+        &["--root", "r", "--root-time", "2020-01-01T00:00:00Z"],
+    );
+    site.wait_for_state(&run, "waiting");
+    site.ok(&["enqueue", "flow", "say newer", "--root", "r", "--wait"]);
+    site.ok(&["signal", &run, "go"]);
+    assert_eq!(site.wait_for_state(&run, "done")["result"], "whole");
+}
+
+#[test]
+fn a_run_that_was_given_back_takes_no_new_payload() {
+    let site = Site::new();
+    site.deploy_with_steps("flow", &[]);
+    let (mut daemon, debounce) = (site.serve(&["--grace", "10ms"]), ["--debounce", "d", "--delay", "1ms"]);
+    let run = site.enqueue_with("flow", "run a; run b pause 20000", &debounce);
+    wait_until("the first step", || steps(&site.job(&run)).starts_with("a:done"));
+    daemon.process.signal(rustix::process::Signal::TERM);
+    daemon.finish();
+    assert_eq!(site.job(&run)["state"], "ready");
+    assert_ne!(site.enqueue_with("flow", "run a say new", &debounce), run);
+}

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{failure, steps};
+use super::{failure, start, steps};
 use crate::site::{Site, assert_contains};
 
 fn deploy(site: &Site, code: &str, flags: &[&str]) {
@@ -120,4 +120,22 @@ fn a_run_that_a_canary_has_begun_stays_on_it_and_one_that_it_cannot_begin_falls_
     deploy(&site, "panic", &["--canary", "100%"]);
     let other = begin(&site, &[]);
     assert_eq!([&id, &other].map(|id| finish(&site, id, &[])["result"].clone()), ["canary", "stable"]);
+}
+
+#[test]
+fn a_version_counts_no_run_whose_journal_has_gone_before_it() {
+    let (site, _daemon) = start(&["--keep-results", "1"]);
+    site.wait_for_state(&site.enqueue("flow", "sleep long 600000"), "delayed");
+    site.enqueue_with("flow", "say later", &["--delay", "1h"]);
+    site.ok(&["cancel", "--type", "flow", "--state", "delayed"]);
+    assert_eq!(site.json(&["handler", "versions", "flow"])["runs"], 0);
+}
+
+#[test]
+fn a_migration_s_replay_has_one_timeout_in_all() {
+    let (site, _daemon) = start(&[]);
+    site.wait_for_state(&site.enqueue("flow", "wait go"), "waiting");
+    let code = format!("CODE={}wait go", "sleep a 1; pause 200; ".repeat(20));
+    site.deploy_with_steps("flow", &["--timeout", "1s", "--env", &code]);
+    assert_eq!(site.json(&["migrate", "flow", "--dry-run"])["movable"], false);
 }

@@ -1,4 +1,4 @@
-//! The concurrency and the rate that the operator has set for a tenant's job type. They outlast the tenant's deploys.
+//! The concurrency and the rates that the operator has set for a tenant's job type. They outlast the tenant's deploys.
 
 use jobcell_queue::{Error, JobType, Policy, Tenant, admin::OperatorLimits};
 
@@ -18,12 +18,21 @@ pub(super) fn check(
     let mut allowed = Policy::default();
     allowed.concurrency = asked.concurrency.and_then(|Limit(limit)| limit);
     allowed.rate = asked.rate.and_then(|Limit(limit)| limit);
+    allowed.key_rate = asked.key_rate.and_then(|Limit(limit)| limit);
     limits.apply_to(&mut allowed);
+    let key_rate = limits.key_rate.filter(|_| asked.key_rate.is_some_and(|it| it.0 != allowed.key_rate));
+    let key_concurrency =
+        limits.key_concurrency.filter(|&most| asked.key_concurrency.is_some_and(|it| it.0 > Some(most)));
     let concurrency =
         limits.concurrency.filter(|_| asked.concurrency.is_some_and(|it| it.0 != allowed.concurrency));
     let rate = limits.rate.filter(|_| asked.rate.is_some_and(|it| it.0 != allowed.rate));
-    match concurrency.map(|it| format!("a concurrency of {it}")).or(rate.map(|it| format!("a rate of {it}")))
-    {
+    let passed = [
+        concurrency.map(|it| format!("a concurrency of {it}")),
+        rate.map(|it| format!("a rate of {it}")),
+        key_concurrency.map(|it| format!("a concurrency of {it} for each key")),
+        key_rate.map(|it| format!("a rate of {it} for each key")),
+    ];
+    match passed.into_iter().flatten().next() {
         Some(limit) => Err(forbidden(format!(
             "the operator has limited this type to {limit}\nhelp: stay within that, or ask the operator to lift it"
         ))),
@@ -43,6 +52,8 @@ pub(super) async fn set(
     }
     change(tenant, job_type, |limits| {
         limits.concurrency = given.concurrency.map_or(limits.concurrency, |Limit(limit)| limit);
+        limits.key_concurrency = given.key_concurrency.map_or(limits.key_concurrency, |Limit(limit)| limit);
+        limits.key_rate = given.key_rate.map_or(limits.key_rate, |Limit(limit)| limit);
         limits.rate = given.rate.map_or(limits.rate, |Limit(limit)| limit);
     })
     .await

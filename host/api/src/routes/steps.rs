@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use axum::{Json, body::Body, extract::State, http::StatusCode};
 use bytesize::ByteSize;
-use jobcell_queue::{Error, JobId, JobType, Scope, details::Signal};
+use jobcell_queue::{Error, JobId, JobType, Scope, Tenant, details::Signal};
 use jobcell_worker::{Code, Migration};
 
 use super::jobs::not_found;
@@ -59,6 +59,17 @@ pub(super) async fn migrate(
     Query(query): Query<wire::MigrateQuery>,
 ) -> Reply<wire::Items<wire::Migrated>> {
     let tenant = caller.tenant_for(Scope::Deploy, &job_type).await?;
+    // A replay cannot be stopped, so it keeps its permit even if the caller hangs up.
+    let page = tokio::spawn(migrate_page(caller, api, (tenant, job_type), query)).await;
+    page.map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error))?
+}
+
+async fn migrate_page(
+    caller: Caller,
+    api: Api,
+    (tenant, job_type): (Tenant, JobType),
+    query: wire::MigrateQuery,
+) -> Reply<wire::Items<wire::Migrated>> {
     let deployment = tenant.deployment(&job_type).await?.ok_or_else(|| Error::NoHandler(job_type.clone()))?;
     if !deployment.handler.allow_steps {
         let detail =

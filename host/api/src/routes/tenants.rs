@@ -75,6 +75,9 @@ pub(super) async fn change(caller: Caller, Path(name): Path<TenantName>, body: B
     describe(&tenant).await
 }
 
+/// Daemons store usage every second, so by then they have stored that of the tenant's last jobs.
+const LAST_USAGE: std::time::Duration = std::time::Duration::from_secs(2);
+
 /// Delete a tenant with all that it has, and give its final usage.
 #[utoipa::path(
     delete, path = "/v1/tenants/{name}", operation_id = "tenants_delete", security(("token" = ["operator"])),
@@ -86,6 +89,15 @@ pub(super) async fn delete(
     Path(name): Path<TenantName>,
 ) -> Reply<wire::DeletedTenant> {
     let tenant = caller.operator()?.tenant_named(name.clone());
+    if !name.is_default() && api.client.daemons().await?.iter().any(|daemon| daemon.is_alive()) {
+        let suspend = |settings: &mut TenantSettings| {
+            settings.suspended = true;
+            Ok::<_, jobcell_queue::Error>(())
+        };
+        if tenant.change(suspend).await.is_ok() {
+            tokio::time::sleep(LAST_USAGE).await;
+        }
+    }
     let usage =
         tenant.delete_with_usage().await?.into_iter().map(|day| wire::Usage::new(&name, day)).collect();
     if let Err(error) = api.files.delete_orphans(&tenant).await {

@@ -133,9 +133,10 @@ pub struct HandlerSettings {
     #[param(value_type = Option<String>)]
     pub rate: Option<Limit<Rate>>,
 
-    /// How many jobs with the same order key may run at once. Above 1 they start in order, and overlap [default: 1]
+    /// How many jobs with the same order key may run at once. Above 1 they start in order, and overlap; `none` is the default [default: 1]
     #[arg(long, value_name = "N")]
-    pub key_concurrency: Option<u32>,
+    #[param(value_type = Option<String>)]
+    pub key_concurrency: Option<Limit<u32>>,
 
     /// How many jobs with the same order key may start in any one period, or `none` [default: none]
     #[arg(long, value_name = "N/DUR")]
@@ -175,7 +176,9 @@ impl HandlerSettings {
 
     /// Whether it gives nothing but a concurrency or a rate.
     pub(crate) fn has_only_limits(&self) -> bool {
-        self.given().is_ok_and(|given| given.keys().all(|name| name == "concurrency" || name == "rate"))
+        self.given().is_ok_and(|given| {
+            given.keys().all(|name| name.ends_with("concurrency") || name.ends_with("rate"))
+        })
     }
 
     fn given(&self) -> serde_json::Result<Map<String, Value>> {
@@ -250,7 +253,7 @@ impl HandlerSettings {
         set(&mut handler.policy.rate, rate.map(|Limit(limit)| limit));
         set(
             &mut handler.policy.key_concurrency,
-            key_concurrency.map(|jobs| Some(jobs).filter(|&jobs| jobs != 1)),
+            key_concurrency.map(|Limit(jobs)| jobs.filter(|&jobs| jobs != 1)),
         );
         set(&mut handler.policy.key_rate, key_rate.map(|Limit(limit)| limit));
         if let Some(digest) = assets {

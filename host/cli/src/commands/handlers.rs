@@ -160,8 +160,13 @@ pub(super) fn deployed(wire::Deployed { handler, changes }: wire::Deployed) -> S
 }
 
 pub(super) fn operator_limits(limits: &OperatorLimits) -> String {
-    let concurrency = limits.concurrency.map(|jobs| format!("concurrency {jobs}"));
-    Vec::from_iter(concurrency.into_iter().chain(limits.rate.map(|rate| format!("rate {rate}")))).join(", ")
+    let described = [
+        limits.concurrency.map(|jobs| format!("concurrency {jobs}")),
+        limits.rate.map(|rate| format!("rate {rate}")),
+        limits.key_concurrency.map(|jobs| format!("key-concurrency {jobs}")),
+        limits.key_rate.map(|rate| format!("key-rate {rate}")),
+    ];
+    Vec::from_iter(described.into_iter().flatten()).join(", ")
 }
 
 fn kind(handler: &wire::Handler) -> &'static str {

@@ -159,7 +159,8 @@ fn help_with_quota(quota: &str) -> &'static str {
         "paused" => "resume some types, or pause the whole tenant",
         "max_queued" => "let jobs finish or cancel some, or have the operator raise the quota",
         "max_stored_bytes" => {
-            "let jobs finish, purge ended ones or delete finished batches, or have the operator raise the quota"
+            "jobs, results, batches and secrets count, so let jobs finish, cancel or purge some, or remove secrets; \
+             or have the operator raise the quota"
         }
         "max_state_bytes" => "delete keys with `jobcell state delete`, or have the operator raise the quota",
         "max_handlers" | "max_component_bytes" => "remove a handler, or have the operator raise the quota",

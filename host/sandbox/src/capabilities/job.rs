@@ -85,7 +85,9 @@ impl Job {
         let Some(run) = self.attempt.run.take() else { return Ok(()) };
         let (limits, shared) =
             ((&*self.grants, self.attempt.max_attempts), (self.meter.clone(), self.deadline.clone()));
-        self.run = Some(RunState::load(run, limits, shared, self.tape.as_ref()).await?);
+        let output =
+            self.attempt.folders.as_ref().map(|folders| folders.join(crate::folders::job_folders::OUT));
+        self.run = Some(RunState::load(run, limits, shared, self.tape.as_ref(), output).await?);
         self.http.is_outside_step = true;
         // Its earlier steps' files count too. If they are too many, the next write says so.
         let _ = self.disk.as_ref().map(|disk| disk.check());

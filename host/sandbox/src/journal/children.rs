@@ -14,11 +14,19 @@ pub(crate) struct Children {
     pub(crate) stems: Vec<String>,
     /// By position, for those that have been sent: which stem it has, and its result.
     sent: BTreeMap<u32, (usize, Option<Bytes>)>,
-    /// The position and the message of each that has failed, in the order that they did.
-    failed: Vec<(u32, String)>,
+    /// In the order that they have failed.
+    failed: Vec<Failed>,
+    /// By position, the stem of each that is to be retried. It keeps its id, and so its own journal.
+    to_retry: BTreeMap<u32, usize>,
     pub(crate) done: u32,
     /// When the last one succeeded, or the first one failed.
     pub(crate) decided_at: i64,
+}
+
+struct Failed {
+    position: u32,
+    message: String,
+    is_abandoned: bool,
 }
 
 pub(crate) fn child_id(stem: &str, position: u32) -> String {
@@ -33,6 +41,7 @@ impl Children {
             stems: Vec::new(),
             sent: BTreeMap::new(),
             failed: Vec::new(),
+            to_retry: BTreeMap::new(),
             done: 0,
             decided_at: 0,
         }
@@ -43,21 +52,33 @@ impl Children {
     }
 
     pub(crate) fn failure(&self) -> Option<&str> {
-        self.failed.first().map(|(_, message)| message.as_str())
+        self.failed.first().map(|it| it.message.as_str())
+    }
+
+    /// The stem that a child has, if it exists already.
+    pub(crate) fn stem_to_retry(&self, position: u32) -> Option<String> {
+        Some(self.stems[*self.to_retry.get(&position)?].clone())
     }
 
     pub(super) fn note_sent(&mut self, stem: &str, positions: Vec<u32>) {
-        if self.stems.last().is_none_or(|last| last != stem) {
+        let index = self.stems.iter().position(|known| known == stem).unwrap_or_else(|| {
             self.stems.push(stem.into());
-        }
+            self.stems.len() - 1
+        });
         for position in positions.into_iter().filter(|&position| position < self.count) {
-            self.sent.entry(position).or_insert((self.stems.len() - 1, None));
+            self.sent.entry(position).or_insert((index, None));
+            self.to_retry.remove(&position);
         }
     }
 
     pub(super) fn note_ending(&mut self, position: u32, ending: ChildEnding) {
         let ChildEnding { at, job, state, result, result_base64, failure } = ending;
+        // One that was retried by itself can end before its parent has sent it again.
+        if let Some(stem) = self.to_retry.remove(&position) {
+            self.sent.insert(position, (stem, None));
+        }
         let Some((_, kept @ None)) = self.sent.get_mut(&position) else { return };
+        self.failed.retain(|it| it.position != position);
         if self.failed.is_empty() {
             self.decided_at = at;
         }
@@ -76,13 +97,15 @@ impl Children {
             (None, Some(failure)) => format!("is {state} ({}): {}", failure.cause, failure.message),
             (None, None) => format!("is {state}"),
         };
-        self.failed.push((position, format!("its child {job} {reason}")));
+        let message = format!("its child {job} {reason}");
+        self.failed.push(Failed { position, message, is_abandoned: state == "abandoned" });
     }
 
     /// Those that have failed are to be sent again.
     pub(super) fn forget_failures(&mut self) {
-        for (position, _) in self.failed.drain(..) {
-            self.sent.remove(&position);
+        for Failed { position, is_abandoned, .. } in self.failed.drain(..) {
+            let sent = self.sent.remove(&position).filter(|_| is_abandoned);
+            self.to_retry.extend(sent.map(|(stem, _)| (position, stem)));
         }
     }
 
@@ -94,7 +117,7 @@ impl Children {
     pub(super) fn most_telling(&self) -> Option<String> {
         let pending =
             || self.sent.iter().find(|(_, (_, result))| result.is_none()).map(|(position, _)| *position);
-        let position = self.failed.first().map(|(position, _)| *position).or_else(pending).unwrap_or(0);
+        let position = self.failed.first().map(|it| it.position).or_else(pending).unwrap_or(0);
         Some(child_id(&self.stems[self.sent.get(&position)?.0], position))
     }
 }

@@ -118,7 +118,8 @@ impl ClaimedJob {
         // These futures are large. Pinned, they are not copied into each one that wraps them.
         let caught = {
             let settling = pin!(async {
-                if self.claim.superseded {
+                // A run that has begun goes on, or its work would be left half done.
+                if self.claim.superseded && self.claim.run.as_ref().is_none_or(|run| run.saves == 0) {
                     return Settlement::Supersede;
                 }
                 match self.attempt(reserved, budget).await {

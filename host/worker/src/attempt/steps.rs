@@ -199,6 +199,8 @@ impl RunServices for Steps {
 
     async fn save(&self, save: Save) -> Result<(), NotSaved> {
         let checkpoint = self.next_checkpoint(save.lines.clone());
+        // A step whose transaction has committed must not seem to have failed.
+        let can_fail = save.result.is_some() && self.handler.transactional().is_none();
         let (effects, snapshot) = self.prepare(save).await.map_err(|verdict| match verdict {
             Verdict::NotRun(_) => NotSaved::Attempt(verdict),
             _ => NotSaved::Step(verdict),
@@ -214,6 +216,7 @@ impl RunServices for Steps {
             StepStored::Conflict => {
                 Err(NotSaved::Step(Verdict::after_conflict("the state that it had read has changed".into())))
             }
+            StepStored::Refused(reason) if can_fail => Err(NotSaved::Step(failed(Cause::Limit, reason))),
             StepStored::Refused(reason) => Err(NotSaved::Attempt(failed(Cause::Limit, reason))),
             StepStored::Lost => {
                 self.is_stopped.store(true, Relaxed);

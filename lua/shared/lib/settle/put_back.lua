@@ -28,7 +28,8 @@ function put_back.add(job)
 
   if job.action == 'give-back' then
     table.insert(given_back, job.id)
-    if job.sha1 then
+    -- A run that has begun can stand for no new job.
+    if job.sha1 and not require('shared/lib/meta').load(job.id).saves then
       require('shared/lib/base_queue').register_unless_duplicate(job.id, job.sha1)
     end
   elseif job.action == 'release' or job.action == 'snooze' then

@@ -15,6 +15,13 @@ pub struct OperatorLimits {
     /// As the policy's.
     #[cfg_attr(feature = "openapi", schema(value_type = Option<String>))]
     pub rate: Option<Rate>,
+    /// As the policy's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key_concurrency: Option<u32>,
+    /// As the policy's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Option<String>))]
+    pub key_rate: Option<Rate>,
 }
 
 impl OperatorLimits {
@@ -22,6 +29,10 @@ impl OperatorLimits {
     pub fn apply_to(&self, policy: &mut Policy) {
         policy.concurrency = policy.concurrency.into_iter().chain(self.concurrency).min();
         policy.rate = policy.rate.into_iter().chain(self.rate).reduce(Rate::within);
+        policy.key_rate = policy.key_rate.into_iter().chain(self.key_rate).reduce(Rate::within);
+        // A policy without one allows a single job, which is the tightest.
+        let most = self.key_concurrency.unwrap_or(u32::MAX);
+        policy.key_concurrency = policy.key_concurrency.map(|jobs| jobs.min(most)).filter(|&jobs| jobs != 1);
     }
 }
 
@@ -31,7 +42,7 @@ mod tests {
 
     #[test]
     fn neither_a_long_period_nor_a_short_one_gets_past_the_operator_s_rate() {
-        let limits = OperatorLimits { concurrency: None, rate: "10/1m".parse().ok() };
+        let limits = OperatorLimits { rate: "10/1m".parse().ok(), ..OperatorLimits::default() };
         for (own, expected) in
             [("1000/1000m", "10/10m"), ("2/1s", "2/12s"), ("5/1m", "5/1m"), ("99/1s", "10/1m")]
         {

@@ -105,6 +105,14 @@ impl RunState {
             ));
         }
 
+        if index >= known && !self.is_check && self.running.is_empty() && self.output.take_change() {
+            let id = &step.id;
+            return self.give_up(format!(
+                "the handler changed /out before the step {id} and outside any, where that would happen again at \
+                 every resume; move that into `steps.run`, or after the last step"
+            ));
+        }
+
         let recorded = step.children.as_ref().map(|it| (it.job_type.clone(), it.count));
         if index < known && (step.kind != kind || recorded.as_ref() != children) {
             let describe = |kind, children: Option<&(String, u32)>| match children {
@@ -142,6 +150,7 @@ impl RunState {
         let id = self.journal.steps[step].id.clone();
         let result = (self.journal.steps[step].kind == Kind::Run).then(Blob::default);
         self.write(Record::Done { step: id, started_at: None, at: 0, result, has_signal: false });
+        self.has_new_steps = true;
         self.empty_results.insert(step, children.min(MAP_CHILDREN as u32));
         self.ended.push(Reverse((0, step)));
     }
@@ -180,27 +189,30 @@ impl RunState {
         let id = self.journal.steps[step].id.clone();
         let Some(children) = &self.journal.steps[step].children else { return Ok(()) };
         let (job_type, count) = (children.job_type.clone(), children.count);
-        let unsent = Vec::from_iter((0..).zip(payloads).filter(|(position, _)| !children.is_sent(*position)));
+        let unsent = (0..).zip(payloads).filter(|(position, _)| !children.is_sent(*position));
+        let mut unsent = Vec::from_iter(unsent.map(|child| (children.stem_to_retry(child.0), child)));
         if unsent.is_empty() || children.failure().is_some() {
             return Ok(());
         }
-        let stem = self.meter.services.new_id(Some(&job_type));
+        unsent.sort_by(|(one, _), (other, _)| one.cmp(other));
+        let new_stem = self.meter.services.new_id(Some(&job_type));
         let mut awaited = self.awaited();
-        awaited.push((stem.clone(), count));
+        awaited.push((new_stem.clone(), count));
 
         let mut unsent = unsent.into_iter().peekable();
-        while unsent.peek().is_some() {
+        while let Some(old_stem) = unsent.peek().map(|(stem, _)| stem.clone()) {
+            let stem = old_stem.as_ref().unwrap_or(&new_stem);
             let (mut positions, mut effects, mut bytes) = (Vec::new(), Effects::default(), 0);
             while positions.len() < CHILDREN_PER_SAVE
                 && bytes < PAYLOAD_BYTES_PER_SAVE
-                && let Some((position, payload)) = unsent.next()
+                && let Some((_, (position, payload))) = unsent.next_if(|(stem, _)| *stem == old_stem)
             {
                 bytes += payload.len();
                 positions.push(position);
                 effects.children.push(Child {
                     job_type: job_type.clone(),
                     payload: Blob(payload.into()),
-                    id: Some(child_id(&stem, position)),
+                    id: Some(child_id(stem, position)),
                     is_called: true,
                     ..Child::default()
                 });

@@ -66,7 +66,12 @@ impl RunState {
             (None, _) => Verdict::Done(Vec::new()),
             (_, Verdict::NotRun(reason)) => Verdict::NotRun(reason),
             (Some(mismatch), Verdict::Failed(own)) if stop.is_none() => {
-                Verdict::Failed(failure(own.cause, format!("{mismatch}, because it fails: {}", own.message)))
+                let hint =
+                    if self.has_new_steps { "; in this check a new step gives an empty result" } else { "" };
+                Verdict::Failed(failure(
+                    own.cause,
+                    format!("{mismatch}, because it fails: {}{hint}", own.message),
+                ))
             }
             (Some(mismatch), _) => Verdict::Failed(failure(Cause::Limit, mismatch)),
         }
@@ -75,7 +80,8 @@ impl RunState {
     async fn end_with(&mut self, own: Failure, recording: Option<Box<Case>>) -> Ended {
         let oldest = self.running.first().map(|running| running.step);
         if let Some(step) = if own.cause == Cause::Timeout { oldest } else { self.current } {
-            if self.fail(step, Verdict::Failed(own.clone()), recording).await.is_err() {
+            let failed = self.fail(step, Verdict::Failed(own.clone()), recording).await;
+            if failed.is_err() && !matches!(self.stop, Some(Stop::Suspended)) {
                 return Ended::for_good(own, None);
             }
             // The steps that were running beside it wait for its retry.

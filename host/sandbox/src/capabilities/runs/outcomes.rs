@@ -30,7 +30,7 @@ impl RunState {
             let started_at = self.leave(step);
             self.roll_back().await;
             self.note_failure(step, started_at, failure(Cause::Limit, message), None, None);
-            return Ok(());
+            return self.drop_files_of_failure();
         }
         let started_at = self.leave(step);
         self.store_result(step, started_at, result, effects).await
@@ -57,6 +57,7 @@ impl RunState {
         match self.save(step, Some(record), Save { result: Some(result), effects, ..Save::default() }).await?
         {
             None => {
+                self.output.take_change();
                 self.note_ended(step);
                 Ok(())
             }
@@ -106,7 +107,11 @@ impl RunState {
             }
             // It is no line of the journal, since there can be any number, and running early does no harm.
             Verdict::Snoozed { delay, .. } => {
-                self.to_start.push(Reverse((after(delay.max(MIN_SNOOZE)), step)))
+                self.to_start.push(Reverse((after(delay.max(MIN_SNOOZE)), step)));
+                // Each start has a new timeout, so a handler that never waits could keep its slot for ever.
+                if !self.snoozed.insert(step) && self.running.is_empty() {
+                    return self.stop(Stop::Suspended);
+                }
             }
             Verdict::Failed(failure) => {
                 let attempt = self.journal.steps[step].failed_attempts.saturating_add(1);
@@ -116,7 +121,12 @@ impl RunState {
             }
             Verdict::Done(_) | Verdict::NotRun(_) => return self.stop(Stop::Ended(verdict)),
         }
-        Ok(())
+        self.drop_files_of_failure()
+    }
+
+    /// A resume puts `/out` back as the last finished step has left it.
+    fn drop_files_of_failure(&mut self) -> Result<()> {
+        if self.running.is_empty() && self.output.take_change() { self.stop(Stop::Suspended) } else { Ok(()) }
     }
 
     fn note_failure(

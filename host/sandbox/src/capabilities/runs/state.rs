@@ -3,6 +3,7 @@
 use std::{
     cmp::Reverse,
     collections::{BTreeSet, BinaryHeap, HashMap},
+    path::PathBuf,
     sync::Arc,
     time::Duration,
 };
@@ -10,7 +11,10 @@ use std::{
 use bytes::Bytes;
 use wasmtime::Result;
 
-use super::sources::{OfStep, Sources};
+use super::{
+    output::Output,
+    sources::{OfStep, Sources},
+};
 use crate::{
     Cause, Effects, Failure, Grants, NotSaved, Run, RunServices, RunningStep, Save, Verdict,
     capabilities::{
@@ -34,8 +38,14 @@ pub(crate) struct RunState {
     pub(super) max_attempts: u32,
     pub(super) max_running: usize,
     pub(super) is_check: bool,
+    /// In a check: whether the code has a step that the journal lacks.
+    pub(super) has_new_steps: bool,
     /// In a check: how many results each new step is to give.
     pub(super) empty_results: HashMap<usize, u32>,
+
+    pub(super) output: Output,
+    /// The steps that have snoozed in this attempt.
+    pub(super) snoozed: BTreeSet<usize>,
 
     pub(super) journal: Journal,
     /// Every signal up to this time is in `journal`.
@@ -107,6 +117,7 @@ impl RunState {
         (grants, max_attempts): (&Grants, u32),
         (meter, deadline): (Arc<Meter>, Arc<Deadline>),
         tape: Option<&Tape>,
+        output_folder: Option<PathBuf>,
     ) -> Result<Box<Self>, Verdict> {
         let read_at = services.now().as_millisecond();
         let mut journal = Journal::default();
@@ -137,7 +148,10 @@ impl RunState {
             max_attempts,
             max_running: if grants.transactional.is_some() { 1 } else { RUNNING_STEPS },
             is_check,
+            has_new_steps: false,
             empty_results: HashMap::new(),
+            output: Output::new(output_folder),
+            snoozed: BTreeSet::new(),
             unreached: (0..journal.steps.len()).filter(|&step| !journal.steps[step].is_optional).collect(),
             is_live: journal.steps.is_empty(),
             is_blank: journal.began.is_none(),
@@ -155,7 +169,7 @@ impl RunState {
             last_failure: None,
             stop: None,
         };
-        run.restart_timeout();
+        run.deadline.count_from(run.deadline.mark(), run.timeout);
         Ok(Box::new(run))
     }
 
@@ -164,7 +178,11 @@ impl RunState {
     }
 
     /// The oldest running step's counts. Without one, the code between two steps has a timeout for itself.
+    /// A check has one timeout in all, because it holds a thread that no other job can take.
     pub(super) fn restart_timeout(&self) {
+        if self.is_check {
+            return;
+        }
         let mark = self.running.first().map_or_else(|| self.deadline.mark(), |oldest| oldest.mark);
         self.deadline.count_from(mark, self.timeout);
     }
@@ -278,7 +296,8 @@ async fn read_page<E: ToString>(
 ) -> Result<bool, Verdict> {
     let (lines, is_last) = services.read_journal().await?;
     if !meter.grow(lines.len() as u64) {
-        let message = "the run's journal does not fit into its memory; raise that with --memory";
+        let message = "the run's journal does not fit into its memory; deploy with more --memory, move the run to \
+            that version with `jobcell migrate`, and retry it";
         return Err(Verdict::Failed(failure(Cause::Memory, message.into())));
     }
     take(&lines).map_err(|error| Verdict::Failed(failure(Cause::Unreadable, error.to_string())))?;
