@@ -45,7 +45,7 @@ const VERBS: Record<string, (url: string) => unknown> = {
     return steps.run("read", () => files.list("/tmp").length > 0);
   },
 
-  outside: () => state.get("seen"), // line of the refusal
+  outside: () => state.get("seen", text), // line of the refusal
   crash: () =>
     steps.run("divide", () => {
       throw new RangeError("division by zero"); // line of the crash
