@@ -79,6 +79,17 @@ need_python() {
   python3 -c 'import ensurepip' 2>/dev/null || install_packages python3 python3-venv
 }
 
+# need_python_packages FOLDER REQUIREMENTS installs what that file names, into a virtualenv in target/tools/FOLDER.
+need_python_packages() {
+  need_python
+  local wanted=$repository/$2 folder=$tools/$1
+  cmp -s "$wanted" "$folder/requirements.txt" && return 0
+  echo "installing with pip: the packages of $2" >&2
+  python3 -m venv --clear "$folder"
+  "$folder/bin/pip" install --quiet --disable-pip-version-check --requirement "$wanted"
+  cp "$wanted" "$folder"
+}
+
 # need_from_conda_forge FOLDER PACKAGE installs a package into target/tools/FOLDER.
 tools=$repository/target/tools
 need_from_conda_forge() {
@@ -138,4 +149,6 @@ need_test_tools() {
   need_fault_tools
   need_packages pgbouncer python3-aiosmtpd
   need_real_programs
+  need_python_packages clients tests/clients/python/requirements.txt
+  need_node_packages tests/clients/node
 }

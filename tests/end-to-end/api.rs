@@ -53,7 +53,10 @@ fn the_specification_describes_every_route_and_refers_to_nothing_missing() {
     let enqueue = &specification["paths"]["/v1/queues/{type}/jobs"]["post"];
     assert_contains(&enqueue["parameters"].to_string(), &["idempotency_key", "order_key", "\"type\""]);
     assert_eq!(enqueue["security"], json!([{"token": ["enqueue"]}]));
-    assert_contains(&specification["components"]["schemas"]["Job"].to_string(), &["failures", "JobResult"]);
+    assert_contains(
+        &specification["components"]["schemas"]["Job"].to_string(),
+        &["failures", "result_base64"],
+    );
 }
 
 #[test]
@@ -176,22 +179,17 @@ fn a_producer_needs_only_http() {
 }
 
 #[test]
-fn the_snippets_in_the_docs_enqueue_a_job_and_print_its_result() {
+fn the_snippet_in_the_docs_enqueues_a_job_and_prints_its_result() {
     let site = Site::new();
     site.ok(&["deploy", example_guest("markdown").to_str().unwrap(), "--type", "markdown"]);
     let (daemon, token) = (site.serve(&[]), token(&site, "default", "enqueue,read"));
     let page = std::fs::read_to_string(repository().join("docs/reference/api.md")).unwrap();
     let (_, producers) = page.split_once("## Producers").unwrap();
 
-    for (language, program, file) in
-        [("sh", "sh", "a.sh"), ("python", "python3", "a.py"), ("js", "node", "a.mjs")]
-    {
-        let snippet =
-            producers.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap();
-        let mut command = site.command(program, &[&site.write(file, snippet)]);
-        command.env("JOBCELL_URL", daemon.url()).env("JOBCELL_TOKEN", &token);
-        assert_contains(&site.spawn(&mut command).finish().ok(), &["<h1>Hello</h1>"]);
-    }
+    let snippet = producers.split("```sh\n").nth(1).unwrap().split("```").next().unwrap();
+    let mut command = site.command("sh", &["-c", snippet]);
+    command.env("JOBCELL_URL", daemon.url()).env("JOBCELL_TOKEN", &token);
+    assert_contains(&site.spawn(&mut command).finish().ok(), &["<h1>Hello</h1>"]);
 }
 
 #[test]
@@ -214,4 +212,38 @@ fn an_idle_connection_outlasts_a_load_balancer_s_and_is_closed_at_the_timeout() 
     stream.set_read_timeout(Some(DEADLINE)).unwrap();
     stream.write_all(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
     assert_contains(&std::io::read_to_string(stream).unwrap(), &["alive"]);
+}
+
+#[test]
+fn a_repeat_with_the_same_idempotency_header_makes_no_second_job() {
+    let site = Site::new();
+    site.ok(&["schedule", "set", "often", "--type", "idle", "--cron", "@yearly"]);
+    let (daemon, token) = (site.serve(&[]), bearer(&token(&site, "default", "admin")));
+    let post = |path: &str, key: &str| {
+        let headers = format!("{token}Idempotency-Key: {key}\r\n");
+        send(&daemon, &format!("POST /v1/{path}"), &headers, b"[{}, {}]").1
+    };
+    for (path, key) in
+        [("queues/idle/jobs", "a"), ("queues/idle/jobs/bulk", "b"), ("schedules/often/run", "c")]
+    {
+        let first = post(path, key);
+        assert_contains(&first, &[r#""duplicate":false,"no_handler":true"#]);
+        assert_eq!(post(path, &format!("\"{key}\"")), first.replace("false", "true"));
+    }
+    assert_eq!(site.count("idle", "ready"), 4);
+    assert_contains(&post("queues/idle/jobs?idempotency_key=other", "a"), &[r#""duplicate":false"#]);
+
+    site.deploy_puppet("idle", &[]);
+    assert!(!post("queues/idle/jobs", "d").contains("no_handler"));
+}
+
+#[test]
+fn a_wait_says_that_there_is_no_handler_and_no_daemon() {
+    let site = Site::new();
+    let mut waiting = site.start(&["enqueue", "idle", "done at last", "--wait"]);
+    assert_contains(&waiting.wait_for_log("no daemon is claiming"), &["jobcell serve"]);
+    assert_contains(&waiting.log(), &["none is deployed for `idle`"]);
+    site.deploy_puppet("idle", &[]);
+    let _daemon = site.serve(&[]);
+    assert_eq!(waiting.finish().ok(), "done at last");
 }

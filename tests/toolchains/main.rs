@@ -1,6 +1,7 @@
 //! Handlers built by their real toolchains, outside the checkout. A binary of its own, because a build takes
 //! every core and would hold up the other tests.
 
+mod clients;
 mod connections;
 mod edit_loop;
 mod examples;

@@ -35,7 +35,10 @@ fn keeps_the_promises_of_steps(project: &Project, file: &str) {
     project.edit("case.job", |_| "payload = 'forgets'\nexpect.result = 'true'".into());
     let failed = project.run(&["test", "case.job"]);
     assert_eq!(failed.status, Some(1));
-    assert_contains(&String::from_utf8(failed.stdout).unwrap(), &["with a crash after each step", "it is `false`"]);
+    assert_contains(
+        &String::from_utf8(failed.stdout).unwrap(),
+        &["with a crash after each step", "it is `false`"],
+    );
 
     let fails = |verb: &str, parts: &[&str]| {
         let report = project.attempt(verb, &[]);

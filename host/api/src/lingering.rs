@@ -1,4 +1,4 @@
-//! Reads on for a moment in a request that was refused early.
+//! Reads on for a while in a request that was refused early.
 //!
 //! Closing a socket with unread bytes resets it, and a sender that is still writing would never read why.
 
@@ -12,10 +12,14 @@ use axum::{
     body::{Body, Bytes, HttpBody},
     extract::Request,
 };
-use futures_util::TryStreamExt;
+use http_body_util::BodyExt;
 use hyper::body::{Frame, SizeHint};
+use tokio::time::timeout;
 
-const LINGER: Duration = Duration::from_secs(2);
+/// As in nginx: for this long in all, unless the sender falls silent.
+const LINGER: Duration = Duration::from_secs(30);
+
+const SILENCE: Duration = Duration::from_secs(2);
 
 /// A smaller one is in the socket's buffer by then.
 const LARGE_BYTES: u64 = 64 << 10;
@@ -23,7 +27,8 @@ const LARGE_BYTES: u64 = 64 << 10;
 struct Lingering(Body);
 
 pub(crate) async fn linger(request: Request) -> Request {
-    request.map(|body| if body.size_hint().lower() < LARGE_BYTES { body } else { Body::new(Lingering(body)) })
+    let is_small = request.body().size_hint().upper().is_some_and(|bytes| bytes < LARGE_BYTES);
+    if is_small { request } else { request.map(|body| Body::new(Lingering(body))) }
 }
 
 impl HttpBody for Lingering {
@@ -45,8 +50,9 @@ impl HttpBody for Lingering {
 impl Drop for Lingering {
     fn drop(&mut self) {
         if let (false, Ok(runtime)) = (self.0.is_end_stream(), tokio::runtime::Handle::try_current()) {
-            let rest = std::mem::take(&mut self.0).into_data_stream();
-            runtime.spawn(tokio::time::timeout(LINGER, rest.try_for_each(async |_| Ok(()))));
+            let mut rest = std::mem::take(&mut self.0);
+            let discard = async move { while let Ok(Some(Ok(_))) = timeout(SILENCE, rest.frame()).await {} };
+            runtime.spawn(timeout(LINGER, discard));
         }
     }
 }

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 
 use crate::{
     problem::Problem,
-    wire::{DeployOptions, HandlerSettings},
+    wire::{DeployOptions, HandlerSettings, IDEMPOTENCY_HEADER},
 };
 
 /// For a body that is only some settings.
@@ -42,6 +42,21 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Problem> {
         parse_query(request.uri.query().unwrap_or_default()).map(Self)
+    }
+}
+
+/// The header `Idempotency-Key`, without the quotes that the IETF's draft puts around it.
+pub(crate) struct IdempotencyKey(pub(crate) Option<String>);
+
+impl<S: Send + Sync> FromRequestParts<S> for IdempotencyKey {
+    type Rejection = Problem;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Problem> {
+        let Some(header) = request.headers.get(IDEMPOTENCY_HEADER) else { return Ok(Self(None)) };
+        let text = str::from_utf8(header.as_bytes())
+            .map_err(|_| Problem::bad_request("the header Idempotency-Key is not UTF-8\nhelp: use a UUID"))?;
+        let key = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(text);
+        Ok(Self((!key.is_empty()).then(|| key.into())))
     }
 }
 

@@ -64,13 +64,26 @@ function add.read(count)
   return { first = first, count = count, bytes = bytes, largest = largest, with_files = with_files }
 end
 
+local function is_repeat(options)
+  return options.idempotency and require('shared/lib/expiring_fields').get('idempotency:' .. options.idempotency)
+end
+
+-- Whether every job will be dropped for its idempotency key.
+function add.are_repeats(jobs)
+  for position = jobs.first + 2, jobs.first + 3 * jobs.count, 3 do
+    if ARGV[position] == '' or not is_repeat(cjson.decode(ARGV[position])) then
+      return false
+    end
+  end
+  return jobs.count > 0
+end
+
 -- The id of a file that one of the jobs names and the tenant does not have, if there is one. A job whose
 -- idempotency key has been seen will be dropped, and needs none.
 function add.find_missing_file(jobs)
   for _, options in ipairs(jobs.with_files) do
     local id = require('native/lib/files').find_missing(options.file_list)
-    local key = options.idempotency and 'idempotency:' .. options.idempotency
-    if id and not (key and require('shared/lib/expiring_fields').get(key)) then
+    if id and not is_repeat(options) then
       return id
     end
   end

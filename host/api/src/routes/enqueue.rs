@@ -13,7 +13,7 @@ use crate::{
     Api,
     caller::Caller,
     problem::{Problem, Reply},
-    request::{self, Path, Query},
+    request::{self, IdempotencyKey, Path, Query},
     wire,
 };
 
@@ -22,7 +22,7 @@ const MAX_BULK_JOBS: usize = 10_000;
 /// Add a job, with the body as its payload.
 #[utoipa::path(
     post, path = "/v1/queues/{type}/jobs", operation_id = "enqueue_one", security(("token" = ["enqueue"])),
-    params(wire::NewJob),
+    params(wire::NewJob, wire::IdempotencyHeader),
     request_body(content = String, content_type = "application/octet-stream"),
     responses((status = 200, body = Enqueued)),
 )]
@@ -31,6 +31,7 @@ pub(super) async fn one(
     State(api): State<Api>,
     Path(job_type): Path<JobType>,
     Query(mut options): Query<wire::NewJob>,
+    IdempotencyKey(key): IdempotencyKey,
     headers: HeaderMap,
     body: Body,
 ) -> Reply<Enqueued> {
@@ -42,6 +43,7 @@ pub(super) async fn one(
         ));
     }
     options.traceparent = options.traceparent.or(traceparent(&headers));
+    options.idempotency_key = options.idempotency_key.or(key);
     let help = "give the job a file in its place, or have the operator raise `payload` under [limits]";
     let payload = request::bytes(body, api.client.options().payload_limit, "payload", help).await?;
     let files = files::named_by(&options, &queue, &caller.owner_of(&queue)).await?;
@@ -53,7 +55,7 @@ pub(super) async fn one(
 /// Every job is checked before any is stored.
 #[utoipa::path(
     post, path = "/v1/queues/{type}/jobs/bulk", operation_id = "enqueue_many", security(("token" = ["enqueue"])),
-    params(wire::SourceQuery),
+    params(wire::SourceQuery, wire::IdempotencyHeader),
     request_body = Vec<wire::NewJob>,
     responses((status = 200, body = wire::Items<Enqueued>)),
 )]
@@ -62,6 +64,7 @@ pub(super) async fn many(
     State(api): State<Api>,
     Path(job_type): Path<JobType>,
     Query(query): Query<wire::SourceQuery>,
+    IdempotencyKey(key): IdempotencyKey,
     headers: HeaderMap,
     body: Body,
 ) -> Reply<wire::Items<Enqueued>> {
@@ -75,6 +78,7 @@ pub(super) async fn many(
     for (number, mut job) in (1..).zip(listed) {
         caller.require_types(&job.follow_up)?;
         job.traceparent = job.traceparent.or(trace.clone());
+        job.idempotency_key = job.idempotency_key.or(key.as_ref().map(|key| format!("{key}:{number}")));
         let checked =
             files::named_by(&job, &queue, &tenant).await.and_then(|files| listed_job(&queue, job, files));
         jobs.push(checked.map_err(|problem| problem.about(format!("nothing was enqueued; job {number}")))?);

@@ -64,7 +64,7 @@ pub(super) async fn upload(
 #[utoipa::path(
     post, path = "/v1/assets", operation_id = "files_upload_assets", security(("token" = ["deploy"])),
     params(wire::HandlerQuery),
-    request_body(content = String, content_type = "application/x-tar"),
+    request_body(content = String, content_type = "application/octet-stream"),
     responses((status = 200, description = "The assets are stored", body = wire::Assets)),
 )]
 pub(super) async fn upload_assets(

@@ -20,7 +20,8 @@ const TENANTS_AT_ONCE: usize = 32;
 /// Show what each job type has used, by day.
 #[utoipa::path(
     get, path = "/v1/usage", operation_id = "records_usage", security(("token" = ["read"])),
-    params(wire::UsageQuery), responses((status = 200, body = wire::Items<wire::Usage>)),
+    params(wire::UsageQuery),
+    responses((status = 200, content((wire::Items<wire::Usage> = "application/json"), (String = "text/csv")))),
 )]
 pub(super) async fn usage(
     caller: Caller,

@@ -43,7 +43,7 @@ pub(super) async fn list(
 #[utoipa::path(
     put, path = "/v1/runtimes/{language}", operation_id = "runtimes_install", security(("token" = ["admin"])),
     params(("language" = String, Path, description = "`js` or `python`")),
-    request_body(content = String, content_type = "application/wasm"),
+    request_body(content = String, content_type = "application/octet-stream"),
     responses((status = 200, description = "It is installed", body = wire::Runtime)),
 )]
 pub(super) async fn install(

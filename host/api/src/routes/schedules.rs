@@ -10,7 +10,7 @@ use crate::{
     all_tenants::{COUNTED_AT_ONCE, Unreachable},
     caller::Caller,
     problem::{Problem, Reply},
-    request::{self, Path, Query},
+    request::{self, IdempotencyKey, Path, Query},
     wire,
 };
 
@@ -90,15 +90,16 @@ pub(super) async fn remove(caller: Caller, Path(name): Path<String>) -> Reply<wi
 /// Enqueue a schedule's job now. That moves none of its ticks.
 #[utoipa::path(
     post, path = "/v1/schedules/{name}/run", operation_id = "schedules_run", security(("token" = ["control"])),
-    params(wire::RunSchedule), responses((status = 200, body = Enqueued)),
+    params(wire::RunSchedule, wire::IdempotencyHeader), responses((status = 200, body = Enqueued)),
 )]
 pub(super) async fn run(
     caller: Caller,
     Path(name): Path<String>,
     Query(query): Query<wire::RunSchedule>,
+    IdempotencyKey(key): IdempotencyKey,
 ) -> Reply<Enqueued> {
     let tenant = owner(&caller, Scope::Control, &name).await?;
-    let enqueued = tenant.run_schedule(&name, query.tick).await?;
+    let enqueued = tenant.run_schedule(&name, query.tick, key).await?;
     caller.audit(&tenant, "run-schedule", &name).await;
     Ok(Json(enqueued))
 }

@@ -21,7 +21,7 @@ const BODY: ByteSize = ByteSize::mib(16);
 /// Set one of the tenant's secrets to the body.
 #[utoipa::path(
     put, path = "/v1/secrets/{name}", operation_id = "secrets_set", security(("token" = ["deploy"])),
-    request_body(content = String, content_type = "text/plain"),
+    request_body(content = String, content_type = "application/octet-stream"),
     responses((status = 200, body = wire::SecretsSet)),
 )]
 pub(super) async fn set(caller: Caller, Path(name): Path<String>, body: Body) -> Reply<wire::SecretsSet> {

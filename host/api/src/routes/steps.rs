@@ -12,7 +12,7 @@ use crate::{
     Api,
     caller::Caller,
     problem::{Problem, Reply},
-    request::{self, Path, Query},
+    request::{self, IdempotencyKey, Path, Query},
     wire,
 };
 
@@ -26,20 +26,24 @@ const PAGE_SIZE: usize = 1000;
 /// The body is its payload. One that comes before the run waits for it is kept.
 #[utoipa::path(
     post, path = "/v1/jobs/{id}/signals/{name}", operation_id = "jobs_signal", security(("token" = ["enqueue"]), ("token" = ["control"])),
-    params(wire::SignalQuery), request_body(content = String, content_type = "application/octet-stream"),
+    params(wire::SignalQuery, wire::IdempotencyHeader), request_body(content = String, content_type = "application/octet-stream"),
     responses((status = 200, body = wire::Signalled)),
 )]
 pub(super) async fn signal(
     caller: Caller,
     Path((id, name)): Path<(JobId, String)>,
     Query(query): Query<wire::SignalQuery>,
+    IdempotencyKey(key): IdempotencyKey,
     body: Body,
 ) -> Reply<wire::Signalled> {
     let scope = if caller.grant().allows(Scope::Control) { Scope::Control } else { Scope::Enqueue };
     let queue = caller.queue_of(scope, &id).await?;
     let (limit, help) = (ByteSize(Signal::MAX_PAYLOAD_BYTES as u64), "send where a step can fetch the data");
     let signal = Signal::new(name, request::bytes(body, limit, "signal's payload", help).await?);
-    match queue.signal(&id, &query.idempotency_key.into_iter().fold(signal, Signal::idempotency_key)).await {
+    match queue
+        .signal(&id, &query.idempotency_key.or(key).into_iter().fold(signal, Signal::idempotency_key))
+        .await
+    {
         Err(Error::SignalRefused { .. }) if queue.job(&id).await?.is_none() => Err(not_found(&id)),
         sent => Ok(Json(wire::Signalled { duplicate: !sent? })),
     }

@@ -17,7 +17,7 @@ type Named = Path<(JobType, String)>;
 /// Set a config value to the body.
 #[utoipa::path(
     put, path = "/v1/handlers/{type}/config/{name}", operation_id = "variables_set_config", security(("token" = ["deploy"])),
-    request_body(content = String, content_type = "text/plain"),
+    request_body(content = String, content_type = "application/octet-stream"),
     responses((status = 200, body = wire::Handler)),
 )]
 pub(super) async fn set_config(
@@ -45,7 +45,7 @@ pub(super) async fn unset_config(caller: Caller, Path((job_type, name)): Named) 
 #[utoipa::path(
     put, path = "/v1/handlers/{type}/secrets/{name}", operation_id = "variables_set_secret", security(("token" = ["deploy"])),
     params(wire::SecretOptions),
-    request_body(content = String, content_type = "text/plain"),
+    request_body(content = String, content_type = "application/octet-stream"),
     responses((status = 200, body = wire::Handler)),
 )]
 pub(super) async fn set_secret(

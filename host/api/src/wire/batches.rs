@@ -4,7 +4,11 @@ use jobcell_queue as queue;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{jobs::JobResult, new_job::follow_up, text::time};
+use super::{
+    jobs::{JobResult, any_state},
+    new_job::follow_up,
+    text::time,
+};
 
 #[derive(Debug, Default, clap::Args, Serialize, Deserialize, IntoParams)]
 #[command(group(clap::ArgGroup::new("follow_ups").multiple(true)))]
@@ -86,6 +90,7 @@ pub struct BatchResult {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct BatchFailure {
     pub id: String,
+    #[schema(schema_with = any_state)]
     pub state: String,
     /// Of its last failed attempt, if it was abandoned.
     pub cause: Option<String>,

@@ -13,7 +13,6 @@ use utoipa::{IntoParams, ToSchema};
 pub struct Selection {
     /// Only those in this state. Without one, `cancel` takes all that have not ended, and `purge` needs --batch or --order-key
     #[arg(long)]
-    #[param(value_type = Option<String>)]
     pub state: Option<queue::State>,
     /// Only those whose last failure had this cause
     #[arg(long)]

@@ -22,7 +22,9 @@ pub struct DrupalQueue {
 #[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct ClaimQuery {
+    /// The Drupal site, as the config file names it.
     pub source: Option<String>,
+    /// How long the claim holds.
     #[serde(with = "humantime_serde")]
     #[param(value_type = Option<String>)]
     pub lease: Option<Duration>,

@@ -16,6 +16,7 @@ use super::{handler_settings::HandlerSettings, text::time};
 #[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct DeployOptions {
+    /// Act on the handler that serves all tenants. Only the operator can.
     #[param(required = false)]
     pub all_tenants: bool,
     /// For a deploy: the percentage of jobs that it is to get as a canary.
@@ -36,6 +37,7 @@ impl DeployOptions {
 #[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct HandlerQuery {
+    /// Act on the handler that serves all tenants. Only the operator can.
     #[param(required = false)]
     pub all_tenants: bool,
 }
@@ -215,6 +217,8 @@ impl Handler {
 #[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct SecretOptions {
+    /// The handler cannot read it; its requests to `origin` get it as this header.
     pub header: Option<String>,
+    /// The one origin that gets the header.
     pub origin: Option<String>,
 }

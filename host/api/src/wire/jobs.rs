@@ -5,7 +5,13 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jobcell_queue as queue;
 use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::{
+    IntoParams, PartialSchema, ToSchema,
+    openapi::{
+        Object, Ref, RefOr, Schema, Type,
+        schema::{AnyOf, SchemaType},
+    },
+};
 
 use super::{
     files::File,
@@ -15,12 +21,31 @@ use super::{
 };
 
 /// Bytes under one of two names: as text where they are UTF-8, otherwise in base64.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize)]
 pub enum JobResult {
     #[serde(rename = "result")]
     Text(Option<String>),
     #[serde(rename = "result_base64")]
     Base64(String),
+}
+
+/// Two optional fields, because generators of clients cannot flatten a choice.
+impl PartialSchema for JobResult {
+    fn schema() -> RefOr<Schema> {
+        let text = Object::builder().schema_type(SchemaType::from_iter([Type::String, Type::Null]));
+        let base64 = Object::builder().schema_type(Type::String);
+        Object::builder()
+            .property("result", text.description(Some("What the handler has returned, if that is text.")))
+            .property("result_base64", base64.description(Some("In place of `result`, if that is not text.")))
+            .into()
+    }
+}
+
+impl ToSchema for JobResult {}
+
+/// One of today's states, or one that a later release adds.
+pub(super) fn any_state() -> Schema {
+    Schema::AnyOf(AnyOf::builder().item(Ref::from_schema_name("State")).item(String::schema()).build())
 }
 
 impl JobResult {
@@ -45,6 +70,7 @@ pub struct Job {
     pub id: String,
     #[serde(flatten)]
     pub queue: QueueName,
+    #[schema(schema_with = any_state)]
     pub state: String,
     pub attempts: u32,
     pub enqueued_at: Option<String>,
@@ -60,6 +86,7 @@ pub struct Job {
     /// It is done, but its tenant was too far past `max_stored_bytes` for the result to be kept.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub result_omitted: bool,
+    #[schema(value_type = queue::Priority)]
     pub priority: String,
     pub deadline: Option<String>,
     pub order_key: Option<String>,
@@ -171,9 +198,11 @@ impl From<queue::Failure> for Failure {
 #[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct JobQuery {
+    /// Answer when the job has ended, or after this long. It is cut to 55s.
     #[serde(with = "humantime_serde")]
     #[param(value_type = Option<String>)]
     pub wait: Option<Duration>,
+    /// Give its payload too.
     #[param(required = false)]
     pub payload: bool,
     /// Whether to give a run's steps, which take time to read. The default is yes, unless `wait` has run out.
@@ -186,16 +215,19 @@ pub struct JobQuery {
 #[serde(deny_unknown_fields)]
 pub struct JobsQuery {
     /// Without one, every state in turn.
-    #[param(value_type = Option<String>)]
     pub state: Option<queue::State>,
     /// Only those of this batch.
     #[param(value_type = Option<String>)]
     pub batch: Option<queue::BatchId>,
     /// Only those with this order key.
     pub order_key: Option<String>,
+    /// The wiki or Drupal site whose queue it is, unless it is jobcell's own.
     pub source: Option<String>,
+    /// The `next` of the page before.
     pub cursor: Option<String>,
+    /// The default is 100, and the most is 500.
     pub limit: Option<usize>,
+    /// Give the payloads too.
     #[serde(default)]
     #[param(required = false)]
     pub payload: bool,

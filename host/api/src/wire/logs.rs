@@ -12,11 +12,15 @@ use super::text::time;
 #[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct LogQuery {
+    /// Only the entries of this job type.
     #[serde(rename = "type")]
     #[param(value_type = Option<String>)]
     pub job_type: Option<queue::JobType>,
+    /// The `next` of the page before. Without it, the newest entries come.
     pub cursor: Option<String>,
+    /// The default is 100, and the most is 1,000.
     pub limit: Option<usize>,
+    /// Wait this long for an entry. It is cut to 55s.
     #[serde(with = "humantime_serde")]
     #[param(value_type = Option<String>)]
     pub wait: Option<Duration>,

@@ -75,8 +75,6 @@ pub struct NewJob {
     /// high, normal or low [default: normal]
     #[arg(long)]
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[param(value_type = Option<String>)]
-    #[schema(value_type = Option<String>)]
     pub priority: Option<Priority>,
 
     /// Run it only after this type's earlier jobs with the same key have ended

@@ -40,6 +40,7 @@ impl std::fmt::Display for QueueName {
 #[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct SourceQuery {
+    /// The wiki or Drupal site whose queue it is, unless it is jobcell's own.
     pub source: Option<String>,
 }
 

@@ -26,15 +26,12 @@ pub struct NewSchedule {
     pub payload: Option<String>,
     /// high, normal or low [default: normal]
     #[arg(long)]
-    #[schema(value_type = Option<String>)]
     pub priority: Option<queue::Priority>,
     /// For ticks that no daemon saw within a minute: `once` for one job in all, or `skip` [default: once]
     #[arg(long, value_name = "CHOICE")]
-    #[schema(value_type = Option<String>)]
     pub missed: Option<queue::Missed>,
     /// While an earlier tick's job has not ended: `allow` another, `skip` it, or have it `wait` [default: allow]
     #[arg(long, value_name = "CHOICE")]
-    #[schema(value_type = Option<String>)]
     pub overlap: Option<queue::Overlap>,
     /// When a tick's job ends, enqueue a job of this type with its outcome and result
     #[arg(long, value_name = "TYPE")]
@@ -66,6 +63,7 @@ impl TryFrom<NewSchedule> for queue::Schedule {
 #[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct DryRun {
+    /// Only show its ticks, and store nothing.
     #[param(required = false)]
     pub dry_run: bool,
 }
@@ -79,6 +77,7 @@ pub struct Schedule {
     pub cron: String,
     pub time_zone: String,
     pub payload: String,
+    #[schema(value_type = queue::Priority)]
     pub priority: String,
     pub missed: String,
     pub overlap: String,

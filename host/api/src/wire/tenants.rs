@@ -35,14 +35,18 @@ pub struct AuditEntry {
 #[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct UsageQuery {
+    /// The first day, such as 2026-12-01.
     #[param(value_type = Option<String>)]
     pub from: Option<Date>,
+    /// The last day.
     #[param(value_type = Option<String>)]
     pub to: Option<Date>,
     /// All of it as CSV, in place of a page of JSON.
     #[param(required = false)]
     pub csv: bool,
+    /// The `next` of the page before.
     pub cursor: Option<String>,
+    /// The default, and the most, is 2,000.
     pub limit: Option<usize>,
 }
 

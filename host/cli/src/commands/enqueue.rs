@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, ffi::OsString, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, bail};
-use axum::http::{Method, StatusCode};
+use axum::http::Method;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytesize::ByteSize;
 use clap::Args;
@@ -17,7 +17,7 @@ use jobcell_worker::printable;
 
 use super::enqueue_lines;
 use crate::{
-    api_client::{ApiClient, Refusal, route},
+    api_client::{ApiClient, route},
     terminal::{
         file_flag::FileFlags,
         input,
@@ -73,9 +73,15 @@ impl Enqueue {
         let payload = input::payload(self.payload, limit)?;
         let files = transfer::upload(api, self.files.files()?, &limits).await?;
         let reply = send(api, &self.job_type, options, payload, files).await?;
-        let Enqueued { id, duplicate, .. } = output::parse(&reply)?;
+        let Enqueued { id, duplicate, no_handler, .. } = output::parse(&reply)?;
         if duplicate && !json {
             output::note(format!("a duplicate: job {id} stands for it"));
+        }
+        if no_handler && (self.wait || !json) {
+            output::note(format!(
+                "job {id} is waiting for a handler: none is deployed for `{}`",
+                self.job_type
+            ));
         }
         if !self.wait {
             return if json { output::line(reply) } else { output::line(id) };
@@ -133,11 +139,17 @@ pub(super) async fn wait(api: &ApiClient, id: &JobId) -> Result<Raw> {
             bar.set_message(message);
         }
         if std::mem::take(&mut is_first) {
-            let job_type = &job.queue.job_type;
-            let handler = api.get::<Raw>(&route(&["handlers", job_type], ())?).await;
-            if handler.is_err_and(|error| Refusal::is(&error, StatusCode::NOT_FOUND)) {
-                output::note(format!("job {id} is waiting for a handler: none is deployed for `{job_type}`"));
-            }
+            note_obstacles(api, id).await;
+        }
+    }
+}
+
+/// Says what would keep the job waiting until somebody acts. The enqueue's reply has said if that is a handler.
+async fn note_obstacles(api: &ApiClient, id: &JobId) {
+    let why = async { api.get::<wire::Why>(&route(&["jobs", id.as_str(), "why"], ())?).await };
+    for reason in why.await.into_iter().flat_map(|why| why.reasons) {
+        if ["no-daemon", "broken-handler", "paused", "suspended"].contains(&reason.code.as_str()) {
+            output::note(format!("job {id} is waiting: {}", printable(&reason.message)));
         }
     }
 }

@@ -10,7 +10,10 @@ use humantime::format_duration;
 use jobcell_api::wire::{self, HandlerSettings};
 use jobcell_queue::{JobType, admin::OperatorLimits};
 
-use super::versions::{self, Named, Rollback};
+use super::{
+    versions::{self, Named, Rollback},
+    webhook,
+};
 use crate::{
     api_client::{ApiClient, route},
     project::manifest::{Handler, Project},
@@ -27,12 +30,17 @@ use crate::{
 #[command(
     after_help = "Inside a project it builds and deploys each job type of the manifest, or the one that --type names. \
     A deploy replaces every setting: one that is not given goes back to its default. Config values and secrets stay.\n\n\
-    Examples:\n  jobcell deploy\n  jobcell deploy hello.py --type hello\n  jobcell deploy thumbnail.wasm --type thumbnail --memory 256MiB --timeout 10s"
+    Examples:\n  jobcell deploy\n  jobcell deploy hello.py --type hello\n  jobcell deploy thumbnail.wasm --type thumbnail --memory 256MiB --timeout 10s\n  \
+    jobcell deploy --webhook https://app.example.com/jobs --type send-invoice"
 )]
 pub(crate) struct Deploy {
     /// Source (.py, .js or .ts), a component, or a WASI program
     #[arg(value_name = "FILE")]
     file: Option<PathBuf>,
+
+    /// In place of a file: deploy a ready handler that posts each job to this URL, signed as Standard Webhooks says
+    #[arg(long, value_name = "URL", value_parser = webhook::parse_url, requires = "job_type", conflicts_with_all = ["file", "all_tenants"])]
+    webhook: Option<url::Url>,
 
     /// The job type that it is to run
     #[arg(long = "type", value_name = "TYPE")]
@@ -70,6 +78,11 @@ impl Deploy {
             canary_time: self.canary_time,
             source: None,
         };
+        if let Some((url, job_type)) = self.webhook.as_ref().zip(self.job_type.as_ref()) {
+            let (folder, mut settings) = (tempfile::tempdir()?, self.flags);
+            let file = webhook::prepare(api, url, folder.path(), &mut settings, json).await?;
+            return output::reply(json, &upload(api, &file, job_type, &options, &settings).await?, deployed);
+        }
         // All are built before any is deployed.
         for (file, job_type, flags) in self.handlers()? {
             output::reply(json, &upload(api, &file, &job_type, &options, &flags).await?, deployed)?;

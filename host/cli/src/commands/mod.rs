@@ -31,3 +31,4 @@ mod tenants;
 mod test;
 mod tokens;
 mod versions;
+mod webhook;

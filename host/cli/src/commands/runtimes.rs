@@ -54,15 +54,7 @@ impl RuntimeCommand {
             }
             Self::Build { language } => output::line(runtimes::build(language)?.display()),
             Self::Install { language, from } => {
-                let api = ApiClient::connect(settings).await?;
-                let limit = ByteSize(api.limits().await?.component_bytes);
-                let file = from.map_or_else(|| runtimes::build(language), Ok)?;
-                let runtime = input::read_file(&file, limit, "runtime")?;
-                let reply = api
-                    .send(Method::PUT, &route(&["runtimes", language.as_str()], ())?, runtime.into())
-                    .await;
-                let reply: output::Raw =
-                    reply.with_context(|| format!("cannot install {}", file.display()))?;
+                let reply = install(&ApiClient::connect(settings).await?, language, from).await?;
                 output::reply(settings.json, &reply, |it: wire::Runtime| {
                     format!("installed the runtime for {} ({:.12})", it.language, it.digest)
                 })
@@ -81,4 +73,17 @@ impl RuntimeCommand {
             }
         }
     }
+}
+
+/// Without a file, it builds the runtime first.
+pub(super) async fn install(
+    api: &ApiClient,
+    language: Language,
+    file: Option<PathBuf>,
+) -> Result<output::Raw> {
+    let limit = ByteSize(api.limits().await?.component_bytes);
+    let file = file.map_or_else(|| runtimes::build(language), Ok)?;
+    let runtime = input::read_file(&file, limit, "runtime")?;
+    let reply = api.send(Method::PUT, &route(&["runtimes", language.as_str()], ())?, runtime.into()).await;
+    reply.with_context(|| format!("cannot install {}", file.display()))
 }

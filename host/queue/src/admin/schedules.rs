@@ -90,12 +90,18 @@ impl Tenant {
     }
 
     /// Enqueues a schedule's job now, also if it is paused, for `tick` or else for the present. That moves no tick.
-    pub async fn run_schedule(&self, name: &str, tick: Option<Timestamp>) -> Result<Enqueued> {
+    pub async fn run_schedule(
+        &self,
+        name: &str,
+        tick: Option<Timestamp>,
+        idempotency_key: Option<String>,
+    ) -> Result<Enqueued> {
         check_time("tick", tick)?;
         let (Scheduled { schedule, .. }, now) =
             tokio::try_join!(self.schedule(name), self.store().now(self.name()))?;
         let now = Timestamp::from_second(now.as_second()).unwrap_or(now);
-        self.queue(schedule.job_type.as_str())?.enqueue(schedule.job(name, tick.unwrap_or(now))).await
+        let job = crate::NewJob { idempotency_key, ..schedule.job(name, tick.unwrap_or(now)) };
+        self.queue(schedule.job_type.as_str())?.enqueue(job).await
     }
 
     /// Has a schedule's ticks get no job until it is resumed. Setting it again does not resume it.

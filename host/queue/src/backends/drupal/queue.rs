@@ -104,7 +104,7 @@ impl Backend for ItemQueue {
         let created: Vec<(Bytes, bool)> = self.keyspace.enqueue(&[], add_items).await?;
         Ok(created
             .into_iter()
-            .map(|(local, duplicate)| Enqueued { id: self.keyspace.id(&local), duplicate })
+            .map(|(local, duplicate)| Enqueued::new(self.keyspace.id(&local), duplicate))
             .collect())
     }
 

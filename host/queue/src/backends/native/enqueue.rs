@@ -120,8 +120,9 @@ pub(super) async fn enqueue(queue: &NativeQueue, jobs: &[NewJob]) -> Result<Vec<
             call.arg(id).arg(&job.payload[..]).arg(options);
         }
     };
-    let dropped = queue.keyspace.enqueue(&root_keys, add_jobs).await?;
-    Ok(queue.keyspace.enqueued(&ids, dropped))
+    let (has_handler, dropped): (bool, _) = queue.keyspace.enqueue(&root_keys, add_jobs).await?;
+    let enqueued = queue.keyspace.enqueued(&ids, dropped).into_iter();
+    Ok(enqueued.map(|it| Enqueued { no_handler: !has_handler, ..it }).collect())
 }
 
 impl NativeQueue {

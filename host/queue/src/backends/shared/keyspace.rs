@@ -99,10 +99,10 @@ impl Keyspace {
     /// Reads the reply of an enqueue whose caller made the ids: a position and an id for each duplicate.
     pub(crate) fn enqueued(&self, ids: &[String], dropped: Vec<(usize, Vec<u8>)>) -> Vec<Enqueued> {
         let mut enqueued: Vec<_> =
-            ids.iter().map(|id| Enqueued { id: self.id(id.as_bytes()), duplicate: false }).collect();
+            ids.iter().map(|id| Enqueued::new(self.id(id.as_bytes()), false)).collect();
         for (position, other) in dropped {
             if let Some(job) = enqueued.get_mut(position) {
-                *job = Enqueued { id: self.id(&other), duplicate: true };
+                *job = Enqueued::new(self.id(&other), true);
             }
         }
         enqueued

@@ -268,6 +268,15 @@ pub struct Enqueued {
     pub id: JobId,
     /// Whether it was dropped for its de-duplication or idempotency key.
     pub duplicate: bool,
+    /// Its type has no handler, so it waits until one is deployed. Never said of a queue that PHP shares.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub no_handler: bool,
+}
+
+impl Enqueued {
+    pub(crate) fn new(id: JobId, duplicate: bool) -> Self {
+        Self { id, duplicate, no_handler: false }
+    }
 }
 
 /// [`Queue::enqueue_many`](crate::Queue::enqueue_many) stopped part of the way.
