@@ -31,7 +31,7 @@ def _with_home(path: Any) -> Any:
 
 
 def _noted_sleep(seconds: float, /) -> None:
-    jobcell_places.note_wait()
+    jobcell_places.note_place()
     _sleep(seconds)
 
 

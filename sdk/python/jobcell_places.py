@@ -1,6 +1,7 @@
 """Tells the host where in its own source the handler is. A timeout stops the interpreter, which cannot say so then.
 
-Each line reports itself only the first time that it runs, so a loop costs nothing. A wait always reports.
+Each line reports itself only the first time that it runs, so a loop costs nothing. A wait always reports,
+and so does a call that a run may make only inside a step.
 """
 
 import sys
@@ -38,7 +39,7 @@ def forget() -> None:
     _monitoring.restart_events()
 
 
-def note_wait() -> None:
+def note_place() -> None:
     frame: FrameType | None = sys._getframe()
     while frame and frame.f_code.co_filename not in own_files:
         frame = frame.f_back

@@ -44,7 +44,7 @@ fn the_wheel_and_a_generated_python_client_work() {
     run_tests(
         "python",
         r#"export PATH="$0/target/tools/clients/bin:$PATH" PYTHONPATH="$PWD/installed"
-        pip install --quiet --target installed jobcell_client-*.whl
+        pip install --quiet --no-warn-conflicts --target installed jobcell_client-*.whl
         cp -r "$0/sdk/python/." installed
         python -c 'import importlib.util as it; assert it.find_spec("jobcell").origin != it.find_spec("jobcell_client").origin'
         python -m unittest"#,

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Literal
 
+from jobcell_places import note_place
 from wit_world.imports import children as _host
 
 from ._convert import Delay, checked, milliseconds, to_bytes, to_json, to_unix_ms
@@ -42,6 +43,7 @@ def enqueue(
         raise ValueError(f"a priority is high, normal or low; got {priority!r}")
     if at is not None and delay is not None:
         raise ValueError("a child takes `at` or `delay`, not both")
+    note_place()
     child = _host.Child(checked(job_type, str, "a job type"), to_bytes(payload))
     if delay is not None:
         child.set_delay_ms(milliseconds(delay))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from componentize_py_types import Err
-from jobcell_places import note_wait
+from jobcell_places import note_place
 from wit_world.imports import http as _host
 
 from ._convert import Delay, checked, milliseconds, to_bytes, to_json
@@ -49,7 +49,7 @@ def request(
         fields.setdefault("content-type", "application/json")
     method, url = checked(method, str, "a method"), checked(url, str, "a URL")
     timeout_ms = None if timeout is None else milliseconds(timeout)
-    note_wait()
+    note_place()
     try:
         response = _host.send(method, url, list(fields.items()), to_bytes(body), timeout_ms)
     except Err as error:

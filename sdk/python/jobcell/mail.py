@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from componentize_py_types import Err
-from jobcell_places import note_wait
+from jobcell_places import note_place
 from wit_world.imports import mail as _host
 
 from ._convert import checked
@@ -51,7 +51,7 @@ def send(
     written = io.BytesIO()
     BytesGenerator(written, mangle_from_=False).flatten(visible, linesep="\r\n")
     sender, *recipients = (checked(address, str, "an address") for address in (senders[0], *recipients))
-    note_wait()
+    note_place()
     try:
         _host.send_raw(checked(connection, str, "a connection's name"), sender, recipients, written.getvalue())
     except Err as error:

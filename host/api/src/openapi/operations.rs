@@ -50,7 +50,7 @@ fn in_path(before: &str, segment: &str) -> Option<Value> {
 
 fn mark_bytes(message: &mut Value) {
     for (media_type, content) in message.get_mut("content").into_iter().flat_map(fields) {
-        if ["application/octet-stream", "application/wasm"].contains(&media_type.as_str()) {
+        if media_type == "application/octet-stream" {
             content["schema"]["format"] = "binary".into();
         }
     }

@@ -135,7 +135,7 @@ fn unrecorded(job: &Job, handler: Option<Handler>) -> Case {
 /// Source comes attached to its runtime. A handler for all tenants is the operator's code, and not theirs to read.
 #[utoipa::path(
     get, path = "/v1/handlers/{type}/components/{digest}", operation_id = "cases_component", security(("token" = ["deploy"])),
-    responses((status = 200, body = String, content_type = "application/wasm")),
+    responses((status = 200, body = String, content_type = "application/octet-stream")),
 )]
 pub(super) async fn component(
     caller: Caller,

@@ -90,7 +90,7 @@ pub(super) async fn install(
 #[utoipa::path(
     get, path = "/v1/runtimes/{language}", operation_id = "runtimes_download", security(("token" = ["deploy"])),
     params(("language" = String, Path, description = "`js` or `python`")),
-    responses((status = 200, description = "The runtime", body = String, content_type = "application/wasm")),
+    responses((status = 200, description = "The runtime", body = String, content_type = "application/octet-stream")),
 )]
 pub(super) async fn download(
     caller: Caller,

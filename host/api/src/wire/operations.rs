@@ -31,6 +31,7 @@ pub struct Canary {
 #[into_params(parameter_in = Query)]
 #[serde(default, deny_unknown_fields)]
 pub struct RollbackQuery {
+    /// Act on the handler that serves all tenants. Only the operator can.
     #[param(required = false)]
     pub all_tenants: bool,
     /// The version. Without it, the canary ends or else the version before comes back.

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
 from componentize_py_types import Err
-from jobcell_places import note_wait
+from jobcell_places import note_place
 
 _Parameters = ParamSpec("_Parameters")
 _T = TypeVar("_T")
@@ -63,7 +63,7 @@ _CLASSES = {
 
 
 def call(function: Callable[_Parameters, _T], *arguments: _Parameters.args, **named: _Parameters.kwargs) -> _T:
-    note_wait()
+    note_place()
     try:
         return function(*arguments, **named)
     except Err as refusal:

@@ -86,7 +86,9 @@ async function bundle(entry) {
   const [map, code] = [".map", ".js"].map((end) => outputFiles.find(({ path }) => path.endsWith(end))?.text ?? "");
   // For src/trace.ts: the file and the line that each line of the bundle begins in. It takes the first line itself.
   const traced = new TraceMap(map ?? "");
-  const lines = decodedMappings(traced).map(([first]) => (first?.[2] === undefined ? "" : `${first[1]} ${first[2] + 1}`));
+  // At the start of an indented line, esbuild can repeat the place of the line before.
+  const firsts = decodedMappings(traced).map((places) => places.find(([column]) => column > 0) ?? places[0]);
+  const lines = firsts.map((first) => (first?.[2] === undefined ? "" : `${first[1]} ${first[2] + 1}`));
   return `globalThis.jobcellPlaces = ${JSON.stringify({ files: traced.sources, lines: `;${lines.join(";")}` })};\n${code}`;
 }
 
