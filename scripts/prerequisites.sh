@@ -151,4 +151,5 @@ need_test_tools() {
   need_real_programs
   need_python_packages clients tests/clients/python/requirements.txt
   need_node_packages tests/clients/node
+  need_python_packages traces tests/traces/requirements.txt
 }

@@ -44,9 +44,10 @@ function envelope(payload: Uint8Array): string {
 function dataField(payload: Uint8Array): string {
   let text;
   try {
-    text = new TextDecoder("utf-8", { fatal: true }).decode(payload);
-    JSON.parse(text);
-    return `"data":${text}`;
+    text = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(payload);
+    const json = text.replace(/^\ufeff/, "");
+    JSON.parse(json);
+    return `"data":${json}`;
   } catch {
     if (text !== undefined) return `"data":${JSON.stringify(text)}`;
     return `"data_base64":"${Buffer.from(payload).toString("base64")}"`;
@@ -70,7 +71,8 @@ async function sign(key: Uint8Array<ArrayBuffer>, message: string): Promise<stri
 
 async function failure(response: Response): Promise<Error> {
   const { status, headers } = response;
-  const said = headers.get("location") ?? (await response.text().catch(() => "")).trim().slice(0, EXCERPT_LENGTH);
+  const body = (await response.text().catch(() => "")).trim().slice(0, EXCERPT_LENGTH);
+  const said = status < 400 ? (headers.get("location") ?? "") : body;
   const message = `the application answered ${status}${said && `: ${said}`}`;
   const afterMs = delayMs(headers.get("retry-after") ?? "");
   if (status === 429 && afterMs) return new Snooze(afterMs, message);

@@ -1,5 +1,6 @@
 //! The figures in `docs/internals/performance.md`, measured through the real binary. Run it with `scripts/benchmark`.
 
+mod api_flood;
 mod chart;
 mod connections;
 mod drain;
@@ -57,6 +58,7 @@ const PARTS: &[(&str, Part)] = &[
     ("idle-tenants", tenants::measure_idle),
     ("shares", tenants::measure_shares),
     ("flood", tenants::measure_beside_flood),
+    ("api-flood", api_flood::measure),
     ("neighbours", noisy_neighbours::measure),
     ("reaction", reaction::measure),
     ("restart", restart::measure),

@@ -3,110 +3,23 @@
 
 import assert from "node:assert/strict";
 import { createHash, randomBytes } from "node:crypto";
-import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { after, before, describe, test } from "node:test";
+import { after, before, describe } from "node:test";
 
-import { eventually, required, startBrowser, startDaemon, watchedPage } from "./harness.js";
+import { eventually, required } from "./harness.js";
+import { acceptQuestion, address, api, blocks, button, card, daemon, deploy, download, finish, heading, isFocused, operator, otherSite, rows, run, scenario, signIn, start, stop, tabTo, tenantWith } from "./scenario.js";
 
 const MARKUP = `<img src=x onerror="alert(1)"><b>bold</b>`;
 const PHONE = { width: 390, height: 800 };
-
-let daemon, browser, operator;
-
-const run = (tenant, ...args) => daemon.run("--tenant", tenant, ...args);
-const deploy = (tenant, type, attempts = 1, ...flags) =>
-  run(tenant, "deploy", required("PUPPET"), "--type", type, "--max-attempts", String(attempts), ...flags);
-const address = (page = "", query = {}) => `${daemon.url}/dashboard/#/${page}?${new URLSearchParams(query)}`;
-
-async function api(tenant, path, options) {
-  const headers = { authorization: `Bearer ${operator}`, "jobcell-tenant": tenant };
-  const response = await fetch(`${daemon.url}/v1/${path}`, { headers, ...options });
-  assert.ok(response.ok, await response.clone().text());
-  return response.json();
-}
-
-/** Runs a job to its end, and gives its id. */
-async function finish(tenant, type, body) {
-  const { id } = await api(tenant, `queues/${encodeURIComponent(type)}/jobs`, { method: "POST", body });
-  assert.match((await api(tenant, `jobs/${encodeURIComponent(id)}?wait=30s`)).state, /^(done|abandoned)$/);
-  return id;
-}
-
-/** A test of a page, which fails on any trouble that `expected` does not match, and on any cookie. */
-function scenario(name, { expected, ...options }, body) {
-  test(name, async (t) => {
-    const { page, trouble } = await watchedPage(browser, daemon.url, options);
-    t.after(() => page.context().close());
-    await page.goto(daemon.url);
-    await body(page, { t, trouble });
-    assert.deepEqual(
-      trouble.filter((it) => !expected?.test(it)),
-      [],
-    );
-    assert.deepEqual(await page.context().cookies(), []);
-  });
-}
-
-async function signIn(page, token = operator) {
-  await page.getByLabel("Token").fill(token);
-  await page.keyboard.press("Enter");
-  await page.getByRole("figure").first().waitFor();
-}
-
-/** Serves `html` from another origin, and notes the paths that are asked for. */
-async function otherSite(t, html) {
-  const paths = [];
-  const server = createServer((request, response) => {
-    paths.push(request.url);
-    response.writeHead(200, { "content-type": "text/html", "access-control-allow-origin": "*" }).end(html);
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  t.after(() => server.close().closeAllConnections());
-  return { url: `http://127.0.0.1:${server.address().port}`, paths };
-}
-
-const heading = (page, name) => page.getByRole("heading", { level: 1, name, exact: true }).waitFor();
-const button = (within, name) => within.getByRole("button", { name, exact: true });
-const card = (page, name) => page.locator("section", { has: page.getByRole("heading", { level: 2, name }) });
-const blocks = (page, name) => card(page, name).locator("pre").allTextContents();
-const isFocused = (locator) => locator.evaluate((element) => element === document.activeElement);
-const acceptQuestion = (page) => page.once("dialog", (dialog) => dialog.accept());
-
-/** The first `columns` cells of each row. */
-const rows = (within, columns) =>
-  within
-    .locator("tbody tr")
-    .evaluateAll(
-      (all, end) => all.map((row) => [...row.cells].slice(0, end).map((cell) => cell.textContent.trim())),
-      columns,
-    );
-
-async function download(page, name) {
-  const [saved] = await Promise.all([page.waitForEvent("download"), page.getByLabel(`Download ${name}`).click()]);
-  return { name: saved.suggestedFilename(), bytes: readFileSync(await saved.path()) };
-}
-
-async function tabTo(page, target) {
-  await target.waitFor();
-  for (let presses = 0; !(await isFocused(target)); presses++) {
-    assert.ok(presses < 50, "Tab does not reach it");
-    await page.keyboard.press("Tab");
-  }
-  assert.equal(await target.evaluate((element) => getComputedStyle(element).outlineStyle), "solid");
-}
 
 describe("the dashboard", () => {
   const jobs = {};
 
   // The tenants `shop` and `wiki` stay as they are made here. A test that changes something makes its own.
   before(async () => {
-    browser = await startBrowser();
-    daemon = await startDaemon();
-    operator = await daemon.run("token", "create", "--scope", "admin");
+    await start();
     for (const tenant of ["shop", "wiki"]) await daemon.run("tenant", "create", tenant);
     await deploy("shop", "receipt", 2, "--backoff", "1ms");
     await deploy("wiki", "render");
@@ -129,12 +42,7 @@ describe("the dashboard", () => {
     );
   });
 
-  after(() => Promise.all([browser?.close(), daemon?.stop()]));
-
-  async function tenantWith(tenant, type) {
-    await daemon.run("tenant", "create", tenant);
-    await deploy(tenant, type);
-  }
+  after(stop);
 
   scenario(
     "refuses a wrong token, and forgets a right one at signing out",
@@ -221,9 +129,10 @@ describe("the dashboard", () => {
     assert.match(await card(page, "What it waits for").textContent(), /no handler/i);
   });
 
-  scenario("finds a job by its tenant and id", {}, async (page) => {
+  scenario("finds another tenant's job by its id, whatever the scope", {}, async (page) => {
     await signIn(page);
-    await page.getByRole("searchbox", { name: "Tenant" }).fill("wiki");
+    await page.goto(address("", { tenant: "shop" }));
+    await heading(page, "shop");
     await page.getByLabel("Job id").fill(jobs.wiki);
     await page.keyboard.press("Enter");
     await eventually(() => blocks(page, "Result"), ["compute 300"]);
@@ -231,7 +140,7 @@ describe("the dashboard", () => {
 
   scenario("groups abandoned jobs by cause, and retries one group by keyboard alone", {}, async (page) => {
     await tenantWith("retrying", "flaky");
-    const crashed = [await finish("retrying", "flaky", "panic a"), await finish("retrying", "flaky", "panic b")];
+    const crashed = [await finish("retrying", "flaky", "panic 1"), await finish("retrying", "flaky", "panic 2")];
     await finish("retrying", "flaky", "abandon no use");
     // Or they would be abandoned again before the page showed them gone.
     await run("retrying", "pause", "--all");
@@ -335,7 +244,7 @@ describe("the dashboard", () => {
     await signIn(page, await run("shop", "token", "create", "--scope", "read"));
     await page.getByRole("link", { name: "receipt" }).click();
     await card(page, "Abandoned, by cause").waitFor();
-    assert.deepEqual(await page.getByRole("button").allTextContents(), ["Sign out"]);
+    assert.deepEqual(await page.getByRole("button").allTextContents(), ["Sign out", "Search"]);
   });
 
   scenario("keeps markup in job types, payloads, results, messages and output as text", {}, async (page) => {
@@ -426,7 +335,8 @@ describe("the dashboard", () => {
       ]) {
         await page.route("**/files/given", (route) => route.fulfill(answer));
         await button(page, "Download given").click();
-        await eventually(() => page.getByRole("status").textContent(), notice);
+        await eventually(() => page.getByRole("alert").textContent(), notice);
+        await button(page, "Dismiss").click();
       }
     },
   );

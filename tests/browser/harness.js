@@ -31,7 +31,8 @@ export async function eventually(read, expected) {
   }
 }
 
-export async function startDaemon() {
+/** Without a URL, it has a private Redis. */
+export async function startDaemon(redis) {
   const binary = required("JOBCELL_BINARY");
   const home = mkdtempSync(join(tmpdir(), "jobcell-browser-"));
   // Nothing is inherited that could name another Redis or a config file.
@@ -40,6 +41,7 @@ export async function startDaemon() {
     HOME: home,
     JOBCELL_DATA: join(home, "data"),
     JOBCELL_SECRET_KEY: "0".repeat(64),
+    ...(redis && { JOBCELL_REDIS: redis }),
   };
   const flags = ["--listen", "127.0.0.1:0", "--log-format", "json"];
   const child = spawn(binary, ["serve", ...flags], { env, stdio: ["ignore", "ignore", "pipe"] });
@@ -61,7 +63,7 @@ export async function startDaemon() {
   const url = await listening.catch((error) => stop().then(() => Promise.reject(error)));
   const run = async (...args) => (await promisify(execFile)(binary, args, { env, timeout: 120_000 })).stdout.trim();
   const setConnection = (input, ...args) => execFileSync(binary, ["connection", "set", ...args], { env, input });
-  return { url, pid: child.pid, run, setConnection, stop };
+  return { url, pid: child.pid, env, run, setConnection, stop };
 }
 
 export function startBrowser() {

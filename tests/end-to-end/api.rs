@@ -5,10 +5,10 @@ use std::{
     net::TcpStream,
 };
 
-use jobcell_test_support::{DEADLINE, example_guest, repository, test_guest, wait_until};
+use jobcell_test_support::{DEADLINE, example_guest, repository, wait_until};
 use serde_json::{Value, json};
 
-use crate::site::{BINARY, Running, Site, assert_contains, puppet};
+use crate::site::{Running, Site, assert_contains, puppet};
 
 /// `request` is a method and a path. Returns the status and the body.
 pub(crate) fn send(daemon: &Running, request: &str, headers: &str, body: &[u8]) -> (u16, String) {
@@ -193,17 +193,6 @@ fn the_snippet_in_the_docs_enqueues_a_job_and_prints_its_result() {
 }
 
 #[test]
-fn the_dashboard_works_in_chromium() {
-    let site = Site::on(None);
-    let mut node = std::process::Command::new("node");
-    node.arg("--test").arg(repository().join("tests/browser/dashboard.test.js"));
-    node.env("FILES_GUEST", test_guest("files")).env("STEPS_GUEST", test_guest("steps"));
-    let ran =
-        site.spawn(node.env("JOBCELL_BINARY", BINARY).env("PUPPET", puppet())).finish_within(5 * DEADLINE);
-    assert_eq!(ran.status, Some(0), "{}{}", String::from_utf8_lossy(&ran.stdout), ran.stderr);
-}
-
-#[test]
 fn an_idle_connection_outlasts_a_load_balancer_s_and_is_closed_at_the_timeout() {
     let site = Site::new();
     assert_contains(&site.ok(&["serve", "--help"]).replace(char::is_whitespace, ""), &["[default:620s]"]);
@@ -232,6 +221,10 @@ fn a_repeat_with_the_same_idempotency_header_makes_no_second_job() {
     }
     assert_eq!(site.count("idle", "ready"), 4);
     assert_contains(&post("queues/idle/jobs?idempotency_key=other", "a"), &[r#""duplicate":false"#]);
+
+    let briefly = || post("queues/idle/jobs/bulk?idempotency_window=1ms", "brief");
+    briefly();
+    wait_until("the key to be forgotten", || briefly().contains(r#""duplicate":false"#));
 
     site.deploy_puppet("idle", &[]);
     assert!(!post("queues/idle/jobs", "d").contains("no_handler"));

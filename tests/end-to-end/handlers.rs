@@ -161,7 +161,7 @@ fn handler_show_has_every_setting_that_deploy_takes() {
     let settings = "timeout=9s memory=10MiB allow-http=https://a.example allow-state allow-children \
         allow-secrets=hooks/ allow-files disk=20MiB arg=-v env=A=b record log-all raw-php max-attempts=11 backoff=12s max-backoff=13m \
         concurrency=17 rate=18/1s key-concurrency=2 key-rate=3/1s max-snooze-age=19h keep-results=14 \
-        keep-results-for=15h keep-abandoned-for=16h";
+        keep-results-for=15h keep-payloads on-abandoned=a on-rollback=b keep-abandoned-for=16h";
     let flags = Vec::from_iter(settings.split(' ').map(|setting| format!("--{setting}")));
     site.deploy_puppet("work", &Vec::from_iter(flags.iter().map(String::as_str)));
     let shown = site.ok(&["handler", "show", "work"]);
@@ -178,6 +178,6 @@ fn handler_show_has_every_setting_that_deploy_takes() {
     assert_contains(&site.ok(&set), &["allow-connection", "transactional"]);
     let help = site.ok(&["handler", "set", "--help"]);
     let own_flags = help.split("Options of every command").next().unwrap().matches("\n      --").count();
-    let others = ["--reuse", "--assets", "--all-tenants", "--allow-connection", "--transactional"];
+    let others = ["--reuse", "--allow-steps", "--assets", "--all-tenants", "--allow-connection", "--transactional"];
     assert_eq!(own_flags, flags.len() + others.len(), "{help}");
 }

@@ -41,6 +41,7 @@ fn a_panic_fails_its_own_job_and_frees_its_thread_and_slot() {
     };
     let (slots, cache_directory) = (1 + KEPT_INSTANCES as u32, site.path().join("data/cache"));
     let options = WorkerOptions {
+        placement: Default::default(),
         concurrency: 1,
         memory_budget: 1 << 28,
         threads: 1,

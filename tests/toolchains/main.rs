@@ -3,6 +3,7 @@
 
 mod clients;
 mod connections;
+mod dashboard;
 mod edit_loop;
 mod examples;
 mod packages;

@@ -17,8 +17,17 @@ export const token = {
   get: () => sessionStorage.getItem(TOKEN) ?? localStorage.getItem(TOKEN),
   /** @type {(text: string, remember: boolean) => void} */
   set: (text, remember) => (remember ? localStorage : sessionStorage).setItem(TOKEN, text),
-  forget: () => [sessionStorage, localStorage].forEach((storage) => storage.removeItem(TOKEN)),
+  forget() {
+    sessionStorage.clear();
+    localStorage.removeItem(TOKEN);
+  },
 };
+
+/**
+ * The servers that listings have left out.
+ * @type {Set<string>}
+ */
+export const unreachable = new Set();
 
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
 
@@ -35,11 +44,16 @@ export function queryString(query) {
  * @param {RequestInit} more
  */
 async function send(method, segments, { tenant, ...query }, more = {}) {
-  const headers = { authorization: `Bearer ${token.get()}`, ...(tenant && { "jobcell-tenant": String(tenant) }) };
+  const headers = {
+    authorization: `Bearer ${token.get()}`,
+    prefer: "handling=lenient",
+    ...(tenant && { "jobcell-tenant": String(tenant) }),
+  };
   const url = `../v1/${segments.map(encodeURIComponent).join("/")}${queryString(query)}`;
   const response = await fetch(url, { method, headers, ...more }).catch((cause) => {
     throw new Error("The daemon does not answer.", { cause });
   });
+  response.headers.get("jobcell-unreachable")?.split(", ").forEach((server) => unreachable.add(server));
   if (response.ok) return response;
   // A proxy's error page is not JSON.
   const problem = await response.json().catch(() => null);
@@ -57,8 +71,17 @@ export async function call(method, segments, options = {}) {
   return (await send(method, segments, options, { signal })).json();
 }
 
-/** @type {(segments: string[], options: Query, body: string) => Promise<any>} */
-export const post = async (segments, options, body) => (await send("POST", segments, options, { body })).json();
+/** @type {(method: string, segments: string[], options: Query, body: string) => Promise<any>} */
+export const submit = async (method, segments, options, body) => (await send(method, segments, options, { body })).json();
+
+/**
+ * For a call whose refusal with that status is an answer too.
+ * @type {<T>(status: number, value: T) => (error: unknown) => T}
+ */
+export const ifStatus = (status, value) => (error) => {
+  if (error instanceof Refusal && error.status === status) return value;
+  throw error;
+};
 
 /**
  * A file's bytes. There is no time limit, because the line may be slow.

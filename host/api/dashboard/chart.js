@@ -1,21 +1,50 @@
-// A small chart of the last ten minutes.
+// Small charts of what jobs have done lately.
 
 import { h } from "./dom.js";
+import { duration, number } from "./format.js";
 
 const [WIDTH, HEIGHT] = [320, 84];
 
 /**
+ * @param {{ step_ms: number, slots: { done: number, attempts: number, failures: number, waited_ms: number }[] }} activity
+ * @param {string} period How long it goes back.
+ */
+export function charts({ step_ms, slots }, period) {
+  // The last slot is not over, and would always look like a drop.
+  const [whole, seconds] = [slots.slice(0, -1), step_ms / 1000];
+  return h(
+    "div.grid",
+    {},
+    chart(
+      "Throughput",
+      whole.map((it) => it.done / seconds),
+      { show: number, unit: "jobs a second", tone: "good", period },
+    ),
+    chart(
+      "Waiting time",
+      whole.map((it) => it.waited_ms / (it.attempts || 1)),
+      { show: duration, unit: "on average", tone: "wait", period },
+    ),
+    chart(
+      "Failed attempts",
+      whole.map((it) => it.failures / seconds),
+      { show: number, unit: "a second", tone: "bad", period },
+    ),
+  );
+}
+
+/**
  * @param {string} title
  * @param {number[]} values Oldest first.
- * @param {{ show: (value: number) => string, unit: string, tone: string }} style
+ * @param {{ show: (value: number) => string, unit: string, tone: string, period: string }} style
  */
-export function chart(title, values, { show, unit, tone }) {
+function chart(title, values, { show, unit, tone, period }) {
   const [latest, peak] = [values.at(-1) ?? 0, Math.max(...values)];
   const y = (/** @type {number} */ value) => (HEIGHT - (value / (peak || 1)) * (HEIGHT - 18)).toFixed(1);
   const points = values
     .map((value, index) => `${((index / (values.length - 1)) * WIDTH).toFixed(1)},${y(value)}`)
     .join(" ");
-  const summary = `${title}: ${show(latest)} now, and at most ${show(peak)} in the last ten minutes`;
+  const summary = `${title}: ${show(latest)} now, and at most ${show(peak)} within ${period}`;
   return h(
     "figure.card",
     {},
@@ -28,7 +57,7 @@ export function chart(title, values, { show, unit, tone }) {
       h("polygon", { points: `0,${HEIGHT} ${points} ${WIDTH},${HEIGHT}` }),
       h("polyline", { points }),
       h("text", { x: WIDTH, y: 12, "text-anchor": "end" }, `peak ${show(peak)}`),
-      h("text", { x: 0, y: HEIGHT + 14 }, "10 min ago"),
+      h("text", { x: 0, y: HEIGHT + 14 }, `${period} ago`),
       h("text", { x: WIDTH, y: HEIGHT + 14, "text-anchor": "end" }, "now"),
     ),
   );

@@ -1,20 +1,19 @@
 // A job's files, and saving them.
 
 import { contents } from "./api.js";
+import { save } from "./data.js";
 import { h } from "./dom.js";
 import { number, size } from "./format.js";
-import { card, table, tell } from "./parts.js";
+import { tell, tellError } from "./notices.js";
+import { card, table } from "./parts.js";
 
 /** @typedef {{ name: string, size: number, sha256: string }} JobFile */
 
 // A link cannot carry the token, so the tab has to hold a whole file before it can save it.
 const MOST_BYTES = 100 * 2 ** 20;
-const BLOB_KEPT_MS = 10_000;
 
-/** @param {any} job As it is given with `payload=true`. */
-export function fileCards(job) {
-  // The files that a job was given are kept for as long as its payload.
-  const hasInput = "payload" in job || "payload_base64" in job;
+/** @type {(job: any, hasInput: boolean) => (Element | false)[]} */
+export function fileCards(job, hasInput) {
   return [
     fileCard("Input files", job, job.files, hasInput && { segment: "files", flag: " --input" }),
     fileCard("Output files", job, job.output_files, { segment: "output-files", flag: "" }),
@@ -63,7 +62,7 @@ function downloadButton(segments, tenant, { name, sha256 }) {
       await check(bytes, sha256);
       save(bytes, name);
     } catch (error) {
-      tell(`${name}: ${error instanceof Error ? error.message : error}`);
+      tellError(name, error);
     }
   };
   // The key holds all that it does, because an update keeps an equal button.
@@ -78,13 +77,4 @@ async function check(bytes, sha256) {
   const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", bytes));
   const found = Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
   if (found !== sha256) throw new Error("It is damaged: its SHA-256 is not the one that was stored.");
-}
-
-/** @type {(bytes: ArrayBuffer, name: string) => void} */
-function save(bytes, name) {
-  // A blob's address has this origin, so it gets a type that no browser shows as a page.
-  const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
-  Object.assign(document.createElement("a"), { href, download: name.split("/").at(-1) }).click();
-  // Nothing says when the browser has begun to read it.
-  setTimeout(() => URL.revokeObjectURL(href), BLOB_KEPT_MS);
 }

@@ -1,7 +1,8 @@
 // Numbers and times, for people.
 
 /** @param {number} value */
-export const number = (value) => value.toLocaleString("en", { maximumFractionDigits: value < 10 ? 1 : 0 });
+export const number = (value) =>
+  value.toLocaleString("en", value < 1 ? { maximumSignificantDigits: 1 } : { maximumFractionDigits: value < 10 ? 1 : 0 });
 
 /** @param {number} ms */
 export function duration(ms) {
@@ -23,3 +24,6 @@ export const time = (at) => at && new Date(at).toLocaleString(undefined, { dateS
 
 /** @type {(text: string, most: number) => string} */
 export const cut = (text, most) => (text.length > most ? `${text.slice(0, most)}…` : text);
+
+/** @type {(value: number, noun: string) => string} */
+export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;

@@ -2,9 +2,14 @@
 
 import { token } from "./api.js";
 import { h } from "./dom.js";
-import { address, capitalised, link } from "./parts.js";
+import { address, capitalised, link, may } from "./parts.js";
 
 const brand = () => [h("img", { src: "icon.svg", alt: "", width: 22, height: 22 }), "jobcell"];
+
+const SCOPE = "jobcell-scope";
+
+/** The pages whose `tenant` is a choice of scope. On the others it says whose queue or job is shown. */
+const SCOPED = ["", "abandoned", "schedules", "connections"];
 
 /**
  * @param {string} name
@@ -46,47 +51,32 @@ export function signIn(problem, then) {
 }
 
 /** @type {(page: string, view: import("./parts.js").View, signOut: () => unknown) => import("./dom.js").Child[]} */
-export function header(page, { me, query }, signOut) {
-  const tenant = me.operator ? query.tenant : undefined;
+export function header(page, view, signOut) {
+  const { me, query } = view;
+  if (SCOPED.includes(page)) sessionStorage.setItem(SCOPE, query.tenant ?? "");
+  const tenant = (me.operator && sessionStorage.getItem(SCOPE)) || undefined;
   const pages = {
     "": "Overview",
     abandoned: "Abandoned",
     schedules: "Schedules",
     connections: "Connections",
-    ...(me.operator && { daemons: "Daemons" }),
+    ...(may(view, "deploy") && { editor: "Editor" }),
+    ...(me.operator && { tenants: "Tenants", daemons: "Daemons" }),
   };
   const links = Object.entries(pages).map(([name, title]) => link(address(name, { tenant }), title, name === page));
+  const leave = me.operator && tenant && link(address(SCOPED.includes(page) ? page : "", {}), "Show all");
   return [
     h("a.brand", { href: "#/" }, brand()),
     h("nav", { "aria-label": "Pages" }, links),
-    search(me.operator, tenant),
+    h("p.scope", {}, h("span.badge", {}, me.operator ? (tenant ?? "all tenants") : me.tenant), " ", leave),
+    search(),
     h("button", { type: "button", click: signOut }, "Sign out"),
   ];
 }
 
-/** @type {(isOperator: boolean, tenant?: string) => Element} */
-function search(isOperator, tenant) {
-  /** @type {(name: string, label: string, value?: string) => Element} */
-  const field = (name, label, value) =>
-    h("input", {
-      name,
-      value,
-      type: "search",
-      "aria-label": label,
-      placeholder: label,
-      spellcheck: "false",
-      autocapitalize: "off",
-    });
-  const go = (/** @type {FormData} */ fields) => {
-    const query = Object.fromEntries([...fields].map(([name, value]) => [name, String(value).trim()]));
-    location.hash = address(query.id ? "job" : "", query);
-  };
-  // Enter submits a form of two fields only if it has a button.
-  return form(
-    "form.search",
-    go,
-    isOperator && field("tenant", "Tenant", tenant),
-    field("id", "Job id"),
-    h("button", { hidden: true }),
-  );
+/** It looks in every tenant that the token can see, whatever the scope. */
+function search() {
+  const go = (/** @type {FormData} */ fields) => (location.hash = address("job", { id: String(fields.get("id")).trim() }));
+  const attributes = { name: "id", type: "search", required: true, spellcheck: "false", autocapitalize: "off" };
+  return form("form.search", go, h("input", { ...attributes, "aria-label": "Job id", placeholder: "Job id" }));
 }

@@ -1,12 +1,15 @@
 // What several pages are made of.
 
-import { call, queryString } from "./api.js";
+import { queryString } from "./api.js";
 import { h } from "./dom.js";
-import { cut, number } from "./format.js";
+import { number } from "./format.js";
 
 /** @typedef {import("./dom.js").Child} Child */
 /** @typedef {{ tenant: string, type: string, source?: string | null }} Queue */
-/** @typedef {{ me: { tenant: string, scopes: string[], operator: boolean }, query: Record<string, string> }} View */
+/**
+ * @typedef {{ me: { tenant: string, scopes: string[], operator: boolean }, query: Record<string, string>, memory: Record<string, any> }} View
+ * `memory` lasts as long as the page is shown.
+ */
 
 /** @type {Record<string, string>} */
 const TONES = {
@@ -93,44 +96,22 @@ export const withCode = (text) =>
 /** @param {string} message A line from the daemon. */
 export const sentence = (message) => h("p", {}, withCode(capitalised(message)));
 
-/** @param {string} detail Shown for a moment, while the page refreshes. */
-export const tell = (detail) => dispatchEvent(new CustomEvent("acted", { detail }));
+/** So many failures in a row. */
+const FAILING = 3;
 
 /**
- * A button that posts to the API. Its key holds all that it does, because an update keeps an equal button.
- * @param {string} label
- * @param {string[]} segments
- * @param {import("./api.js").Query} options
- * @param {string} [question] Asked first.
+ * What keeps a queue from working.
+ * @param {any} queue Its status.
  */
-export function action(label, segments, options, question) {
-  const click = () => {
-    if (question && !confirm(question)) return;
-    call("POST", segments, options).then(
-      () => tell(`${label}: done`),
-      (error) => tell(error.message),
-    );
-  };
-  return h("button", { type: "button", "data-key": JSON.stringify([segments, options]), click }, label);
-}
+export const troubles = (queue) =>
+  [
+    queue.suspended && badge("suspended", "bad"),
+    queue.tenant_paused && badge("tenant paused", "wait"),
+    queue.type_paused && badge("paused"),
+    !queue.handler && badge("no handler", "bad"),
+    queue.failures_in_a_row >= FAILING && badge("failing", "bad"),
+  ].filter(Boolean);
 
-/**
- * @param {View} view
- * @param {Queue} queue
- */
-export async function causes(view, { tenant, type, source }) {
-  const { items } = await call("GET", ["queues", type, "causes"], { tenant, source });
-  const row = (/** @type {any} */ { cause, count, newest, message }) => [
-    badge(cause, "bad"),
-    number(count),
-    link(address("job", { tenant, id: newest }), cut(message, 200) || newest),
-    may(view, "control") &&
-      action(
-        "Retry",
-        ["queues", type, "retry"],
-        { tenant, source, cause },
-        `Retry every ${type} job that was abandoned for "${cause}"?`,
-      ),
-  ];
-  return table(["Cause.cause", "Jobs.number", "Newest.prose", ".actions"], items.map(row), "No job is abandoned.");
-}
+/** @type {(title: string, view: View) => Element} */
+export const scopedHeading = (title, { me, query }) =>
+  h("h1", {}, `${title} `, h("span.muted", {}, `of ${query.tenant ?? (me.operator ? "all tenants" : me.tenant)}`));

@@ -1,9 +1,10 @@
 // A run's steps as a timeline, and sending it a signal.
 
-import { post } from "./api.js";
+import { submit as send } from "./api.js";
 import { h } from "./dom.js";
 import { cut, duration, number, time } from "./format.js";
-import { badge, card, jobLink, table, tell, tone } from "./parts.js";
+import { refresh, tell, tellError } from "./notices.js";
+import { badge, card, jobLink, table, tone } from "./parts.js";
 
 const STEPS_SHOWN = 200;
 const TEXT_SHOWN = 500;
@@ -68,12 +69,13 @@ export function signalForm({ tenant, id, steps, signals }) {
     // Emptied at once, so that a double click sends one signal.
     form.reset();
     try {
-      await post(["jobs", id, "signals", name], { tenant }, String(fields.get("payload")));
+      await send("POST", ["jobs", id, "signals", name], { tenant }, String(fields.get("payload")));
       tell(`The signal ${name} has been sent`);
     } catch (error) {
       form.querySelectorAll("input").forEach((input) => (input.value = String(fields.get(input.name))));
-      tell(/** @type {Error} */ (error).message);
+      tellError("Send", error);
     }
+    refresh();
   };
   return card(
     "Send a signal",

@@ -8,6 +8,8 @@ use jobcell_sandbox::{KeyedLocks, Limits, Sandbox, StartError};
 use jobcell_worker::FileStore;
 use tokio::sync::Semaphore;
 
+use crate::request_limits::Limiter;
+
 /// Each holds a component in memory. One fewer than the sandbox compiles at once, which leaves room for
 /// the handlers that jobs are waiting for.
 const DEPLOYS_AT_ONCE: usize = 3;
@@ -32,6 +34,8 @@ pub struct Api {
     pub(crate) client: Client,
     pub(crate) files: FileStore,
     pub(crate) limits: ApiLimits,
+    /// Only a daemon has one.
+    pub(crate) limiter: Option<Arc<Limiter>>,
     pub(crate) deploys: Arc<Semaphore>,
     pub(crate) long_journals: Arc<Semaphore>,
     pub(crate) deploying_tenants: Arc<KeyedLocks>,
@@ -51,6 +55,7 @@ impl Api {
             client,
             files,
             limits,
+            limiter: None,
             deploys: Arc::new(Semaphore::new(DEPLOYS_AT_ONCE)),
             long_journals: Arc::new(Semaphore::new(LONG_JOURNALS_AT_ONCE)),
             deploying_tenants: Arc::default(),

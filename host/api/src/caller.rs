@@ -1,5 +1,7 @@
 //! Who is calling, and for which tenant.
 
+use std::time::Duration;
+
 use axum::{
     extract::FromRequestParts,
     http::{StatusCode, header, request::Parts},
@@ -10,6 +12,7 @@ use crate::{
     Api,
     all_tenants::{self, Unreachable},
     problem::Problem,
+    request_limits::{Connection, Permit},
     tenant_errors::ShowsCauses,
     wire::{ACCEPT_PART, Items, PageQuery, TENANT_HEADER},
 };
@@ -33,6 +36,9 @@ impl FromRequestParts<Api> for Caller {
         };
         if let Some(shows_causes) = request.extensions.get::<ShowsCauses>() {
             shows_causes.decide_for(&grant);
+        }
+        if let Some((limiter, connection)) = api.limiter.as_ref().zip(request.extensions.get::<Connection>()) {
+            limiter.admit(&grant, connection).await?;
         }
         let named =
             request.headers.get(TENANT_HEADER).map(|name| String::from_utf8_lossy(name.as_bytes()).parse());
@@ -151,6 +157,14 @@ impl Caller {
         may_scrape
             .then_some(&self.client)
             .ok_or_else(|| forbidden(format!("the token may not read the metrics\nhelp: {help}")))
+    }
+
+    /// Keep what it returns for as long as the request waits.
+    pub(crate) async fn begin_wait(&self, api: &Api, wait: Option<Duration>) -> Result<Option<Permit>, Problem> {
+        match api.limiter.as_ref().filter(|_| wait.is_some_and(|wait| !wait.is_zero())) {
+            Some(limiter) => limiter.begin_wait(&self.grant).await,
+            None => Ok(None),
+        }
     }
 
     pub(crate) fn grant(&self) -> &Grant {

@@ -12,6 +12,7 @@ mod paging;
 mod problem;
 mod queue_metrics;
 mod request;
+mod request_limits;
 mod router;
 mod routes;
 mod server;
@@ -21,5 +22,6 @@ pub mod wire;
 
 pub use crate::{
     api::{Api, ApiLimits},
+    request_limits::RequestLimits,
     server::serve,
 };

@@ -2,7 +2,7 @@
 
 use axum::{
     Json,
-    http::{HeaderValue, Method, StatusCode, Uri, header},
+    http::{HeaderName, HeaderValue, Method, StatusCode, Uri, header},
     response::{IntoResponse, Response},
 };
 use jobcell_queue::Error;
@@ -23,6 +23,7 @@ pub(crate) struct Problem {
     detail: String,
     /// What a tenant is told instead, if the detail is the operator's business.
     tenant_detail: Option<String>,
+    headers: Vec<(HeaderName, &'static str)>,
 }
 
 impl Problem {
@@ -34,7 +35,17 @@ impl Problem {
             _ => None,
         };
         let tenant_detail = trouble.map(|trouble| format!("{trouble}\n{TELL_OPERATOR}"));
-        Self { status, detail: detail.to_string(), tenant_detail }
+        Self { status, detail: detail.to_string(), tenant_detail, headers: Vec::new() }
+    }
+
+    /// For a limit that a moment's patience gets past, unlike a quota.
+    pub(crate) fn too_many_requests(detail: String) -> Self {
+        Self { headers: vec![(header::RETRY_AFTER, "1")], ..Self::new(StatusCode::TOO_MANY_REQUESTS, detail) }
+    }
+
+    pub(crate) fn closing(mut self) -> Self {
+        self.headers.push((header::CONNECTION, "close"));
+        self
     }
 
     pub(crate) fn detail(&self) -> &str {
@@ -72,6 +83,9 @@ impl IntoResponse for Problem {
             (self.status, [(header::CONTENT_TYPE, "application/problem+json")], body).into_response();
         if self.status == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        for (name, value) in &self.headers {
+            response.headers_mut().insert(name, HeaderValue::from_static(value));
         }
         if self.tenant_detail.is_some() {
             response.extensions_mut().insert(self);

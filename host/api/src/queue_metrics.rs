@@ -1,10 +1,10 @@
-//! The queues' gauges. They are read from Redis, so every daemon gives the same.
+//! The queues' gauges. They are read from Redis, so every daemon gives the same, but for the backlog's age.
 
 use std::{collections::HashMap, sync::atomic::AtomicU64, time::Duration};
 
 use axum::http::StatusCode;
 use futures_util::{FutureExt, StreamExt, future::join_all, stream};
-use jobcell_queue::{Client, Counts, Partition, QueueName};
+use jobcell_queue::{Client, Counts, Partition, QueueName, internal::Placement};
 use jobcell_worker::{Labels, MAX_LABELLED, queue_labels};
 use prometheus_client::{
     encoding::text::encode,
@@ -16,7 +16,7 @@ use prometheus_client::{
 };
 use tokio::time::{sleep, timeout};
 
-use crate::{all_tenants::COUNTED_AT_ONCE, problem::Problem};
+use crate::{all_tenants::COUNTED_AT_ONCE, problem::Problem, wire::BacklogAge};
 
 /// Prometheus gives up after 10 s.
 const LISTING_TIME: Duration = Duration::from_secs(2);
@@ -62,14 +62,40 @@ async fn count(client: &Client, name: QueueName) -> Option<(QueueName, Counts)> 
     Some((name, counts))
 }
 
-/// The fullest queues get labels of their own.
-pub(crate) async fn queue_metrics(client: &Client) -> Result<String, Problem> {
-    let (names, unlisted) = list(client).await;
+/// Also returns how many queues, partitions and sources it has had to leave out.
+pub(crate) async fn count_all(client: &Client, placement: &Placement) -> (Vec<(QueueName, Counts)>, usize) {
+    let (mut names, unlisted) = list(client).await;
+    names.retain(|name| placement.takes(name));
     let listed = names.len();
     let counting = stream::iter(tenant_by_tenant(names)).map(|name| count(client, name));
     let counted: Vec<_> =
         counting.buffer_unordered(COUNTED_AT_ONCE).take_until(sleep(COUNTING_TIME)).collect().await;
-    let mut queues: Vec<_> = counted.into_iter().flatten().collect();
+    let queues = Vec::from_iter(counted.into_iter().flatten());
+    let uncounted = listed - queues.len() + unlisted;
+    (queues, uncounted)
+}
+
+/// More daemons would not help a queue that may not run, or that its own limits hold back.
+async fn would_run(client: &Client, name: &QueueName, counts: &Counts) -> bool {
+    let deployment = client.tenant_named(name.tenant.clone()).deployment(&name.job_type).await;
+    deployment.ok().flatten().is_some_and(|it| {
+        it.may_run && it.handler.policy.concurrency.is_none_or(|most| counts.claimed < most.into())
+    })
+}
+
+pub(crate) async fn backlog_age(client: &Client, queues: &[(QueueName, Counts)], placement: &Placement) -> BacklogAge {
+    let backlogged = queues.iter().filter(|(name, counts)| counts.ready > 0 && placement.takes(name));
+    let checks = Vec::from_iter(backlogged.map(|(name, counts)| would_run(client, name, counts).map(move |runs| runs.then_some(counts))));
+    let checked: Vec<_> = stream::iter(checks).buffer_unordered(COUNTED_AT_ONCE).take_until(sleep(COUNTING_TIME)).collect().await;
+    checked.into_iter().flatten().fold(BacklogAge::default(), |sum, counts| BacklogAge {
+        seconds: sum.seconds.max(counts.longest_wait.unwrap_or_default().as_secs_f64()),
+        ready: sum.ready + counts.ready,
+    })
+}
+
+/// The fullest queues get labels of their own. `placement` is the daemon's.
+pub(crate) async fn queue_metrics(client: &Client, placement: &Placement) -> Result<String, Problem> {
+    let (mut queues, uncounted) = count_all(client, &Placement::default()).await;
     queues.sort_by(|(one, _), (other, _)| one.cmp(other));
     queues.sort_by_key(|(_, counts)| std::cmp::Reverse(counts.pending() + counts.abandoned));
 
@@ -103,7 +129,12 @@ pub(crate) async fn queue_metrics(client: &Client) -> Result<String, Problem> {
     registry.register(
         "uncounted_queues",
         "Queues that the gauges leave out. A partition or a source that gave no list counts as one",
-        ConstGauge::new((listed - queues.len() + unlisted) as i64),
+        ConstGauge::new(uncounted as i64),
+    );
+    registry.register(
+        "backlog_age_seconds",
+        "The age of the oldest ready job that this daemon could run",
+        ConstGauge::new(backlog_age(client, &queues, placement).await.seconds),
     );
     encode(&mut text, &registry).map_err(|error| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, error))?;
     Ok(text)

@@ -4,17 +4,18 @@ use axum::{
     Extension, Router,
     middleware::{from_fn, map_request},
 };
-use jobcell_queue::Grant;
+use jobcell_queue::{Grant, internal::Placement};
 use jobcell_worker::Health;
 
-use crate::{Api, dashboard, lingering::linger, routes::table::v1, telemetry, tenant_errors::hide_causes};
+use crate::{Api, RequestLimits, request_limits::Limiter, dashboard, lingering::linger, routes::table::v1, telemetry, tenant_errors::hide_causes};
 
 impl Api {
     /// For a daemon to serve. All data needs a token.
-    pub fn daemon_router(self, health: Health) -> Router {
+    pub fn daemon_router(mut self, health: Health, placement: Placement, limits: RequestLimits) -> Router {
+        self.limiter = Some(Limiter::new(limits).into());
         v1(self.clone())
             .layer(map_request(linger))
-            .merge(telemetry::router(self, health))
+            .merge(telemetry::router(self, health, placement))
             .layer(from_fn(hide_causes))
             .merge(dashboard::router())
     }

@@ -3,13 +3,15 @@
 use std::{pin::pin, time::Duration};
 
 use axum::{Router, serve::Listener};
-use hyper::server::conn::http1;
+use hyper::{Request, body::Incoming, server::conn::http1, service::{Service, service_fn}};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     server::graceful::GracefulShutdown,
     service::TowerToHyperService,
 };
 use tokio::net::TcpListener;
+
+use crate::request_limits::Connection;
 
 /// Serves until `stop` resolves, and then until the requests under way have been answered. A connection that
 /// brings no request for `idle_timeout` is closed, or anybody could hold descriptors for ever.
@@ -30,8 +32,12 @@ pub async fn serve(
             () = &mut stop => break,
         };
         let _ = stream.set_nodelay(true);
-        let connection =
-            http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone()));
+        let (service, counted) = (TowerToHyperService::new(router.clone()), Connection::default());
+        let service = service_fn(move |mut request: Request<Incoming>| {
+            request.extensions_mut().insert(counted.clone());
+            service.call(request)
+        });
+        let connection = http.serve_connection(TokioIo::new(stream), service);
         tokio::spawn(connections.watch(connection));
     }
     drop(listener);

@@ -7,7 +7,7 @@ use axum::{
     http::{HeaderMap, StatusCode, header},
     routing::get,
 };
-use jobcell_queue::Digest;
+use jobcell_queue::{Digest, internal::Placement};
 use jobcell_worker::Health;
 use parking_lot::Mutex;
 
@@ -20,7 +20,7 @@ use crate::{
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-pub(crate) fn router(api: Api, health: Health) -> Router {
+pub(crate) fn router(api: Api, health: Health, placement: Placement) -> Router {
     let watched = health.clone();
     let readiness = async move || match watched.obstacle() {
         None => Ok("ready\n"),
@@ -37,7 +37,7 @@ pub(crate) fn router(api: Api, health: Health) -> Router {
             caller => {
                 let client = caller?.scraper()?.clone();
                 *last_scraper.lock() = scraper;
-                Some(queue_metrics(&client).await?)
+                Some(queue_metrics(&client, &placement).await?)
             }
         };
         let text = health.metrics() + of_queues.as_deref().unwrap_or("# EOF\n");

@@ -91,12 +91,13 @@ pub mod internal {
             secrets::{check_secret, check_secret_prefix},
         },
         backends::native::files::{FileKind, NewFile},
-        daemon::runs::JournalReader,
+        daemon::{history::Period, runs::JournalReader},
         model::{
             claims::checkpoint::{
                 Checkpoint, RunState, RunVersion, RunningStep, StepEffects, Wait, WaitKind,
             },
             files::{HasFiles, MAX_FILES, check_file_names},
+            placement::{Placement, QueuePattern},
         },
     };
 }

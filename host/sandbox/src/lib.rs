@@ -37,6 +37,7 @@ pub use crate::{
         origin::{Origin, OriginError},
         run_services::{NotSaved, Run, RunEnding, RunServices, RunningStep, Save, StepStart, Wait, WaitKind},
         services::{Read, ReadError, Services, Standalone, Traffic},
+        span::{Operation, Span},
         source::{Language, Source},
         verdict::{Cause, Failure, Verdict},
     },

@@ -40,6 +40,7 @@ pub use crate::{
         health::Health,
         metrics::{Labels, MAX_LABELLED, count_dropped_log_line, queue_labels},
         printable::printable,
+        traces::Traces,
     },
     worker::{Shutdown, Worker, WorkerError},
 };

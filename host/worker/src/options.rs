@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use jobcell_queue::internal::Placement;
 use jobcell_sandbox::Limits;
 
 /// How a [`Worker`] works.
@@ -19,6 +20,8 @@ pub struct WorkerOptions {
     pub grace: Duration,
     /// Stop once nothing that this worker could run is ready, delayed or claimed.
     pub until_idle: bool,
+    /// The queues whose jobs it claims. It does the housekeeping of all.
+    pub placement: Placement,
     /// The limits on results and logs. Time and memory are each handler's own.
     pub limits: Limits,
 }

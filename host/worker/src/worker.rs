@@ -103,7 +103,7 @@ impl Worker {
             self.health(),
             self.loader.files.clone(),
             self.loader.pools.clone(),
-            self.options.concurrency,
+            self.options.clone(),
         );
         let storing = tokio::spawn(join3(usage.store_until(has_stopped.clone(), client), logging, present));
         let _stop_storing = has_stopped.drop_guard_ref();
@@ -149,7 +149,8 @@ impl Worker {
 
     async fn has_work(&self, broken: &HashSet<QueueName>) -> jobcell_queue::Result<bool> {
         let client = &self.loader.client;
-        for queue in client.queues().await?.iter().filter(|queue| !broken.contains(queue.name())) {
+        let can_run = |name: &QueueName| !broken.contains(name) && self.options.placement.takes(name);
+        for queue in client.queues().await?.iter().filter(|queue| can_run(queue.name())) {
             let tenant = client.tenant_named(queue.name().tenant.clone());
             let counts = queue.counts().await?;
             if counts.pending() > counts.stranded + counts.blocked

@@ -1,9 +1,10 @@
 -- Adds to a tenant's usage of the day, to its CPU time of the period, and to the recent activity.
 --
 -- Own KEYS: its usage, the order of that, its activity, the partition's,
---       the partition's two rankings by CPU, a receipt, and the h-state of each job type
+--       the partition's two rankings by CPU, a receipt, and the h-state and the h-history of each job type
 -- ARGV: call, and for each job type: the type, its usage (JSON). With all of that 0, only its stored bytes are noted
 local activity = require('native/lib/activity')
+local add_to_history = require('native/lib/history')
 local args = require('lib/args')
 local clock = require('lib/clock')
 local guard = require('lib/guard')
@@ -45,6 +46,15 @@ local function add(field, used)
   end
 end
 
+-- A queue that has been deleted is not brought back for this.
+local function note_failures(queue_info, used)
+  if used.jobs > 0 then
+    redis.call('HDEL', queue_info, 'failures_in_a_row')
+  elseif used.failures > 0 and redis.call('EXISTS', queue_info) == 1 then
+    stored.increment(queue_info, 'failures_in_a_row', used.failures)
+  end
+end
+
 local call = args.number()
 local charges = args.rest(function()
   local job_type = args.text()
@@ -53,7 +63,7 @@ local charges = args.rest(function()
 end)
 
 guard.expect('hash', usage, own_activity, all_activity)
-guard.expect('hash', unpack(KEYS, #KEYS - #charges + 1))
+guard.expect('hash', unpack(KEYS, #KEYS - 2 * #charges + 1))
 guard.expect('list', order)
 guard.expect('zset', unpack(rankings))
 return tenant.exists() and receipt.once(receipt_key, call, function()
@@ -63,12 +73,15 @@ return tenant.exists() and receipt.once(receipt_key, call, function()
   end
   for i, charge in ipairs(charges) do
     local used = charge.used
-    used.peak_stored_bytes = math.max(stored.integer(redis.call('HGET', keys.own(7 + i), 'stored_bytes')) or 0, 0)
+    local queue_info = keys.own(6 + 2 * i)
+    used.peak_stored_bytes = math.max(stored.integer(redis.call('HGET', queue_info, 'stored_bytes')) or 0, 0)
     if charge.is_used or used.peak_stored_bytes > 0 then
       add(today .. ' ' .. charge.job_type, used)
     end
     if charge.is_used then
       stored.increment(totals, 'cpu_us', used.cpu_us)
+      note_failures(queue_info, used)
+      add_to_history(keys.own(7 + 2 * i), used)
       activity.add(own_activity, used)
       activity.add(all_activity, used)
       activity.rank(rankings, tenant.name, used.cpu_us)

@@ -150,8 +150,11 @@ function add.store(jobs, parent)
 end
 
 -- For a job that was accepted long ago, and that no quota may refuse.
-function add.follow_up(id, payload)
+function add.follow_up(id, payload, trace)
   note_size(#payload)
+  if trace then
+    require('shared/lib/meta').store(id, { trace = trace })
+  end
   store_plain({ id, clock.stamp .. payload }, { id })
   totals.add(#clock.stamp + #payload)
   note_time_if_large(id, payload)

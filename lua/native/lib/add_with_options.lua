@@ -66,7 +66,7 @@ local function store(id, payload, options, parent, tally)
     ready_lists.admit(id, due_ms, entry)
   end
   if entry.batch then
-    tally.join(entry.batch)
+    tally.join(entry.batch, options.trace)
   end
   dependents.count(dependents.is_awaited_by_others(entry) and 1 or 0)
   if next(entry) then

@@ -1,5 +1,5 @@
 -- A tenant's batches. Each is JSON: total, succeeded, failed, sealed, created_ms, finished_ms, queues (a set),
--- on_success, and follow_up, which becomes followed_up if a retry opens the batch again.
+-- trace (that of its first job with one), on_success, and follow_up, which becomes followed_up if a retry opens the batch again.
 local clock = require('lib/clock')
 local follow_ups = require('native/lib/follow_ups')
 local index = require('native/lib/index')
@@ -15,6 +15,7 @@ local KEEP_MS = 7 * 24 * 3600 * 1000
 local FIELDS = {
   total = 'number', succeeded = 'number', failed = 'number', sealed = 'boolean', created_ms = 'number',
   finished_ms = 'number', queues = 'table', follow_up = stored.is_follow_up, on_success = stored.is_follow_up,
+  trace = 'string',
 }
 
 -- A damaged batch counts as none, and is left as it is.
@@ -30,10 +31,10 @@ local function finish(id, batch)
   redis.call('ZADD', keys.batch_ends, clock.now, id)
   tenant.mark_due(clock.now + KEEP_MS)
   if batch.follow_up then
-    follow_ups.post(batch.follow_up, id, fields)
+    follow_ups.post(batch.follow_up, id, fields, batch.trace)
   end
   if batch.on_success and batch.failed == 0 then
-    follow_ups.post(batch.on_success, id .. 's', fields)
+    follow_ups.post(batch.on_success, id .. 's', fields, batch.trace)
   end
 end
 
@@ -106,9 +107,10 @@ function batches.tally()
     return changed[id]
   end
 
-  function tally.join(id)
+  function tally.join(id, trace)
     local batch = load(id)
     if batch then
+      batch.trace = batch.trace or trace
       batch.total = batch.total + 1
       -- A batch of release 0.1.0 has no such set, and a part of one would mislead.
       if batch.queues then

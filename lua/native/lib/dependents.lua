@@ -27,7 +27,7 @@ function dependents.is_awaited_by_others(entry)
   return entry.batch or entry.follow_up
 end
 
-local function follow_up(id, entry, state, result)
+local function follow_up(id, entry, state, result, trace)
   local fields = ('"job":"%s","state":"%s"'):format(index.job_id(id), state)
   local failure = state == 'abandoned' and failures.last(id)
   if failure then
@@ -44,11 +44,12 @@ local function follow_up(id, entry, state, result)
   if entry.follow_up.run then
     require('native/lib/runs/messages').tell_parent(entry.follow_up, id, fields)
   else
-    follow_ups.post(entry.follow_up, id, fields)
+    follow_ups.post(entry.follow_up, id, fields, trace)
   end
 end
 
--- `state_of` gives the state that the job at a position ends in, and its result as a field of JSON.
+-- `state_of` gives the state that the job at a position ends in, and its result as a field of JSON, which
+-- may have the traceparent of its attempt and a comma before it.
 -- With `keeps_key`, the jobs still hold their order keys afterwards. Returns how many were waited for.
 function dependents.release(ids, state_of, keeps_key)
   local tally = batches.tally()
@@ -64,6 +65,8 @@ function dependents.release(ids, state_of, keeps_key)
     end
     if dependents.is_awaited_by_others(entry) then
       local state, result = state_of(i)
+      local trace, rest = (result or ''):match('^([%x-]+),()')
+      result = trace and result:sub(rest) or result
       if entry.batch and state == 'done' then
         tally.succeed(entry.batch, id, result)
       elseif entry.batch then
@@ -72,7 +75,7 @@ function dependents.release(ids, state_of, keeps_key)
         entry.info = entry.info or { batch = entry.batch }
       end
       if entry.follow_up then
-        follow_up(id, entry, state, result)
+        follow_up(id, entry, state, result, trace or entry.trace)
       end
       entry.caller = state == 'abandoned' and entry.follow_up and entry.follow_up.run and entry.follow_up or nil
       entry.batch = nil

@@ -32,6 +32,7 @@ function jobs.move(ids, place, delay_ms)
     collections.add_scored(keys.abandoned, ids, clock.stamp)
     index.mark_due(clock.now + policy.keep_abandoned_ms)
     require('native/lib/dependents').release(ids, function() return 'abandoned' end)
+    require('native/lib/on_abandoned')(ids)
   end
 end
 

@@ -4,8 +4,8 @@
 -- Own KEYS: receipt
 -- ARGV: call, 'retry' | 'promote' | 'cancel' | 'purge' | 'count', place (or 'ended'), the position to begin at,
 --       the filter (JSON)
--- The filter: began_ms (default: now), older_ms, newer_ms, cause, state (if the caller named one), is_retry,
---             is_promotion, and the fields of native/lib/filter.lua
+-- The filter: began_ms (default: now), older_ms, newer_ms, cause, message, state (if the caller named one),
+--             ids (of abandoned jobs), is_retry, is_promotion, and the fields of native/lib/filter.lua
 -- Reply: {jobs that matched, the next position (-1 at the end), now}
 local args = require('lib/args')
 local clock = require('lib/clock')
@@ -58,6 +58,7 @@ local function matches(id, time, filter)
   local age = time and (filter.began_ms or clock.now) - time
   return age and age >= (filter.older_ms or 0) and age <= (filter.newer_ms or math.huge)
     and (not filter.cause or (failures.last(id) or {}).cause == filter.cause)
+    and (not filter.message or failures.pattern((failures.last(id) or {}).message) == failures.pattern(filter.message))
     and not (filter.is_retry and revive.is_past_deadline(id))
 end
 
@@ -70,7 +71,9 @@ local filter = cjson.decode(args.text())
 return receipt.once(keys.own(1), call, function()
   maxmemory.ignore(keys.queue_info)
   local page, list, offset
-  if place == 'ended' then
+  if filter.ids then
+    page = { unpack(filter.ids, first + 1, math.min(first + STEP, #filter.ids)) }
+  elseif place == 'ended' then
     page = results.oldest(first, first + STEP - 1)
     list = keys.result_order
     offset = first

@@ -45,6 +45,12 @@ function failures.last(id)
   return failure.cause and failure or nil
 end
 
+-- What messages that differ only in ids and numbers have in common. An HTTP error's status stays.
+function failures.pattern(message)
+  local start = (message or ''):sub(1, SHORT_MESSAGE_BYTES):match('^[^\n]*')
+  return (start:gsub('%w+', function(word) return word:find('%d') and not word:find('^[45]%d%d$') and '#' end))
+end
+
 local function lease_expired(message)
   return function(id, attempt, started_ms)
     local failure = { cause = 'lease-expired', message = message, attempt = attempt }

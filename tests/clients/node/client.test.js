@@ -2,7 +2,9 @@
 
 import assert from "node:assert/strict";
 import { randomBytes, randomUUID } from "node:crypto";
+import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { createRequire } from "node:module";
 import { describe, test } from "node:test";
 
@@ -158,6 +160,27 @@ describe("with a daemon alone", () => {
     await client.wait(id);
     const [saved] = await through("pass.cut").download(id, randomUUID());
     assert.ok(readFileSync(saved).equals(readFileSync("large")));
+  });
+
+  test("many jobs share their options and files, and a bad one stores none", async () => {
+    const shared = { idempotencyKey: randomUUID(), files: { a: BINARY } };
+    const add = async () => (await client.enqueueMany("idle", [{ payload: 1 }, { payload: 2, idempotencyKey: undefined }], shared)).map((it) => it.id);
+    const ids = await add();
+    assert.deepEqual(await add(), ids);
+    assert.deepEqual((await client.job(ids[0])).files, (await client.job(ids[1])).files);
+    const { id: batch } = await client.createBatch();
+    await assert.rejects(client.enqueueMany("idle", [...jobs(500, 1), { payload: 1, files: { a: "." } }], { batch }), /not a file/);
+    assert.equal((await client.batch(batch)).total, 0);
+  });
+
+  test("neither a wait nor an upload outlasts its timeout", async (t) => {
+    await assert.rejects(through("503").wait("echo.none", { timeoutMs: 0 }), jc.Unavailable);
+    await assert.rejects(client.wait("echo.none", 500), /{ timeoutMs }/);
+    const silent = createServer(() => {}).listen(0, "127.0.0.1");
+    await once(silent, "listening");
+    t.after(() => silent.close().closeAllConnections());
+    const impatient = new jc.Client({ url: `http://127.0.0.1:${silent.address().port}`, timeoutMs: 50, retryForMs: 0 });
+    await assert.rejects(impatient.enqueue("idle", "", { files: { a: BINARY } }), jc.ConnectionFailed);
   });
 
   test("it passes on the trace", async () => {

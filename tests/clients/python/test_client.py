@@ -1,6 +1,7 @@
 """The installed package, against a daemon and against its own fake."""
 
 import asyncio
+import multiprocessing
 import os
 import time
 import unittest
@@ -150,6 +151,34 @@ class Real(WithAnyDaemon, unittest.TestCase):
         job = self.through("lose.pass.lose").enqueue("copy", "copy /in/a /out/a", files={"a": data})
         self.client.wait(job.id)
         self.assertEqual([it.read_bytes() for it in self.through("pass.cut").download(job.id, unique())], [data])
+
+    def test_forks_get_their_own_replies(self):
+        def enqueue_and_read():
+            for number in range(30):
+                job = self.client.enqueue("idle", payload := f"{os.getpid()} {number}")
+                assert self.client.job(job.id, payload=True).payload == payload.encode()
+
+        enqueue_and_read()
+        forks = [multiprocessing.get_context("fork").Process(target=enqueue_and_read) for _ in range(4)]
+        for fork in forks:
+            fork.start()
+        for fork in forks:
+            fork.join()
+        self.assertEqual([fork.exitcode for fork in forks], [0] * 4)
+
+    def test_many_jobs_share_their_options_and_files_and_a_bad_one_stores_none(self):
+        shared = {"idempotency_key": unique(), "files": {"a": b"x"}}
+        jobs = [1, jc.NewJob(2, idempotency_key=None)]
+        first, again = (self.client.enqueue_many("idle", jobs, **shared) for _ in range(2))
+        self.assertEqual([it.id for it in again], [it.id for it in first])
+        self.assertEqual(len({self.client.job(it.id).files[0].id for it in first}), 1)
+        batch, bad = self.client.create_batch().id, jc.NewJob(files={"a": "missing"})
+        self.assertRaises(FileNotFoundError, self.client.enqueue_many, "idle", [1] * 500 + [bad], batch=batch)
+        self.assertEqual(self.client.batch(batch).total, 0)
+
+    def test_a_wait_does_not_retry_past_its_timeout(self):
+        done = self.client.wait(self.client.enqueue("echo").id).id
+        self.assertRaises(jc.Unavailable, self.through("503").wait, done, 0)
 
     def test_it_passes_on_the_trace(self):
         with TracerProvider().get_tracer("shop").start_as_current_span("checkout") as span:

@@ -1,58 +1,64 @@
+import { jobButton } from "../actions.js";
 import { call } from "../api.js";
+import { block, dataCard, decode } from "../data.js";
 import { h } from "../dom.js";
 import { fileCards } from "../files.js";
-import { cut, number, time } from "../format.js";
-import { action, badge, card, jobLink, may, queueLink, sentence } from "../parts.js";
+import { time } from "../format.js";
+import { address, badge, card, jobLink, link, may, queueLink } from "../parts.js";
+import { reasonCard } from "../remedies.js";
 import { signalForm, timeline } from "../steps.js";
 
-const TEXT_SHOWN = 100_000;
+/** @typedef {import("../parts.js").View} View */
+
 const PENDING = ["ready", "delayed", "waiting", "claimed"];
 
-/** @param {import("../parts.js").View} view */
+/** @param {View} view */
 export async function job(view) {
-  const { tenant = view.me.tenant, id = "" } = view.query;
-  const job = await call("GET", ["jobs", id], { tenant, payload: true });
+  const { job, payload, result } = await read(view);
+  const { tenant, id } = job;
   const [isPending, isAbandoned] = [PENDING.includes(job.state), job.state === "abandoned"];
   const { reasons } = isPending ? await call("GET", ["jobs", id, "why"], { tenant }) : { reasons: [] };
-  const isSleeping = job.steps?.some((/** @type {any} */ step) => step.state === "sleeping");
+  const maySend = isPending && !job.source && (may(view, "enqueue") || may(view, "control"));
   return [
     h(
       "div.row",
       {},
       h("h1", {}, id),
       badge(job.state),
-      job.state === "delayed" &&
-        !job.source &&
-        !isSleeping &&
-        may(view, "control") &&
-        action("Run now", ["jobs", id, "promote"], { tenant }),
-      isAbandoned && may(view, "control") && action("Retry", ["jobs", id, "retry"], { tenant }),
-      isPending &&
-        !job.source &&
-        (may(view, "enqueue") || may(view, "control")) &&
-        action("Cancel", ["jobs", id, "cancel"], { tenant }, "Cancel this job?"),
+      isAbandoned && may(view, "control") && jobButton("Retry", "retry", job),
+      maySend && jobButton("Cancel", "cancel", job, `Cancel the job ${id}?`),
     ),
-    isPending &&
-      card(
-        "What it waits for",
-        reasons.map((/** @type {any} */ it) => sentence(it.message)),
-      ),
-    isPending && job.steps && (may(view, "enqueue") || may(view, "control")) && signalForm(job),
+    isPending && (await reasonCard(view, job, reasons)),
+    maySend && job.steps && signalForm(job),
     timeline(job),
-    h(
-      "div.grid",
-      {},
-      card("Details", fields(job)),
-      bytes("Payload", job.payload, job.payload_base64),
-      bytes("Result", job.result, job.result_base64),
-    ),
+    h("div.grid", {}, card("Details", fields(job)), dataCard("Payload", payload), dataCard("Result", result)),
     ...job.failures.toReversed().map(failure),
-    ...fileCards(job),
+    ...fileCards(job, isPending || isAbandoned),
   ];
+}
+
+/**
+ * A payload or a result can have megabytes, so each is fetched and decoded only once.
+ * @param {View} view
+ */
+async function read({ me, query: { tenant, id = "" }, memory }) {
+  memory.tenant ??= tenant ?? (me.operator ? (await call("GET", ["jobs", id, "tenant"])).tenant : me.tenant);
+  const get = (/** @type {boolean} */ payload) => call("GET", ["jobs", id], { tenant: memory.tenant, payload });
+  const isOver = memory.job && ![...PENDING, "abandoned"].includes(memory.job.state);
+  if (!isOver) {
+    let job = await get(!memory.job);
+    // A debounced job takes a later one's payload, and then has another due time.
+    if (memory.job && job.debounce && job.due_at !== memory.job.due_at) job = await get(true);
+    memory.payload = decode(job.payload, job.payload_base64) ?? memory.payload;
+    [memory.job, memory.result] = [job, decode(job.result, job.result_base64)];
+  }
+  return { job: memory.job, payload: memory.payload, result: memory.result };
 }
 
 /** @param {any} job */
 function fields(job) {
+  /** @type {(name: string, value: string) => Element} */
+  const sameQueue = (name, value) => link(address("queue", { tenant: job.tenant, type: job.type, [name]: value }), value);
   const shown = Object.entries({
     Queue: [`${job.tenant} / `, queueLink(job)],
     Attempts: String(job.attempts),
@@ -64,13 +70,13 @@ function fields(job) {
     Deadline: time(job.deadline),
     Started: time(job.started_at),
     Finished: time(job.finished_at),
-    "Order key": job.order_key,
+    "Order key": job.order_key && sameQueue("key", job.order_key),
     "De-duplication key": job.dedup,
     "Debounce key": job.debounce,
     "Idempotency key": job.idempotency_key,
     Root: job.root,
     Parent: job.parent && jobLink(job.tenant, job.parent),
-    Batch: job.batch,
+    Batch: job.batch && sameQueue("batch", job.batch),
     Schedule: job.schedule,
     Tick: time(job.tick),
     "Follow-up": job.follow_up && jobLink(job.tenant, job.follow_up),
@@ -81,15 +87,6 @@ function fields(job) {
     {},
     shown.flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
   );
-}
-
-/** @type {(text: string, kind?: string) => Element} */
-const block = (text, kind = "") => h(`pre.${kind}`, { tabindex: 0 }, cut(text, TEXT_SHOWN));
-
-/** @type {(title: string, text?: string | null, base64?: string) => Element | false} */
-function bytes(title, text, base64) {
-  if (base64) return card(title, h("p.muted", {}, `${number(atob(base64).length)} bytes that are not text.`));
-  return typeof text === "string" && card(title, text ? block(text) : h("p.muted", {}, "Empty."));
 }
 
 /** @param {any} failure */

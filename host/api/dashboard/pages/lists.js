@@ -1,91 +1,100 @@
 import { all } from "../api.js";
+import { causes } from "../causes.js";
 import { h } from "../dom.js";
 import { number, size, time } from "../format.js";
-import { badge, card, causes, jobLink, queueLink, table, withCode } from "../parts.js";
+import { paged } from "../lists.js";
+import { address, badge, card, jobLink, link, queueLink, queueName, scopedHeading, table, withCode } from "../parts.js";
 
 /** @typedef {import("../parts.js").View} View */
 
 const QUEUES_SHOWN = 10;
 
+/** @type {(tenant: string, name: import("../dom.js").Leaf) => import("../dom.js").Leaf[]} */
+const ofTenant = (tenant, name) => [h("span.muted", {}, `${tenant} / `), name];
+
+/** @param {any} it */
+const qualifiedName = (it) => `${it.tenant}/${it.name}`;
+
+/**
+ * @param {View} view
+ * @param {any[]} items
+ * @param {{ nameOf: (item: any) => string, columns: string[], row: (item: any) => import("../dom.js").Child[], none: string }} list
+ */
+function listCard(view, items, { nameOf, columns, row, none }) {
+  const { field, shown, pages, noMatch } = paged(view, items, { nameOf });
+  return h("section.card", {}, field, table(columns, shown.map(row), noMatch || none), pages);
+}
+
 /** @param {View} view */
 export async function abandoned(view) {
   const queues = (await all(["queues"], { tenant: view.query.tenant })).filter((queue) => queue.abandoned > 0);
-  const worst = queues.toSorted((one, other) => other.abandoned - one.abandoned).slice(0, QUEUES_SHOWN);
-  const cards = worst.map(async (queue) =>
-    card([h("span.muted", {}, `${queue.tenant} / `), queueLink(queue)], await causes(view, queue)),
-  );
-  const rest = queues.length - worst.length;
+  queues.sort((one, other) => other.abandoned - one.abandoned);
+  const nameOf = (/** @type {any} */ queue) => `${queue.tenant}/${queueName(queue)}`;
+  const { field, shown, pages, noMatch } = paged(view, queues, { nameOf, size: QUEUES_SHOWN });
+  const cards = shown.map(async (queue) => card(ofTenant(queue.tenant, queueLink(queue)), await causes(view, queue)));
   return [
-    h("h1", {}, "Abandoned jobs"),
+    h("div.row", {}, scopedHeading("Abandoned jobs", view), field),
     ...(await Promise.all(cards)),
-    rest > 0 && h("p.muted", {}, `Queues with fewer, not shown: ${number(rest)}.`),
-    !queues.length && h("section.card", {}, h("p.muted", {}, "No job is abandoned.")),
+    !shown.length && h("section.card", {}, h("p.muted", {}, noMatch || "No job is abandoned.")),
+    pages,
   ];
 }
 
 /** @param {View} view */
-export async function schedules({ query: { tenant } }) {
+export async function schedules(view) {
   const row = (/** @type {any} */ it) => [
-    [h("span.muted", {}, `${it.tenant} / `), it.name],
+    ofTenant(it.tenant, it.name),
     queueLink(it),
     h("code", {}, it.cron),
     it.time_zone,
-    time(it.next[0]) ?? "Never",
-    it.last_job && jobLink(it.tenant, it.last_job),
+    it.paused ? badge("paused") : (time(it.next[0]) ?? "Never"),
+    it.last_job && [it.last_state && badge(it.last_state), " ", jobLink(it.tenant, it.last_job)],
   ];
-  const rows = (await all(["schedules"], { tenant })).map(row);
-  const list = table(
-    ["Name", "Job type", "Cron", "Zone", "Next, in your zone", "Last job"],
-    rows,
-    "There are none. `jobcell schedule set` makes one.",
-  );
-  return [h("h1", {}, "Schedules"), h("section.card", {}, list)];
+  const columns = ["Name.name", "Job type.name", "Cron", "Zone", "Next, in your zone", "Last job.name"];
+  const list = { nameOf: qualifiedName, columns, row, none: "There are none. `jobcell schedule set` makes one." };
+  return [scopedHeading("Schedules", view), listCard(view, await all(["schedules"], { tenant: view.query.tenant }), list)];
 }
 
 /** @param {View} view */
-export async function connections({ query: { tenant } }) {
+export async function connections(view) {
   const row = (/** @type {any} */ it) => [
-    [h("span.muted", {}, `${it.tenant} / `), it.name],
+    ofTenant(it.tenant, it.name),
     h("code", {}, it.url),
     it.outbox ? "Drained" : h("span.muted", {}, "None"),
     it.problem ? withCode(it.problem) : h("span.muted", {}, "None"),
   ];
-  const list = table(
-    ["Name", "Server", "Outbox", "Problem.prose"],
-    (await all(["connections"], { tenant })).map(row),
-    "There are none. `jobcell connection set` makes one.",
-  );
-  return [h("h1", {}, "Connections"), h("section.card", {}, list)];
+  const columns = ["Name.name", "Server.name", "Outbox", "Problem.prose"];
+  const list = { nameOf: qualifiedName, columns, row, none: "There are none. `jobcell connection set` makes one." };
+  return [scopedHeading("Connections", view), listCard(view, await all(["connections"], { tenant: view.query.tenant }), list)];
 }
 
-export async function daemons() {
+/** @param {View} view */
+export async function tenants(view) {
+  const row = (/** @type {any} */ it) => [
+    link(address("", { tenant: it.name }), it.name),
+    it.suspended ? badge("suspended", "bad") : badge("active", "good"),
+    number(it.weight),
+  ];
+  const list = { nameOf: (/** @type {any} */ it) => it.name, columns: ["Name.name", "State", "Weight.number"], row, none: "" };
+  return [h("h1", {}, "Tenants"), listCard(view, await all(["tenants"], {}), list)];
+}
+
+/** @param {View} view */
+export async function daemons(view) {
   const row = (/** @type {any} */ it) => [
     it.host,
     it.pid,
-    badge(
-      !it.alive ? "silent" : it.problems.length ? "troubled" : "ready",
-      it.alive && !it.problems.length ? "good" : "bad",
-    ),
+    badge(!it.alive ? "silent" : it.problems.length ? "troubled" : "ready", it.problems.length ? "bad" : "good"),
     it.version,
     time(it.started_at),
     `${number(it.running)} of ${number(it.concurrency)}`,
     size(it.memory_bytes),
+    [it.only.join(", ") || "All", it.except.length > 0 && `, except ${it.except.join(", ")}`],
     it.problems.length
       ? it.problems.map((/** @type {string} */ problem) => h("p", {}, withCode(problem)))
       : h("span.muted", {}, "None"),
   ];
-  const columns = [
-    "Host",
-    "Process",
-    "State",
-    "Version",
-    "Started",
-    "Running.number",
-    "Memory.number",
-    "Problems.prose",
-  ];
-  return [
-    h("h1", {}, "Daemons"),
-    h("section.card", {}, table(columns, (await all(["daemons"], {})).map(row), "None is running.")),
-  ];
+  const columns = ["Host.name", "Process", "State", "Version", "Started", "Running.number", "Memory.number", "Queues.name", "Problems.prose"];
+  const list = { nameOf: (/** @type {any} */ it) => it.host, columns, row, none: "None is running." };
+  return [h("h1", {}, "Daemons"), listCard(view, await all(["daemons"], {}), list)];
 }

@@ -1,74 +1,60 @@
-import { all, call } from "../api.js";
-import { chart } from "../chart.js";
+import { all, call, ifStatus } from "../api.js";
+import { charts } from "../chart.js";
 import { h } from "../dom.js";
 import { duration, number } from "../format.js";
-import { address, badge, capitalised, card, link, queueLink, STATES, table, tiles, withCode } from "../parts.js";
-
-const QUEUES_SHOWN = 100;
+import { paged } from "../lists.js";
+import { address, capitalised, card, link, queueLink, queueName, STATES, table, tiles, troubles } from "../parts.js";
 
 /** @param {import("../parts.js").View} view */
-export async function overview({ me, query: { tenant } }) {
-  const [queues, activity] = await Promise.all([all(["queues"], { tenant }), call("GET", ["activity"], { tenant })]);
+export async function overview(view) {
+  const [{ me }, { tenant }] = [view, view.query];
+  const [queues, activity, daemons] = await Promise.all([
+    all(["queues"], { tenant }),
+    // The sums over all tenants cannot be had while a shard is down.
+    call("GET", ["activity"], { tenant }).catch(ifStatus(503, null)),
+    me.operator ? all(["daemons"], {}) : [],
+  ]);
   const isEverybody = me.operator && !tenant;
+  const troubled = daemons.filter((daemon) => daemon.problems.length).length;
   return [
-    h("h1", {}, isEverybody ? "All tenants" : (tenant ?? me.tenant)),
-    charts(activity),
+    h(
+      "div.row",
+      {},
+      h("h1", {}, isEverybody ? "All tenants" : (tenant ?? me.tenant)),
+      troubled > 0 && h("a.bad", { href: address("daemons", {}) }, `Daemons in trouble: ${troubled} of ${daemons.length}`),
+    ),
+    activity ? charts(activity, "ten minutes") : h("p.muted", {}, "The charts cannot be had."),
     tiles(queues),
-    h("div.split", {}, queueTable(queues, isEverybody), isEverybody && busiest(activity.tenants)),
+    h("div.split", {}, queueTable(view, queues, isEverybody), isEverybody && activity && busiest(activity.tenants)),
   ];
 }
 
-/** @param {{ step_ms: number, slots: { done: number, attempts: number, failures: number, waited_ms: number }[] }} activity */
-function charts({ step_ms, slots }) {
-  // The last slot is not over, and would always look like a drop.
-  const [whole, seconds] = [slots.slice(0, -1), step_ms / 1000];
-  return h(
-    "div.grid",
-    {},
-    chart(
-      "Throughput",
-      whole.map((it) => it.done / seconds),
-      { show: number, unit: "jobs a second", tone: "good" },
-    ),
-    chart(
-      "Waiting time",
-      whole.map((it) => it.waited_ms / (it.attempts || 1)),
-      { show: duration, unit: "on average", tone: "wait" },
-    ),
-    chart(
-      "Failed attempts",
-      whole.map((it) => it.failures / seconds),
-      { show: number, unit: "a second", tone: "bad" },
-    ),
-  );
-}
+/** @param {any} queue */
+const jobs = (queue) => queue.ready + queue.delayed + queue.waiting + queue.claimed + queue.abandoned;
 
-/** @type {(queues: any[], withTenant: boolean) => Element} */
-function queueTable(queues, withTenant) {
-  const load = (/** @type {any} */ queue) => queue.ready + queue.waiting + queue.abandoned;
-  const fullest = new Set(queues.toSorted((one, other) => load(other) - load(one)).slice(0, QUEUES_SHOWN));
+/** @type {(view: import("../parts.js").View, queues: any[], withTenant: boolean) => Element} */
+function queueTable(view, queues, withTenant) {
+  const ranked = queues.map((queue) => ({ queue, isTroubled: jobs(queue) > 0 && troubles(queue).length > 0 }));
+  ranked.sort((one, other) => Number(other.isTroubled) - Number(one.isTroubled) || jobs(other.queue) - jobs(one.queue));
+  const nameOf = (/** @type {any} */ { queue }) => `${queue.tenant}/${queueName(queue)}`;
+  const { field, shown, pages, noMatch } = paged(view, ranked, { nameOf });
+  // Within a page they stay in order of name, so that no row moves away from under the pointer.
+  const onPage = new Set(shown.map((it) => it.queue));
   const row = (/** @type {any} */ queue) => [
-    [
-      withTenant && h("span.muted", {}, `${queue.tenant} / `),
-      queueLink(queue),
-      " ",
-      queue.paused ? badge("paused") : !queue.handler && badge("no handler", "bad"),
-    ],
+    [withTenant && h("span.muted", {}, `${queue.tenant} / `), queueLink(queue), ...troubles(queue).flatMap((it) => [" ", it])],
     ...STATES.map((state) =>
       h(`span.${!queue[state] ? "muted" : state === "abandoned" ? "bad" : ""}`, {}, number(queue[state])),
     ),
     queue.oldest_ready_ms !== null && duration(queue.oldest_ready_ms),
   ];
-  const columns = ["Queue", ...[...STATES, "oldest"].map((title) => `${capitalised(title)}.number`)];
-  const rest = `These are the fullest ${QUEUES_SHOWN} of ${number(queues.length)}; \`jobcell status\` lists all.`;
+  const columns = ["Queue.name", ...[...STATES, "oldest"].map((title) => `${capitalised(title)}.number`)];
+  const rows = queues.filter((queue) => onPage.has(queue)).map(row);
   return card(
     "Queues",
-    table(
-      columns,
-      queues.filter((queue) => fullest.has(queue)).map(row),
-      "There are none yet. Deploy a handler, or enqueue a job.",
-    ),
-    queues.length > QUEUES_SHOWN && h("p.muted", {}, withCode(rest)),
+    field,
+    table(columns, rows, noMatch || "There are none yet. Deploy a handler, or enqueue a job."),
+    pages,
+    pages && h("p.muted", {}, "The first pages have the queues in trouble, and then the fullest."),
   );
 }
 

@@ -55,7 +55,7 @@ pub(super) async fn one(
 /// Every job is checked before any is stored.
 #[utoipa::path(
     post, path = "/v1/queues/{type}/jobs/bulk", operation_id = "enqueue_many", security(("token" = ["enqueue"])),
-    params(wire::SourceQuery, wire::IdempotencyHeader),
+    params(wire::BulkQuery, wire::IdempotencyHeader),
     request_body = Vec<wire::NewJob>,
     responses((status = 200, body = wire::Items<Enqueued>)),
 )]
@@ -63,7 +63,7 @@ pub(super) async fn many(
     caller: Caller,
     State(api): State<Api>,
     Path(job_type): Path<JobType>,
-    Query(query): Query<wire::SourceQuery>,
+    Query(query): Query<wire::BulkQuery>,
     IdempotencyKey(key): IdempotencyKey,
     headers: HeaderMap,
     body: Body,
@@ -78,9 +78,11 @@ pub(super) async fn many(
     for (number, mut job) in (1..).zip(listed) {
         caller.require_types(&job.follow_up)?;
         job.traceparent = job.traceparent.or(trace.clone());
+        let window = query.idempotency_window.filter(|_| job.idempotency_key.is_none());
         job.idempotency_key = job.idempotency_key.or(key.as_ref().map(|key| format!("{key}:{number}")));
         let checked =
             files::named_by(&job, &queue, &tenant).await.and_then(|files| listed_job(&queue, job, files));
+        let checked = checked.map(|job| window.into_iter().fold(job, NewJob::idempotency_window));
         jobs.push(checked.map_err(|problem| problem.about(format!("nothing was enqueued; job {number}")))?);
     }
     match queue.enqueue_many(jobs).await {
@@ -113,7 +115,8 @@ impl<'de> Visitor<'de> for Bulk {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut jobs: A) -> Result<Self, A::Error> {
-        while let Some(job) = jobs.next_element()? {
+        let numbered = |number, error| A::Error::custom(format!("job {number}: {error}"));
+        while let Some(job) = jobs.next_element().map_err(|error| numbered(self.0.len() + 1, error))? {
             if self.0.len() == MAX_BULK_JOBS {
                 return Err(A::Error::custom(format!("there are more than {MAX_BULK_JOBS} jobs")));
             }

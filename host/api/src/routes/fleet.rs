@@ -7,6 +7,8 @@ use crate::{Api, caller::Caller, problem::Reply, request::Query, wire};
 
 const BUSIEST: usize = 10;
 
+const SILENT: &str = "it has stopped reporting, so it was killed, is frozen, or cannot reach Redis";
+
 /// List the daemons.
 #[utoipa::path(
     get, path = "/v1/daemons", operation_id = "fleet_daemons", security(("token" = ["operator"])),
@@ -18,9 +20,12 @@ pub(super) async fn daemons(
 ) -> Reply<wire::Items<wire::Daemon>> {
     let describe = |daemon: Daemon| wire::Daemon {
         alive: daemon.is_alive(),
-        problems: daemon
-            .obstacle
+        only: wire::texts(&daemon.placement.only),
+        except: wire::texts(&daemon.placement.except),
+        problems: (!daemon.is_alive())
+            .then(|| SILENT.to_owned())
             .into_iter()
+            .chain(daemon.obstacle)
             .chain(daemon.file_problem)
             .chain(
                 daemon
@@ -52,20 +57,9 @@ pub(super) async fn activity(caller: Caller) -> Reply<wire::Activity> {
         Some(client) => tokio::try_join!(client.activity(), client.busiest_tenants(BUSIEST))?,
         None => (caller.tenant(Scope::Read).await?.activity().await?, Vec::new()),
     };
-    let slots = activity.slots.into_iter().map(|(at, usage)| wire::Slot {
-        at: wire::time(at),
-        done: usage.jobs,
-        attempts: usage.attempts,
-        failures: usage.failures,
-        waited_ms: usage.waited_ms,
-    });
     let tenants =
         busiest.into_iter().map(|(tenant, cpu)| wire::TenantCpu { tenant, cpu_ms: cpu.as_millis() as u64 });
-    Ok(Json(wire::Activity {
-        step_ms: activity.step.as_millis() as u64,
-        slots: slots.collect(),
-        tenants: tenants.collect(),
-    }))
+    Ok(Json(wire::Activity { tenants: tenants.collect(), ..activity.into() }))
 }
 
 /// Say whose token this is.

@@ -128,6 +128,8 @@ pub(super) fn check_reach(
             Vec::from_iter(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag.to_owned()));
         flags.extend(handler.allow_secrets.iter().map(|prefix| format!("--allow-secrets {prefix}")));
         flags.extend(handler.connections().into_iter().map(|name| format!("--allow-connection {name}")));
+        let told = [("--on-abandoned", &handler.on_abandoned), ("--on-rollback", &handler.on_rollback)];
+        flags.extend(told.into_iter().filter_map(|(flag, job_type)| Some(format!("{flag} {}", job_type.as_ref()?))));
         flags
     };
     let had = before.map(reach).unwrap_or_default();

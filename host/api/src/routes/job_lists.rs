@@ -1,5 +1,7 @@
 //! Listing jobs, and the order keys that have the most.
 
+use std::time::{Duration, Instant};
+
 use axum::Json;
 use jobcell_queue::{BatchId, JobType, Queue, Scope, State, details::Filter};
 
@@ -11,6 +13,11 @@ use crate::{
 };
 
 const PAGE_SIZE: usize = 100;
+
+const MAX_PAGE_SIZE: usize = 500;
+
+/// A search that has found nothing gives an empty page after this long, so that its caller can stop it.
+const SEARCH_TIME: Duration = Duration::from_millis(200);
 
 const BACKLOGS: usize = 20;
 
@@ -59,8 +66,8 @@ pub(super) async fn of_batch(
 
 async fn page(queues: &[Queue], query: wire::JobsQuery) -> Jobs {
     let mut filter = Filter::default();
-    filter.batch = query.batch;
-    filter.order_key = query.order_key;
+    filter.batch = query.batch.clone();
+    filter.order_key = query.order_key.clone();
     let states = STATES.into_iter().filter(|&state| query.state.is_none_or(|asked| asked == state));
     let lists = Vec::from_iter(states.flat_map(|state| queues.iter().map(move |queue| (state, queue))));
 
@@ -71,14 +78,25 @@ async fn page(queues: &[Queue], query: wire::JobsQuery) -> Jobs {
         || Problem::bad_request("this is not a valid cursor\nhelp: pass on the `next` of the page before");
     let first: usize = position.parse().map_err(|_| invalid())?;
 
-    let mut within = Some(within).filter(|cursor| !cursor.is_empty());
+    let mut within = Some(within.to_owned()).filter(|cursor| !cursor.is_empty());
+    let (began, limit) = (Instant::now(), query.limit.unwrap_or(PAGE_SIZE).clamp(1, MAX_PAGE_SIZE));
     for (position, (state, queue)) in lists.into_iter().enumerate().skip(first) {
-        let page =
-            queue.jobs_matching(state, &filter, within.take(), query.limit.unwrap_or(PAGE_SIZE)).await?;
-        if let Some(next) = page.next {
-            let items = page.jobs.into_iter().map(|job| wire::Job::new(job, query.payload)).collect();
-            return Ok(Json(wire::Items { items, next: Some(format!("{position}-{next}")) }));
+        let mut count = if query.is_search() { MAX_PAGE_SIZE } else { limit };
+        loop {
+            let mut page = queue.jobs_matching(state, &filter, within.as_deref(), count).await?;
+            let Some(next) = page.next else { break };
+            page.jobs.retain(|job| query.matches(job));
+            if page.jobs.len() > limit {
+                // A cursor cannot point into what has been read, so it reads less.
+                count = limit.max(count / 2);
+            } else if page.jobs.is_empty() && query.is_search() && began.elapsed() < SEARCH_TIME {
+                within = Some(next);
+            } else {
+                let items = page.jobs.into_iter().map(|job| wire::Job::new(job, query.payload)).collect();
+                return Ok(Json(wire::Items { items, next: Some(format!("{position}-{next}")) }));
+            }
         }
+        within = None;
     }
     Ok(Json(Vec::new().into()))
 }

@@ -1,11 +1,12 @@
 //! Reading, retrying, promoting and cancelling one job.
 
 use axum::{Json, extract::State as Shared, http::StatusCode};
+use futures_util::{StreamExt, stream};
 use jobcell_queue::{Job, JobId, JobType, Scope, State};
 
 use super::journals;
 use crate::{
-    Api,
+    Api, all_tenants,
     caller::Caller,
     problem::{Problem, Reply},
     request::{MAX_WAIT, Path, Query},
@@ -24,6 +25,7 @@ pub(super) async fn show(
     Query(query): Query<wire::JobQuery>,
 ) -> Reply<wire::Job> {
     let queue = caller.queue_of(Scope::Read, &id).await?;
+    let _waiting = caller.begin_wait(&api, query.wait).await?;
     let job = queue.wait(&id, query.wait.unwrap_or_default().min(MAX_WAIT)).await?;
     let mut job = job.ok_or_else(|| not_found(&id))?;
     let wants_steps = query.steps.unwrap_or(query.wait.is_none() || job.state.has_ended());
@@ -122,6 +124,26 @@ pub(super) async fn find(
         )
     };
     Ok(Json(wire::Found { id: id.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, detail()))?.to_string() }))
+}
+
+/// Say which tenant has a job.
+#[utoipa::path(
+    get, path = "/v1/jobs/{id}/tenant", operation_id = "jobs_owner", security(("token" = ["operator"])),
+    responses((status = 200, body = wire::QueueName)),
+)]
+pub(super) async fn owner(caller: Caller, Path(id): Path<JobId>) -> Reply<wire::QueueName> {
+    let (client, job_type) = (caller.operator()?, id.job_type()?);
+    let (mut names, _) = all_tenants::queues(client, caller.accepts_part).await?;
+    names.retain(|name| name.job_type == job_type);
+    let find = async |tenant| client.tenant_named(tenant).queue_of(&id)?.job(&id).await;
+    let looks = Vec::from_iter(names.into_iter().map(|name| find(name.tenant)));
+    let mut found = stream::iter(looks).buffer_unordered(all_tenants::COUNTED_AT_ONCE);
+    while let Some(job) = found.next().await {
+        if let Some(job) = job? {
+            return Ok(Json((&job.queue).into()));
+        }
+    }
+    Err(not_found(&id))
 }
 
 pub(super) fn not_found(id: &JobId) -> Problem {

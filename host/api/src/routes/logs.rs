@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use axum::Json;
+use axum::{Json, extract::State};
 use jobcell_queue::{LogEntry, Scope};
 
 use crate::{
+    Api,
     caller::Caller,
     problem::Reply,
     request::{MAX_WAIT, Query},
@@ -25,10 +26,12 @@ const LOOK_EVERY: Duration = Duration::from_millis(100);
 )]
 pub(super) async fn read(
     caller: Caller,
+    State(api): State<Api>,
     Query(query): Query<wire::LogQuery>,
 ) -> Reply<wire::Items<wire::LogEntry>> {
     let tenant = caller.tenant_for_any_type(Scope::Read).await?;
     caller.require_types(&query.job_type)?;
+    let _waiting = caller.begin_wait(&api, query.wait).await?;
     let began = Instant::now();
     let mut cursor = query.cursor;
     let limit = query.limit.unwrap_or(PAGE_SIZE).min(MAX_PAGE_SIZE);

@@ -1,5 +1,6 @@
 //! The routes under `/v1/`. `table` lists them.
 
+mod backlog_age;
 mod batches;
 mod cases;
 mod connections;

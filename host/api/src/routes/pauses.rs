@@ -59,5 +59,9 @@ async fn set_paused(caller: Caller, job_type: Option<JobType>, paused: bool) -> 
             job_type.map_or("every type", JobType::as_str),
         )
         .await;
-    Ok(Json(wire::Paused { paused }))
+    let tenant_paused = match job_type.filter(|_| !paused) {
+        Some(job_type) => tenant.pauses(job_type).await?.0,
+        None => false,
+    };
+    Ok(Json(wire::Paused { paused, tenant_paused }))
 }

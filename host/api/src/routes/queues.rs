@@ -1,7 +1,7 @@
 //! Whole queues: counting, checking and deleting.
 
 use axum::Json;
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use jobcell_queue::{JobType, Queue, Scope, Tenant};
 
 use crate::{
@@ -11,6 +11,8 @@ use crate::{
     request::{Path, Query},
     wire,
 };
+
+const GROUPS: usize = 100;
 
 /// Count the jobs of every queue.
 #[utoipa::path(
@@ -32,8 +34,14 @@ pub(super) async fn status(
 /// `None` for a queue of ours that has neither jobs nor a handler.
 async fn queue_status(tenant: Tenant, queue: Queue) -> jobcell_queue::Result<Option<wire::QueueStatus>> {
     let name = queue.name();
-    let (counts, handler, pauses) =
-        tokio::try_join!(queue.counts(), tenant.handler(&name.job_type), tenant.pauses(&name.job_type))?;
+    let (counts, handler, pauses, settings, failures_in_a_row) = tokio::try_join!(
+        queue.counts(),
+        tenant.handler(&name.job_type),
+        tenant.pauses(&name.job_type),
+        // One that is being deleted has none.
+        tenant.settings().map(|settings| Ok(settings.unwrap_or_default())),
+        tenant.failures_in_a_row(&name.job_type),
+    )?;
     let is_listed = handler.is_some() || name.source.is_some() || counts.pending() + counts.abandoned > 0;
     Ok(is_listed.then(|| wire::QueueStatus {
         queue: name.into(),
@@ -45,6 +53,10 @@ async fn queue_status(tenant: Tenant, queue: Queue) -> jobcell_queue::Result<Opt
         done: counts.done,
         oldest_ready_ms: counts.longest_wait.map(|wait| wait.as_millis() as u64),
         paused: pauses.0 || pauses.1,
+        tenant_paused: pauses.0,
+        type_paused: pauses.1,
+        suspended: settings.suspended,
+        failures_in_a_row,
         handler: handler.map(|handler| handler.digest.to_string()),
     }))
 }
@@ -69,20 +81,35 @@ pub(super) async fn check(
 /// Group a queue's newest 10,000 abandoned jobs by cause.
 #[utoipa::path(
     get, path = "/v1/queues/{type}/causes", operation_id = "queues_causes", security(("token" = ["read"])),
-    params(wire::SourceQuery), responses((status = 200, body = wire::Items<wire::CauseGroup>)),
+    params(wire::CausesQuery), responses((status = 200, body = wire::Items<wire::CauseGroup>)),
 )]
 pub(super) async fn causes(
     caller: Caller,
     Path(job_type): Path<JobType>,
-    Query(query): Query<wire::SourceQuery>,
+    Query(query): Query<wire::CausesQuery>,
 ) -> Reply<wire::Items<wire::CauseGroup>> {
-    let groups = caller.queue(Scope::Read, &job_type, query.source.as_deref()).await?.causes().await?;
+    let queue = caller.queue(Scope::Read, &job_type, query.source.as_deref()).await?;
+    let mut groups = if query.by_message { queue.causes_by_message().await? } else { queue.causes().await? };
+    groups.truncate(GROUPS);
     Ok(Json(wire::Items::from(groups).map(|it| wire::CauseGroup {
         cause: it.cause.to_string(),
         count: it.count,
         newest: it.newest.to_string(),
         message: it.message,
     })))
+}
+
+/// Give a job type's last hour or day in figures.
+#[utoipa::path(
+    get, path = "/v1/queues/{type}/history", operation_id = "queues_history", security(("token" = ["read"])),
+    params(wire::HistoryQuery), responses((status = 200, body = wire::Activity)),
+)]
+pub(super) async fn history(
+    caller: Caller,
+    Path(job_type): Path<JobType>,
+    Query(query): Query<wire::HistoryQuery>,
+) -> Reply<wire::Activity> {
+    Ok(Json(caller.tenant_for(Scope::Read, &job_type).await?.history(&job_type, query.period).await?.into()))
 }
 
 /// Delete a queue's jobs and results.

@@ -72,7 +72,17 @@ pub(super) async fn list(
     let (tenants, unreachable) = caller.tenants_for_any_type(Scope::Read).await?;
     let mut all: Vec<_> = stream::iter(tenants).map(of_tenant).buffered(COUNTED_AT_ONCE).try_concat().await?;
     all.retain(|(_, scheduled)| caller.grant().covers(&scheduled.schedule.job_type));
-    Ok((unreachable, Json(page.cut(all)?.map(|(tenant, scheduled)| describe_set(&tenant, scheduled)))))
+    let wire::Items { items, next } = page.cut(all)?;
+    let items = stream::iter(items).map(with_last_state).buffered(COUNTED_AT_ONCE).try_collect().await?;
+    Ok((unreachable, Json(wire::Items { items, next })))
+}
+
+async fn with_last_state((tenant, scheduled): (Tenant, Scheduled)) -> Result<wire::Schedule, Error> {
+    let last = match &scheduled.last_job {
+        Some(id) => tenant.queue_of(id)?.job(id).await?,
+        None => None,
+    };
+    Ok(wire::Schedule { last_state: last.map(|job| job.state.to_string()), ..describe_set(&tenant, scheduled) })
 }
 
 /// Remove a schedule.
@@ -168,5 +178,6 @@ fn describe(tenant: &Tenant, name: String, schedule: Schedule, first: Option<Tim
         follow_up_data: data.flatten().map(String::from),
         paused: false,
         last_job: None,
+        last_state: None,
     }
 }

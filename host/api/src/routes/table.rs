@@ -4,7 +4,7 @@ use axum::{Json, Router, http::StatusCode, routing::get};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    batches, cases, connections, control, drupal, enqueue, files, fleet, handlers, job_lists, jobs, logs,
+    backlog_age, batches, cases, connections, control, drupal, enqueue, files, fleet, handlers, job_lists, jobs, logs,
     pauses, queues, records, runtimes, schedules, secrets, state, steps, tenants, tokens, variables,
     versions, why,
 };
@@ -19,6 +19,7 @@ pub(crate) fn v1(api: Api) -> Router {
         .routes(routes!(enqueue::many))
         .routes(routes!(jobs::show))
         .routes(routes!(jobs::find))
+        .routes(routes!(jobs::owner))
         .routes(routes!(jobs::retry))
         .routes(routes!(jobs::promote))
         .routes(routes!(jobs::cancel))
@@ -36,6 +37,7 @@ pub(crate) fn v1(api: Api) -> Router {
         .routes(routes!(queues::status))
         .routes(routes!(queues::delete))
         .routes(routes!(queues::causes))
+        .routes(routes!(queues::history))
         .routes(routes!(queues::check))
         .routes(routes!(control::retry))
         .routes(routes!(control::retry_batch))
@@ -86,6 +88,7 @@ pub(crate) fn v1(api: Api) -> Router {
         .routes(routes!(tenants::show, tenants::change, tenants::delete))
         .routes(routes!(fleet::daemons))
         .routes(routes!(fleet::activity))
+        .routes(routes!(backlog_age::show))
         .routes(routes!(fleet::identity))
         .routes(routes!(fleet::limits))
         .routes(routes!(drupal::count, drupal::create))

@@ -38,6 +38,7 @@ pub(super) async fn roll_back(
 ) -> Reply<wire::Items<wire::Version>> {
     let help = "`jobcell handler versions` lists those that --to can name";
     let choose = |seen: &Versions| {
+        check_unchanged(seen, query.if_current, query.if_canary.map(|it| it.0))?;
         query
             .to
             .or(seen.before())
@@ -49,19 +50,31 @@ pub(super) async fn roll_back(
 /// Make the canary the handler now.
 #[utoipa::path(
     post, path = "/v1/handlers/{type}/promote", operation_id = "versions_promote", security(("token" = ["deploy"])),
-    responses((status = 200, body = wire::Items<wire::Version>)),
+    params(wire::PromoteQuery), responses((status = 200, body = wire::Items<wire::Version>)),
 )]
 pub(super) async fn promote(
     caller: Caller,
     Path(job_type): Path<JobType>,
+    Query(query): Query<wire::PromoteQuery>,
 ) -> Reply<wire::Items<wire::Version>> {
     let choose = |seen: &Versions| {
+        check_unchanged(seen, None, query.if_canary.map(Some))?;
         seen.trial
             .as_ref()
             .map(|it| it.version)
             .ok_or(format!("`{job_type}` has no canary\nhelp: `jobcell deploy --canary 10%` starts one"))
     };
     switch(&caller, &job_type, false, "promote-canary", choose).await
+}
+
+/// `current` and `canary` are what the caller has last seen, if it says.
+fn check_unchanged(now: &Versions, current: Option<u32>, canary: Option<Option<u32>>) -> Result<(), String> {
+    let trial = now.trial.as_ref().map(|trial| trial.version);
+    if current.is_none_or(|seen| seen == now.current) && canary.is_none_or(|seen| seen == trial) {
+        return Ok(());
+    }
+    let canary = trial.map_or("there is no canary".into(), |version| format!("version {version} is the canary"));
+    Err(format!("nothing was done, because the versions have changed: version {} is current, and {canary}\nhelp: look at them again", now.current))
 }
 
 async fn switch(

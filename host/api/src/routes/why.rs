@@ -187,14 +187,19 @@ impl Facts {
     }
 
     fn daemons(&self) -> Reason {
-        let working: Vec<_> = self.living_daemons.iter().filter(|daemon| daemon.obstacle.is_none()).collect();
-        let Some(first) = working.first() else {
+        let mut working: Vec<_> = self.living_daemons.iter().filter(|daemon| daemon.obstacle.is_none()).collect();
+        if working.is_empty() {
             return Some((
                 "no-daemon",
                 "no daemon is claiming jobs; the operator can start `jobcell serve`, or see `jobcell daemons`".into(),
             ));
-        };
+        }
+        working.retain(|daemon| daemon.placement.takes(&self.job.queue));
         let queue = self.job.queue.to_string();
+        let Some(first) = working.first() else {
+            let remedy = "the operator can start one whose --only and --except allow that";
+            return Some(("placement", format!("no daemon that is up takes the jobs of {queue}; {remedy}")));
+        };
         let reason = first
             .broken
             .get(&queue)

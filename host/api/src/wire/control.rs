@@ -18,6 +18,14 @@ pub struct Selection {
     #[arg(long)]
     #[param(value_type = Option<String>)]
     pub cause: Option<queue::Cause>,
+    /// Only those whose last failure had this message. Ids and numbers in it may differ
+    #[arg(long, value_name = "TEXT")]
+    pub message: Option<String>,
+    /// Only these abandoned jobs, as a list in JSON
+    #[arg(skip)]
+    #[serde(with = "super::json_text", skip_serializing_if = "Option::is_none")]
+    #[param(value_type = Option<String>)]
+    pub ids: Option<Vec<queue::JobId>>,
     /// Only those that ended, or else were enqueued, at least this long ago
     #[arg(long, value_name = "DUR", value_parser = parse_duration)]
     #[serde(with = "humantime_serde")]
@@ -49,6 +57,8 @@ impl From<&Selection> for queue::Selection {
         let mut selection = Self::default();
         selection.state = asked.state;
         selection.cause = asked.cause;
+        selection.message = asked.message.clone();
+        selection.ids = asked.ids.clone();
         selection.dry_run = asked.dry_run;
         selection.older_than = asked.older_than;
         selection.newer_than = asked.newer_than;
@@ -71,6 +81,9 @@ pub struct Purged {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Paused {
     pub paused: bool,
+    /// The type has been resumed, but its jobs still wait, because the whole tenant is paused.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub tenant_paused: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

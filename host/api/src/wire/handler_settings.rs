@@ -1,7 +1,7 @@
 //! The settings of a handler. The flags of `deploy`, the manifest's `[handler]`, the query parameters, OpenAPI and
 //! `handler show` all come from here.
 
-use std::time::Duration;
+use std::{str::FromStr, time::Duration};
 
 use bytesize::ByteSize;
 use humantime::parse_duration;
@@ -159,6 +159,18 @@ pub struct HandlerSettings {
     #[param(value_type = Option<String>)]
     pub keep_results_for: Option<Duration>,
 
+    /// Keep a job's payload with its result
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+    pub keep_payloads: Option<bool>,
+
+    /// Enqueue a job of this type for each job that is abandoned. An empty text ends that
+    #[arg(long, value_name = "TYPE")]
+    pub on_abandoned: Option<String>,
+
+    /// Enqueue a job of this type when a canary rolls itself back. An empty text ends that
+    #[arg(long, value_name = "TYPE")]
+    pub on_rollback: Option<String>,
+
     /// How long to keep an abandoned job [default: 7d]
     #[arg(long, value_name = "DUR", value_parser = parse_duration)]
     #[serde(with = "humantime_serde")]
@@ -218,6 +230,9 @@ impl HandlerSettings {
             max_snooze_age,
             keep_results,
             keep_results_for,
+            keep_payloads,
+            on_abandoned,
+            on_rollback,
             keep_abandoned_for,
         } = self.clone();
         set(&mut handler.timeout, timeout);
@@ -247,7 +262,10 @@ impl HandlerSettings {
         set(&mut handler.policy.max_snooze_age, max_snooze_age);
         set(&mut handler.policy.keep_results, keep_results);
         set(&mut handler.policy.keep_results_for, keep_results_for);
+        set(&mut handler.policy.keep_payloads, keep_payloads);
         set(&mut handler.policy.keep_abandoned_for, keep_abandoned_for);
+        set(&mut handler.on_abandoned, parse_unless_empty(on_abandoned)?);
+        set(&mut handler.on_rollback, parse_unless_empty(on_rollback)?);
 
         set(&mut handler.policy.concurrency, concurrency.map(|Limit(limit)| limit));
         set(&mut handler.policy.rate, rate.map(|Limit(limit)| limit));
@@ -256,9 +274,7 @@ impl HandlerSettings {
             key_concurrency.map(|Limit(jobs)| jobs.filter(|&jobs| jobs != 1)),
         );
         set(&mut handler.policy.key_rate, key_rate.map(|Limit(limit)| limit));
-        if let Some(digest) = assets {
-            handler.assets = (!digest.is_empty()).then(|| digest.parse()).transpose()?;
-        }
+        set(&mut handler.assets, parse_unless_empty(assets)?);
         Ok(())
     }
 
@@ -287,6 +303,11 @@ fn set<T>(field: &mut T, given: Option<T>) {
     if let Some(value) = given {
         *field = value;
     }
+}
+
+/// An empty text takes the setting away.
+fn parse_unless_empty<T: FromStr>(given: Option<String>) -> Result<Option<Option<T>>, T::Err> {
+    given.map(|text| (!text.is_empty()).then(|| text.parse()).transpose()).transpose()
 }
 
 /// A size's own form is rounded.

@@ -84,6 +84,8 @@ pub struct Handler {
     pub args: Vec<String>,
     #[serde(default)]
     pub env: Vec<String>,
+    pub on_abandoned: Option<String>,
+    pub on_rollback: Option<String>,
     pub config: BTreeMap<String, String>,
     pub secrets: BTreeMap<String, SecretInfo>,
     pub deployed_at: String,
@@ -174,6 +176,8 @@ impl Handler {
             assets: handler.assets.map(|digest| digest.to_string()),
             args: handler.args,
             env: handler.env,
+            on_abandoned: handler.on_abandoned.map(|it| it.to_string()),
+            on_rollback: handler.on_rollback.map(|it| it.to_string()),
             config: variables.config,
             secrets: secrets.collect(),
             deployed_at: time(handler.deployed_at),

@@ -132,7 +132,7 @@ pub struct Progress {
 impl Job {
     pub fn new(job: queue::Job, with_payload: bool) -> Self {
         let (payload, payload_base64) =
-            job.payload.filter(|_| with_payload).as_deref().map(text_or_base64).unwrap_or_default();
+            job.payload.or(job.kept_payload).filter(|_| with_payload).as_deref().map(text_or_base64).unwrap_or_default();
         Self {
             id: job.id.to_string(),
             queue: (&job.queue).into(),
@@ -208,29 +208,6 @@ pub struct JobQuery {
     /// Whether to give a run's steps, which take time to read. The default is yes, unless `wait` has run out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub steps: Option<bool>,
-}
-
-#[derive(Debug, Serialize, Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-#[serde(deny_unknown_fields)]
-pub struct JobsQuery {
-    /// Without one, every state in turn.
-    pub state: Option<queue::State>,
-    /// Only those of this batch.
-    #[param(value_type = Option<String>)]
-    pub batch: Option<queue::BatchId>,
-    /// Only those with this order key.
-    pub order_key: Option<String>,
-    /// The wiki or Drupal site whose queue it is, unless it is jobcell's own.
-    pub source: Option<String>,
-    /// The `next` of the page before.
-    pub cursor: Option<String>,
-    /// The default is 100, and the most is 500.
-    pub limit: Option<usize>,
-    /// Give the payloads too.
-    #[serde(default)]
-    #[param(required = false)]
-    pub payload: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

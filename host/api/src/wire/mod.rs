@@ -10,6 +10,7 @@ mod handler_settings;
 mod handlers;
 mod headers;
 mod jobs;
+mod jobs_query;
 mod json_text;
 mod limit;
 mod logs;
@@ -30,6 +31,6 @@ mod tokens;
 pub(crate) use self::text::{text_or_base64, texts, time};
 pub use self::{
     batches::*, connections::*, control::*, drupal::*, files::*, handler_settings::*, handlers::*,
-    headers::*, jobs::*, limit::*, logs::*, new_job::*, operations::*, page::*, queues::*, replies::*,
+    headers::*, jobs::*, jobs_query::*, limit::*, logs::*, new_job::*, operations::*, page::*, queues::*, replies::*,
     schedules::*, secrets::*, state::*, steps::*, tenants::*, time_flag::*, tokens::*,
 };

@@ -152,6 +152,18 @@ pub struct NewJob {
     pub awaited: bool,
 }
 
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(default, deny_unknown_fields)]
+pub struct BulkQuery {
+    /// The wiki or Drupal site whose queue it is, unless it is jobcell's own.
+    pub source: Option<String>,
+    /// Forget the key of the header `Idempotency-Key` after this long, if that is sooner than usual.
+    #[serde(with = "humantime_serde")]
+    #[param(value_type = Option<String>)]
+    pub idempotency_window: Option<Duration>,
+}
+
 impl NewJob {
     /// Refuses options that do not go together. `files` are those that it names.
     pub(crate) fn with_payload(

@@ -36,6 +36,19 @@ pub struct RollbackQuery {
     pub all_tenants: bool,
     /// The version. Without it, the canary ends or else the version before comes back.
     pub to: Option<u32>,
+    /// Refuse unless this version is the current one.
+    pub if_current: Option<u32>,
+    /// Refuse unless this version is the canary, or with `none` unless there is none.
+    #[param(value_type = Option<String>)]
+    pub if_canary: Option<super::Limit<u32>>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(default)]
+pub struct PromoteQuery {
+    /// Refuse unless this version is the canary.
+    pub if_canary: Option<u32>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -48,7 +61,7 @@ pub struct Why {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Reason {
     /// `ended`, `running`, `delay`, `sleep`, `signal`, `children`, `order-key`, `no-handler`, `paused`,
-    /// `suspended`, `cpu-budget`, `no-daemon`, `broken-handler`, `files`, `connection`, `concurrency`, `rate`, `key-rate`,
+    /// `suspended`, `cpu-budget`, `no-daemon`, `placement`, `broken-handler`, `files`, `connection`, `concurrency`, `rate`, `key-rate`,
     /// `tenant-concurrency` or `ahead`.
     pub code: String,
     pub message: String,
@@ -76,15 +89,62 @@ pub struct Daemon {
     pub memory_bytes: u64,
     /// What keeps it from claiming, the handlers that it cannot load, and the connections that it cannot use.
     pub problems: Vec<String>,
+    /// The patterns of its --only.
+    #[serde(default)]
+    pub only: Vec<String>,
+    /// The patterns of its --except.
+    #[serde(default)]
+    pub except: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Activity {
     pub step_ms: u64,
-    /// The last ten minutes, oldest first. The last slot is not over.
+    /// Oldest first. The last slot is not over.
     pub slots: Vec<Slot>,
     /// For the operator: the ten busiest tenants of the last five to ten minutes.
     pub tenants: Vec<TenantCpu>,
+}
+
+impl From<jobcell_queue::Activity> for Activity {
+    fn from(activity: jobcell_queue::Activity) -> Self {
+        let slots = activity.slots.into_iter().map(|(at, usage)| Slot {
+            at: super::time(at),
+            done: usage.jobs,
+            attempts: usage.attempts,
+            failures: usage.failures,
+            waited_ms: usage.waited_ms,
+        });
+        Self { step_ms: activity.step.as_millis() as u64, slots: slots.collect(), tenants: Vec::new() }
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(default, deny_unknown_fields)]
+pub struct HistoryQuery {
+    /// `hour`, which is the default, or `day`.
+    #[param(required = false, inline)]
+    pub period: jobcell_queue::internal::Period,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(default, deny_unknown_fields)]
+pub struct PlacementQuery {
+    /// Count only these tenants or queues, as `serve --only` takes them.
+    pub only: Option<String>,
+    /// Leave out these, as `serve --except` takes them.
+    pub except: Option<String>,
+}
+
+/// The ready jobs that a daemon could run. Those of a type that is paused, has no handler or is at its
+/// `concurrency` do not count.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct BacklogAge {
+    /// How long the job that has been ready for longest has been, or 0.
+    pub seconds: f64,
+    pub ready: u64,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -44,6 +44,17 @@ pub struct SourceQuery {
     pub source: Option<String>,
 }
 
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(default, deny_unknown_fields)]
+pub struct CausesQuery {
+    /// The wiki or Drupal site whose queue it is, unless it is jobcell's own.
+    pub source: Option<String>,
+    /// Group by message too, whatever ids and numbers it has. Only the 100 largest groups are given.
+    #[param(required = false)]
+    pub by_message: bool,
+}
+
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct QueueStatus {
     #[serde(flatten)]
@@ -58,6 +69,16 @@ pub struct QueueStatus {
     pub oldest_ready_ms: Option<u64>,
     /// Whether its type or its tenant is.
     pub paused: bool,
+    #[serde(default)]
+    pub tenant_paused: bool,
+    #[serde(default)]
+    pub type_paused: bool,
+    /// Whether its tenant is.
+    #[serde(default)]
+    pub suspended: bool,
+    /// How many attempts have failed since a job of its type was last done.
+    #[serde(default)]
+    pub failures_in_a_row: u64,
     /// The digest of its handler's component.
     pub handler: Option<String>,
 }

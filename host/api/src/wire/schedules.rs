@@ -89,6 +89,9 @@ pub struct Schedule {
     /// Its next five ticks, unless it is paused.
     pub next: Vec<String>,
     pub last_job: Option<String>,
+    /// The state of that job, for as long as it is kept. Only a listing has this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_state: Option<String>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, IntoParams)]

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use axum::http::Method;
 use bytesize::ByteSize;
 use clap::{Args, Subcommand};
@@ -81,7 +81,9 @@ impl Deploy {
         if let Some((url, job_type)) = self.webhook.as_ref().zip(self.job_type.as_ref()) {
             let (folder, mut settings) = (tempfile::tempdir()?, self.flags);
             let file = webhook::prepare(api, url, folder.path(), &mut settings, json).await?;
-            return output::reply(json, &upload(api, &file, job_type, &options, &settings).await?, deployed);
+            let reply = upload(api, &file, job_type, &options, &settings).await;
+            let reply = reply.map_err(|error| anyhow!("cannot deploy the webhook handler for {url}: {}", error.root_cause()))?;
+            return output::reply(json, &reply, deployed);
         }
         // All are built before any is deployed.
         for (file, job_type, flags) in self.handlers()? {

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use clap::Args;
 use jobcell_api::wire;
-use jobcell_queue::{BatchId, JobId, JobType, State};
+use jobcell_queue::{JobId, JobType};
 
 use super::control::type_or_batch;
 use crate::{
@@ -70,68 +70,47 @@ pub(crate) struct List {
     #[arg(long = "type", value_name = "TYPE", required_unless_present = "batch")]
     job_type: Option<JobType>,
 
-    /// ready, delayed, waiting, claimed, done, abandoned, cancelled, superseded or expired [default: all]
-    #[arg(long)]
-    state: Option<State>,
-
-    /// Only those of this batch
-    #[arg(long, value_name = "ID")]
-    batch: Option<BatchId>,
-
-    /// Only those with this order key
-    #[arg(long, value_name = "KEY")]
-    order_key: Option<String>,
-
-    /// Only in this wiki or Drupal site [default: in every queue of the type]
-    #[arg(long, value_name = "NAME")]
-    source: Option<String>,
-
-    /// The most jobs to list [default: 100, or all with --json]
-    #[arg(long, value_name = "N")]
-    limit: Option<usize>,
-
-    /// Give their payloads too
-    #[arg(long, requires = "json")]
-    payload: bool,
+    #[command(flatten)]
+    query: wire::JobsQuery,
 }
 
 impl List {
     pub(super) async fn run(self, api: &ApiClient, json: bool) -> Result<()> {
-        let mut left = self.limit.unwrap_or(if json { usize::MAX } else { TABLE_ROWS });
-        let [kind, name] = type_or_batch(self.job_type.as_ref(), self.batch.as_ref())?;
-        let mut cursor = None;
-        let mut rows = Vec::new();
+        let Self { job_type, mut query } = self;
+        let mut left = query.limit.unwrap_or(if json { usize::MAX } else { TABLE_ROWS });
+        let (batch, has_limit) = (query.batch.clone(), query.limit.is_some());
+        let [kind, name] = type_or_batch(job_type.as_ref(), batch.as_ref())?;
+        let (mut rows, mut has_found) = (Vec::new(), false);
         while left > 0 {
-            let query = wire::JobsQuery {
-                state: self.state,
-                batch: self.batch.clone(),
-                order_key: self.order_key.clone(),
-                source: self.source.clone(),
-                cursor,
-                limit: Some(left),
-                payload: self.payload,
-            };
-            let page: wire::Items<Raw> = api.get(&route(&[kind, name, "jobs"], query)?).await?;
+            query.limit = Some(left);
+            let page: wire::Items<Raw> = api.get(&route(&[kind, name, "jobs"], &query)?).await?;
             for item in page.items.iter().take(left) {
-                if json { output::line(item)? } else { rows.push(row(&output::parse(item)?)) }
+                match json {
+                    true => output::line(item)?,
+                    // A search can take long, so what it finds is shown at once.
+                    false if query.is_search() => output::line(row(&output::parse(item)?).join("  ").trim_end())?,
+                    false => rows.push(row(&output::parse(item)?)),
+                }
+                has_found = true;
             }
             left = left.saturating_sub(page.items.len());
-            cursor = page.next;
-            if cursor.is_none() {
+            query.cursor = page.next;
+            if query.cursor.is_none() {
                 break;
             }
         }
 
         if !rows.is_empty() {
             output::table(&["ID", "STATE", "ATTEMPTS", "ENQUEUED", "LAST FAILURE"], rows)?;
-            if left == 0 && self.limit.is_none() {
-                output::note("there may be more; --limit lists them");
-            }
-        } else if !json {
-            match (&self.job_type, self.state, self.batch.is_some() || self.order_key.is_some()) {
-                (Some(job_type), Some(state), false) => output::note(format!("no {job_type} job is {state}")),
-                _ => output::note("no job matches"),
-            }
+        }
+        let is_filtered = batch.is_some() || query.order_key.is_some() || query.is_search();
+        match (query.cursor, job_type.zip(query.state)) {
+            _ if json => {}
+            (Some(cursor), _) if has_limit => output::note(format!("to go on, add --cursor {cursor}")),
+            (Some(cursor), _) => output::note(format!("there may be more; --limit lists them, and --cursor {cursor} goes on")),
+            _ if has_found => {}
+            (_, Some((job_type, state))) if !is_filtered => output::note(format!("no {job_type} job is {state}")),
+            _ => output::note("no job matches"),
         }
         Ok(())
     }

@@ -11,6 +11,9 @@ use crate::{
     terminal::output::{self, Raw},
 };
 
+/// So many failures in a row, as on the dashboard.
+const FAILING: u64 = 3;
+
 pub(super) async fn status(api: &ApiClient, json: bool) -> Result<()> {
     let queues: wire::Items<Raw> = api.all(&["queues"]).await?;
     if queues.items.is_empty() && !json {
@@ -22,7 +25,9 @@ pub(super) async fn status(api: &ApiClient, json: bool) -> Result<()> {
             [status.ready, status.delayed, status.waiting, status.claimed, status.abandoned, status.done];
         let oldest = status.oldest_ready_ms.map(|ms| format!("{}s", ms / 1000));
         let handler = format!("{:.12}", status.handler.as_deref().unwrap_or("none"))
-            + if status.paused { " (paused)" } else { "" };
+            + if status.paused { " (paused)" } else { "" }
+            + if status.suspended { " (suspended)" } else { "" }
+            + if status.failures_in_a_row >= FAILING { " (failing)" } else { "" };
         [status.queue.tenant.clone(), status.queue.qualified_type()]
             .into_iter()
             .chain(counts.map(|count| count.to_string()))

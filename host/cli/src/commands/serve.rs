@@ -8,7 +8,7 @@ use clap::Args;
 use jobcell_api::Api;
 use jobcell_queue::Client;
 use jobcell_sandbox::Sandbox;
-use jobcell_worker::{FileStore, KEPT_INSTANCES, Shutdown, Worker, WorkerOptions};
+use jobcell_worker::{FileStore, KEPT_INSTANCES, Shutdown, Traces, Worker, WorkerOptions};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{
     net::TcpListener,
@@ -105,9 +105,10 @@ impl Serve {
 
         tracing::info!(url = format!("http://{address}"), concurrency = options.concurrency, "listening");
         let files = FileStore::new(client.clone(), settings.file_options());
+        let (placement, traces) = (options.placement.clone(), Traces::start());
         let worker = Worker::new(client.clone(), sandbox.clone(), files.clone(), options);
         let router = Api::new(client, files, settings.limits, move || Ok(sandbox.clone()))
-            .daemon_router(worker.health());
+            .daemon_router(worker.health(), placement, flags.request_limits(file));
         let (worker_stopped, stop_api) = tokio::sync::oneshot::channel::<()>();
         let api =
             tokio::spawn(jobcell_api::serve(listener, router, idle_timeout, async { _ = stop_api.await }));
@@ -115,6 +116,7 @@ impl Serve {
         let worked = worker.run(shutdown).await;
         drop(worker_stopped);
         let _ = timeout(LAST_REQUESTS, api).await;
+        tokio::task::spawn_blocking(|| drop(traces)).await?;
         tracing::info!("stopped");
         Ok(worked?)
     }

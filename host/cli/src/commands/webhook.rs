@@ -27,6 +27,9 @@ const PLACEHOLDER: &str = "\"{{url}}\"";
 /// One for the tenant, so that an application needs one for all its job types.
 const SECRET: &str = "jobcell/webhook-secret";
 
+/// With the default backoff, these outlast three hours in which the application is down.
+const MAX_ATTEMPTS: u32 = 15;
+
 pub(super) fn parse_url(text: &str) -> Result<Url, &'static str> {
     let url = Url::parse(text).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
     let url = url.ok_or("give a whole URL, such as https://app.example.com/jobs")?;
@@ -47,6 +50,7 @@ pub(super) async fn prepare(
 ) -> Result<PathBuf> {
     ensure_runtime(api).await?;
     ensure_secret(api, json).await.with_context(|| format!("cannot make the secret {SECRET}"))?;
+    settings.max_attempts.get_or_insert(MAX_ATTEMPTS);
     settings.allow_http.get_or_insert_default().push(url.origin().ascii_serialization());
     settings.allow_secrets.get_or_insert_default().push(SECRET.into());
 

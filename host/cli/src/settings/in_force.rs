@@ -178,6 +178,10 @@ impl Settings {
             lease,
             grace: flags.grace.or(file.grace).unwrap_or(GRACE),
             until_idle: false,
+            placement: jobcell_queue::internal::Placement {
+                only: flags.only.clone().or(file.only.clone()).unwrap_or_default(),
+                except: flags.except.clone().or(file.except.clone()).unwrap_or_default(),
+            },
             limits: self.limits.attempt,
         })
     }

@@ -1,10 +1,12 @@
 //! The settings of the daemon.
 
-use std::time::Duration;
+use std::{num::NonZeroU32, time::Duration};
 
 use bytesize::ByteSize;
 use clap::Args;
 use humantime::parse_duration;
+use jobcell_api::RequestLimits;
+use jobcell_queue::internal::QueuePattern;
 use serde::Deserialize;
 
 pub(super) const CONCURRENCY: u32 = 256;
@@ -31,6 +33,14 @@ pub(crate) struct ServeSettings {
     #[arg(long, env = "JOBCELL_CONCURRENCY", value_name = "N")]
     pub(crate) concurrency: Option<u32>,
 
+    /// Run only the jobs of these tenants or queues, such as acme or '*/video-*', with commas between [default: all]
+    #[arg(long, env = "JOBCELL_ONLY", value_name = "TENANT[/TYPE]", value_delimiter = ',')]
+    pub(super) only: Option<Vec<QueuePattern>>,
+
+    /// Run no job of these tenants or queues
+    #[arg(long, env = "JOBCELL_EXCEPT", value_name = "TENANT[/TYPE]", value_delimiter = ',')]
+    pub(super) except: Option<Vec<QueuePattern>>,
+
     /// The memory of all running jobs together [default: half of the machine's or the container's]
     #[arg(long, env = "JOBCELL_MEMORY_BUDGET", value_name = "SIZE")]
     pub(super) memory_budget: Option<ByteSize>,
@@ -50,6 +60,18 @@ pub(crate) struct ServeSettings {
     #[serde(with = "humantime_serde")]
     pub(crate) idle_timeout: Option<Duration>,
 
+    /// The requests a second that each token may send. This and the next two spare the tenant `default` [default: 1000]
+    #[arg(long, env = "JOBCELL_API_RATE", value_name = "N")]
+    api_rate: Option<NonZeroU32>,
+
+    /// The connections that each tenant may have to the API [default: 1000]
+    #[arg(long, env = "JOBCELL_API_CONNECTIONS", value_name = "N")]
+    api_connections: Option<NonZeroU32>,
+
+    /// How many of a tenant's requests may wait for a job or the log at once [default: 500]
+    #[arg(long, env = "JOBCELL_API_WAITS", value_name = "N")]
+    api_waits: Option<NonZeroU32>,
+
     /// Start even on a Redis that may evict keys, and so lose jobs
     #[arg(long)]
     pub(crate) allow_eviction: bool,
@@ -65,6 +87,18 @@ pub(crate) struct ServeSettings {
     /// How much each tenant may add to the log in a second [default: 256KiB]
     #[arg(long, env = "JOBCELL_LOG_RATE", value_name = "SIZE")]
     pub(crate) log_rate: Option<ByteSize>,
+}
+
+impl ServeSettings {
+    /// These are the flags.
+    pub(crate) fn request_limits(&self, file: &Self) -> RequestLimits {
+        let default = RequestLimits::default();
+        RequestLimits {
+            rate: self.api_rate.or(file.api_rate).unwrap_or(default.rate),
+            connections: self.api_connections.or(file.api_connections).unwrap_or(default.connections),
+            waits: self.api_waits.or(file.api_waits).unwrap_or(default.waits),
+        }
+    }
 }
 
 #[derive(Clone, Copy, clap::ValueEnum, serde::Deserialize)]

@@ -1,6 +1,6 @@
 //! Why a job waits, and why jobs were abandoned.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use crate::{Cause, JobId, Policy, Queue, Result, backends::shared::arguments::add_limits};
 
@@ -39,8 +39,8 @@ pub struct CauseGroup {
     pub message: String,
 }
 
-/// A cause, a count, and the newest job's id and message.
-type StoredGroup = (String, u64, Vec<u8>, String);
+/// A cause, a count, the newest job's id and message, and what the group has in common.
+type StoredGroup = (String, u64, Vec<u8>, String, Vec<u8>);
 
 impl Queue {
     /// `policy` is its handler's.
@@ -58,13 +58,24 @@ impl Queue {
 
     /// The newest 10,000 abandoned jobs by cause, the most common first.
     pub async fn causes(&self) -> Result<Vec<CauseGroup>> {
+        self.groups(false).await
+    }
+
+    /// Like [`causes`](Self::causes), but messages that differ in more than ids and numbers get groups of their own.
+    pub async fn causes_by_message(&self) -> Result<Vec<CauseGroup>> {
+        self.groups(true).await
+    }
+
+    async fn groups(&self, by_message: bool) -> Result<Vec<CauseGroup>> {
         let (keyspace, mut groups, mut position) = (self.keyspace(), Vec::<CauseGroup>::new(), 0);
+        let mut places = HashMap::new();
         while position < GROUPED {
             let (read, page): (u64, Vec<StoredGroup>) =
-                keyspace.run(keyspace.call("admin/causes").arg(position)).await?;
-            for (cause, count, newest, message) in page {
+                keyspace.run(keyspace.call("admin/causes").arg(position).arg(by_message)).await?;
+            for (cause, count, newest, message, key) in page {
+                let place = *places.entry(key).or_insert(groups.len());
                 let cause = cause.parse().unwrap_or(Cause::Unknown);
-                match groups.iter_mut().find(|group| group.cause == cause) {
+                match groups.get_mut(place) {
                     Some(group) => group.count += count,
                     None => groups.push(CauseGroup { cause, count, newest: keyspace.id(&newest), message }),
                 }

@@ -1,11 +1,11 @@
 //! Retrying, promoting, cancelling and purging many jobs, in bounded steps.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use serde_json::json;
 
 use crate::{
-    Cause, Error, Queue, Result, State,
+    Cause, Error, JobId, Queue, Result, State,
     backends::shared::arguments::filter_fields,
     model::{duration::millis, jobs::filter::Filter},
     redis::script::Call,
@@ -20,6 +20,10 @@ pub struct Selection {
     pub state: Option<State>,
     /// Only those whose last failure had this cause.
     pub cause: Option<Cause>,
+    /// Only those whose last failure had this message, but for ids and numbers.
+    pub message: Option<String>,
+    /// Only these. The state must then be [`State::Abandoned`].
+    pub ids: Option<Vec<JobId>>,
     /// Only those that ended, or else were enqueued, at least this long ago.
     pub older_than: Option<Duration>,
     /// Only those that ended, or else were enqueued, at most this long ago.
@@ -120,6 +124,11 @@ impl Queue {
         selection: &Selection,
         began_ms: &mut Option<u64>,
     ) -> Result<u64> {
+        if selection.ids.is_some() && states != [State::Abandoned] {
+            return Err(Error::invalid("state of the jobs to choose by id", "", "only abandoned jobs can be chosen so"));
+        }
+        let local = |id| String::from_utf8_lossy(&self.keyspace().local(id)).into_owned();
+        let ids = selection.ids.as_ref().map(|ids| BTreeSet::from_iter(ids.iter().map(local)));
         let mut total = 0;
         for state in states {
             let mut position = 0;
@@ -129,6 +138,8 @@ impl Queue {
                     "is_retry": action == "retry",
                     "is_promotion": action == "promote",
                     "cause": selection.cause,
+                    "message": selection.message,
+                    "ids": ids,
                     "began_ms": began_ms,
                     "older_ms": selection.older_than.map(millis),
                     "newer_ms": selection.newer_than.map(millis),

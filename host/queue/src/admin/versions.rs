@@ -5,7 +5,10 @@ use std::{collections::HashMap, time::Duration};
 use jiff::Timestamp;
 use serde::Deserialize;
 
+use serde_json::json;
+
 use crate::{
+    NewJob,
     Error, Handler, JobType, Result, Tenant,
     backends::shared::arguments::add_policy,
     model::{
@@ -199,6 +202,13 @@ impl Tenant {
         }
         let action = if is_good { "promote-canary" } else { "roll-back-canary" };
         self.audit(None, action, &format!("{job_type} version {}, which {counts}", trial.version)).await?;
+        if let Some(told) = target.handler.on_rollback.as_ref().filter(|_| !is_good) {
+            let event = json!({
+                "event": "rollback", "tenant": self.name(), "type": job_type, "version": trial.version,
+                "passed": trial.passed, "failed": trial.failed,
+            });
+            self.queue(told.as_str())?.enqueue(NewJob::new(event.to_string())).await?;
+        }
         Ok(Some(is_good))
     }
 

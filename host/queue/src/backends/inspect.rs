@@ -75,6 +75,7 @@ fn decode(
         started_at: failures.last().and_then(|failure| failure.started_at),
         finished_at: None,
         payload: None,
+        kept_payload: None,
         result: None,
         result_omitted: false,
         priority: meta.priority,
@@ -99,9 +100,12 @@ fn decode(
     };
 
     if place == "ended" {
-        let (ending, result) = decode_result(&body).map_err(damaged)?;
+        let (ending, mut result) = decode_result(&body).map_err(damaged)?;
+        let payload_bytes = ending.payload_bytes.filter(|_| !ending.result_omitted);
+        let kept_payload = payload_bytes.map(|bytes| result.split_off(result.len().saturating_sub(bytes)));
         let info = *ending.info.unwrap_or_default();
         return Ok(Job {
+            kept_payload,
             batch: info.batch.clone(),
             info,
             state: ending.state,

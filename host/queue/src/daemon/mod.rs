@@ -3,6 +3,7 @@
 pub(crate) mod activity;
 mod claims;
 mod files;
+pub(crate) mod history;
 mod index;
 pub(crate) mod log;
 pub(crate) mod presence;

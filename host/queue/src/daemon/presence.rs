@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Client, Result, TenantName,
-    model::json::{from_json, to_json, unstamp},
+    model::{json::{from_json, to_json, unstamp}, placement::Placement},
 };
 
 /// A daemon announces itself every second.
@@ -43,6 +43,9 @@ pub struct Daemon {
     pub file_problem: Option<String>,
     /// Some of the connections that it cannot use, as `TENANT/NAME`, each with the reason.
     pub connection_problems: BTreeMap<String, String>,
+    /// The queues that it works.
+    #[doc(hidden)]
+    pub placement: Placement,
     /// The newest format that it can read, or 0 for a release that does not say.
     pub format: u32,
     /// For how long it has been silent. One that was killed is listed for five minutes.

@@ -5,6 +5,7 @@ use std::ops::AddAssign;
 use jiff::{Span, civil::Date};
 use serde::{Deserialize, Serialize};
 
+use super::history::HISTORY;
 use crate::{
     JobType, QueueName, Result, Tenant,
     backends::native::keys::{ACTIVITY, RANKINGS},
@@ -73,11 +74,10 @@ impl Tenant {
             ["h-usage", "l-usage", ACTIVITY].map(|name| store.tenant_key(self.name(), name)).to_vec();
         keys.extend([ACTIVITY, RANKINGS[0], RANKINGS[1]].map(|name| store.partition_key(self.name(), name)));
         keys.push(receipt.key(&store.partition_key(self.name(), "")));
-        keys.extend(
-            usage
-                .iter()
-                .map(|(job_type, _)| store.queue_key(&QueueName::native(self.name(), job_type), "h-state")),
-        );
+        for (job_type, _) in usage {
+            let queue = QueueName::native(self.name(), job_type);
+            keys.extend(["h-state", HISTORY].map(|name| store.queue_key(&queue, name)));
+        }
         let mut call = store.tenant_call("daemon/charge", self.name(), &keys);
         call.arg(receipt.call);
         for (job_type, used) in usage {

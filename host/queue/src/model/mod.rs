@@ -11,6 +11,7 @@ pub(crate) mod name;
 pub(crate) mod name_rules;
 pub(crate) mod options;
 pub(crate) mod partition;
+pub(crate) mod placement;
 pub(crate) mod tenant_settings;
 pub(crate) mod text;
 pub(crate) mod words;

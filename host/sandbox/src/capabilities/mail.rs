@@ -4,7 +4,7 @@ use jobcell_connections::{Attachment, Mail, MailError, RawMail};
 use wasmtime::Result;
 
 use super::job::Job;
-use crate::bindings::jobcell::job::mail::{self, Error, Message};
+use crate::{Operation, bindings::jobcell::job::mail::{self, Error, Message}};
 
 impl mail::Host for Job {
     async fn send(&mut self, connection: String, message: Message) -> Result<Result<(), Error>> {
@@ -14,7 +14,7 @@ impl mail::Host for Job {
             |mail::Attachment { name, content_type, content }| Attachment { name, content_type, content };
         let attachments = attachments.into_iter().map(attachment).collect();
         let mail = Mail { sender, to, cc, bcc, reply_to, subject, text, html, headers, attachments };
-        Ok(self.connections().send_mail(&connection, |id| mail.compose(id)).await?.map_err(error))
+        self.send_mail(&connection, |id| mail.compose(id)).await
     }
 
     async fn send_raw(
@@ -26,7 +26,20 @@ impl mail::Host for Job {
     ) -> Result<Result<(), Error>> {
         self.require_step("mail")?;
         let compose = move |id: &str| RawMail::new(&sender, &recipients, &message, id);
-        Ok(self.connections().send_mail(&connection, compose).await?.map_err(error))
+        self.send_mail(&connection, compose).await
+    }
+}
+
+impl Job {
+    async fn send_mail(
+        &mut self,
+        connection: &str,
+        compose: impl FnOnce(&str) -> Result<RawMail, MailError>,
+    ) -> Result<Result<(), Error>> {
+        let span = self.http.span.as_ref().and_then(|span| span.child(Operation::Mail { connection }));
+        let sent = self.connections().send_mail(connection, compose).await?;
+        span.iter().filter(|_| sent.is_err()).for_each(|span| span.note_error("not sent"));
+        Ok(sent.map_err(error))
     }
 }
 

@@ -49,7 +49,11 @@ impl sql::Host for Job {
             value,
         };
         let parameters = Vec::from_iter(given.into_iter().map(parameter));
-        Ok(self.connections().query(connection, &sql, &parameters).await?.map(batch).map_err(error))
+        let parent = self.http.span.clone();
+        let span = parent.and_then(|parent| parent.child(self.connections().operation(connection, &sql)?));
+        let rows = self.connections().query(connection, &sql, &parameters).await?;
+        span.iter().zip(rows.as_ref().err()).for_each(|(span, error)| span.note_error(&error.sqlstate));
+        Ok(rows.map(batch).map_err(error))
     }
 
     async fn fetch(&mut self, rest: u32) -> Result<Result<Batch, Error>> {

@@ -46,8 +46,9 @@ impl steps::Host for Job {
         Ok(match self.run_state()?.next(may_wait).await? {
             Event::Start { step, key, transaction } => {
                 self.renew_for_step()?;
-                let tape = self.tape.clone();
+                let (tape, parent) = (self.tape.clone(), self.http.span.clone());
                 let run = self.run_state()?;
+                run.work_of(step)?.span = parent.and_then(|parent| parent.child(run.operation(step)));
                 run.work_of(step)?.sources = Some(OfStep::new(&key, tape.as_ref(), &run.services));
                 self.attempt.transaction = transaction;
                 self.enter_step(Some(step))?;
@@ -83,6 +84,9 @@ impl steps::Host for Job {
             conflict,
         };
         let verdict = of_returned(returned(failure), &seen);
+        if let (Some(span), Verdict::Failed(failure)) = (&self.http.span, &verdict) {
+            span.note_error(&format!("{:?}", failure.cause).to_lowercase());
+        }
         let effects = self.take_effects();
         let recording = match (&self.tape, &verdict) {
             (Some(Tape::Record(recorder)), Verdict::Failed(failure)) => {
@@ -112,6 +116,7 @@ impl Job {
             mem::swap(&mut self.effect_bytes, &mut work.effect_bytes);
             mem::swap(&mut self.child_files, &mut work.child_files);
             mem::swap(&mut self.connections, &mut work.connections);
+            mem::swap(&mut self.http.span, &mut work.span);
             sources.swap(&mut work.sources);
         }
         run.current = step;

@@ -12,4 +12,5 @@ pub(crate) mod origin;
 pub(crate) mod run_services;
 pub(crate) mod services;
 pub(crate) mod source;
+pub(crate) mod span;
 pub(crate) mod verdict;

@@ -2,14 +2,14 @@
 
 use std::{
     collections::BTreeMap,
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    sync::{Arc, atomic::{AtomicUsize, Ordering::Relaxed}},
 };
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 
-use super::batch::{BatchFailure, BatchResult};
+use super::{batch::{BatchFailure, BatchResult}, span::Span};
 
 /// Something that is read from Redis for a guest.
 pub type Read<T> = BoxFuture<'static, Result<T, ReadError>>;
@@ -60,6 +60,11 @@ pub trait Services: Send + Sync {
 
     /// Hears of HTTP bodies as they pass, so that they count even if the attempt is stopped.
     fn note_traffic(&self, more: Traffic);
+
+    /// The attempt's, if it is traced.
+    fn span(&self) -> Option<Arc<dyn Span>> {
+        None
+    }
 }
 
 type ReadSecret = dyn Fn(&str) -> Read<Option<String>> + Send + Sync;

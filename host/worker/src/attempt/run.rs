@@ -18,7 +18,7 @@ use jobcell_queue::{
     internal::{Checkpoint, HasFiles, RunVersion},
 };
 use jobcell_sandbox::{
-    Access, Attempt, Cause, Outcome, Run, RunEnding, Services, Verdict,
+    Access, Attempt, Cause, Outcome, Run, RunEnding, Services, Span, Verdict,
     replay::{Blob, Case},
 };
 
@@ -38,6 +38,7 @@ use super::{
 use crate::{
     handlers::loaded::{LoadedHandler, NoVersion},
     scheduling::memory::{Account, MemoryBudget},
+    telemetry::spans::OpenSpan,
 };
 
 /// Each try fetches files or a journal, or logs in again, so a daemon that has trouble with those tries less often.
@@ -52,6 +53,8 @@ pub(crate) struct ClaimedJob {
     pub(crate) reserved: Option<Account>,
     pub(crate) lease: Arc<LeaseGuard>,
     pub(crate) arrived_at: Instant,
+    /// From its start on, if tracing is on.
+    pub(crate) span: Option<Arc<OpenSpan>>,
 }
 
 pub(crate) struct Finished {
@@ -110,6 +113,11 @@ impl ClaimedJob {
     pub(crate) async fn run(mut self, budget: &MemoryBudget) -> Finished {
         let began = Instant::now();
         let reserved = self.reserved.take();
+        self.span = OpenSpan::of_attempt(&self.running.queue, &self.claim);
+        if let Some(span) = &self.span {
+            // Its children, its follow-up and its log lines then belong to this span.
+            self.claim.traceparent = span.traceparent().parse().ok();
+        }
         let mut recording = None;
         let mut input_files = Vec::new();
         let mut was_evicted = false;
@@ -148,9 +156,9 @@ impl ClaimedJob {
             let ended = (failed(Cause::Trap, message.into()), None, String::new());
             settlement(ended, self.claim.attempt, &self.handler.policy, rand::random())
         });
-        let settled = self
-            .claim
-            .settle(settlement)
+        self.span.iter().for_each(|span| span.end(&settlement));
+        let settle = if self.handler.policy.keep_payloads { Claim::settle_keeping_payload } else { Claim::settle };
+        let settled = settle(self.claim, settlement)
             .with_recording(recording.map(Into::into))
             .with_files(input_files)
             .with_checkpoint(checkpoint);
@@ -271,6 +279,7 @@ impl ClaimedJob {
             handler,
             &self.claim,
             self.lease.clone(),
+            self.span.clone(),
         ));
         let ending = scopeguard::guard((), |()| services.end());
         let ran = {

@@ -11,19 +11,20 @@ use std::{
 use bytes::Bytes;
 use jobcell_queue::{BatchId, Claim, Error, JobId, Progress, Report, Tenant, internal::RunningStep};
 use jobcell_sandbox::{
-    BatchFailure, BatchResult, Read, ReadError, Services, Standalone, Traffic, replay::Blob,
+    BatchFailure, BatchResult, Read, ReadError, Services, Span, Standalone, Traffic, replay::Blob,
 };
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
 use super::{lease_guard::LeaseGuard, running_jobs::RunningJobs};
-use crate::{handlers::loaded::LoadedHandler, scheduling::memory::Account};
+use crate::{handlers::loaded::LoadedHandler, scheduling::memory::Account, telemetry::spans::OpenSpan};
 
 pub(crate) struct AttemptServices {
     pub(crate) account: Account,
     pub(super) running: Arc<RunningJobs>,
     lease: Arc<LeaseGuard>,
     id: JobId,
+    span: Option<Arc<OpenSpan>>,
     /// Its latest.
     report: Mutex<Report>,
     has_reported: AtomicBool,
@@ -41,6 +42,7 @@ impl AttemptServices {
         handler: &LoadedHandler,
         claim: &Claim,
         lease: Arc<LeaseGuard>,
+        span: Option<Arc<OpenSpan>>,
     ) -> Self {
         running.metrics.all.slots_used.inc();
         let mut usage = running.usage.lock();
@@ -53,6 +55,7 @@ impl AttemptServices {
             account,
             running,
             lease,
+            span,
             id: claim.id.clone(),
             report: claim.blank_report().into(),
             has_reported: false.into(),
@@ -216,6 +219,10 @@ impl Services for AttemptServices {
             }
             None => BatchId::generate().to_string(),
         }
+    }
+
+    fn span(&self) -> Option<Arc<dyn Span>> {
+        Some(self.span.clone()?)
     }
 
     fn holds_job(&self) -> bool {

@@ -139,6 +139,9 @@ impl Dispatcher {
     }
 
     fn note_ready(&mut self, name: QueueName) {
+        if !self.options.placement.takes(&name) {
+            return;
+        }
         let cores = self.options.threads.min(self.options.concurrency);
         let new_worker = || {
             Some(QueueWorker::new(

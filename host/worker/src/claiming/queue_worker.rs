@@ -347,6 +347,7 @@ impl QueueWorker {
             reserved: reserved.pop(),
             lease: lease.clone(),
             arrived_at,
+            span: None,
         });
         match threads {
             Some(threads) => threads.add(&self.queue.name().tenant, handler.share, jobs),

@@ -6,7 +6,7 @@ use jobcell_connections::Connections;
 use jobcell_queue::{Client, Daemon};
 use tokio_util::sync::CancellationToken;
 
-use crate::{FileStore, Health, files::housekeeping::FORMAT};
+use crate::{FileStore, Health, WorkerOptions, files::housekeeping::FORMAT};
 
 const EVERY: Duration = Duration::from_secs(1);
 
@@ -16,7 +16,7 @@ pub(crate) async fn announce_until(
     health: Health,
     files: FileStore,
     pools: Connections,
-    concurrency: usize,
+    options: WorkerOptions,
 ) {
     let mut daemon = Daemon::default();
     daemon.id = format!("{:012x}", rand::random::<u64>() >> 16);
@@ -25,7 +25,8 @@ pub(crate) async fn announce_until(
     daemon.version = env!("CARGO_PKG_VERSION").into();
     daemon.format = FORMAT;
     daemon.started_at = Some(jiff::Timestamp::now());
-    daemon.concurrency = concurrency as u64;
+    daemon.concurrency = options.concurrency as u64;
+    daemon.placement = options.placement;
     let announcing = async {
         loop {
             let began = Instant::now();

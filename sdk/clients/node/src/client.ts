@@ -10,7 +10,7 @@ import { send, toEnqueued } from "./enqueue.js";
 import { Conflict, JobFailed, NotFound, WaitTimeout } from "./errors.js";
 import type { Batch, BatchFailure, BatchResult, Deployed, Enqueued, Job, Schedule } from "./models.js";
 import type { BatchOptions, ClientOptions, DeployOptions, JobOptions, NewJob, ScheduleOptions } from "./options.js";
-import { Transport } from "./transport.js";
+import { transferMs, Transport } from "./transport.js";
 
 /** Below the minute after which proxies close a silent request. */
 export const LONGEST_WAIT_MS = 30_000;
@@ -39,7 +39,8 @@ export class Client {
     if (shared.root) shared.rootTime ??= new Date();
     const complete = (job: NewJob, index: number): NewJob => {
       if (!("payload" in Object(job))) throw new TypeError(`give job ${index + 1} as { payload: … }`);
-      return { idempotencyKey: key ? `${key}:${index + 1}` : undefined, ...shared, ...job };
+      const own = Object.fromEntries(Object.entries(job).filter(([, value]) => value !== undefined && value !== null));
+      return { idempotencyKey: key ? `${key}:${index + 1}` : undefined, ...shared, ...own, payload: job.payload };
     };
     return send(this.#transport, type, Array.from(jobs, complete), source);
   }
@@ -50,16 +51,17 @@ export class Client {
   }
 
   /** The job, once it is done. Enqueue it with `awaited: true` to be sure that its result is kept. */
-  async wait(id: string, { timeoutMs, signal }: { timeoutMs?: number; signal?: AbortSignal } = {}): Promise<Job> {
-    const end = performance.now() + (timeoutMs ?? Infinity);
+  async wait(id: string, options: { timeoutMs?: number; signal?: AbortSignal } = {}): Promise<Job> {
+    if (typeof options !== "object") throw new TypeError("a wait's timeout is given as `{ timeoutMs }`");
+    const [deadline, signal] = [performance.now() + (options.timeoutMs ?? Infinity), options.signal];
     for (;;) {
-      const waitMs = Math.min(Math.max(end - performance.now(), 0), LONGEST_WAIT_MS);
-      const call = { query: encode.options({ waitMs }), takesMs: waitMs, signal };
+      const waitMs = Math.min(Math.max(deadline - performance.now(), 0), LONGEST_WAIT_MS);
+      const call = { query: encode.options({ waitMs }), takesMs: waitMs, deadline, signal };
       const job = decode.job(await this.#transport.send("GET", ["jobs", id], call));
       if (job.state === "done") return job;
       if (!PENDING.includes(job.state)) throw new JobFailed(job);
       if (waitMs < LONGEST_WAIT_MS) {
-        const { reasons } = await this.#transport.send<{ reasons: { message: string }[] }>("GET", ["jobs", id, "why"]);
+        const { reasons } = await this.#transport.send<{ reasons: { message: string }[] }>("GET", ["jobs", id, "why"], { deadline, signal });
         throw new WaitTimeout([`job ${id} is still ${job.state}`, ...reasons.map((it) => it.message)].join("\n- "));
       }
     }
@@ -71,7 +73,7 @@ export class Client {
     if (state !== "done") {
       throw new Conflict(409, `job ${id} is ${state}, and only a job that is done has files; \`wait\` for it first`);
     }
-    for (const { name } of outputFiles) {
+    for (const { name, size } of outputFiles) {
       if (isAbsolute(name) || name.split(/[\\/]/).includes("..")) {
         throw new RangeError(`the file ${JSON.stringify(name)} would lie outside the folder`);
       }
@@ -79,7 +81,7 @@ export class Client {
       const saveTo = join(dirname(target), `.${randomUUID()}`);
       await mkdir(dirname(target), { recursive: true });
       try {
-        await this.#transport.send("GET", ["jobs", id, "output-files", name], { saveTo, takesMs: Infinity });
+        await this.#transport.send("GET", ["jobs", id, "output-files", name], { saveTo, takesMs: transferMs(size) });
         await rename(saveTo, target);
       } finally {
         await rm(saveTo, { force: true });

@@ -2,14 +2,14 @@
 
 import { randomUUID } from "node:crypto";
 import { openAsBlob } from "node:fs";
-import { access } from "node:fs/promises";
+import { stat } from "node:fs/promises";
 
 import * as encode from "./encode.js";
 import type { Fields } from "./encode.js";
 import { JobcellError } from "./errors.js";
 import type { Enqueued } from "./models.js";
 import type { FileSource, NewJob } from "./options.js";
-import type { Transport } from "./transport.js";
+import { LONGEST_RETRY_MS, transferMs, type Transport } from "./transport.js";
 
 // The daemon stores a request up to this size whole or not at all.
 const REQUEST_JOBS = 500;
@@ -22,10 +22,14 @@ export async function send(transport: Transport, type: string, jobs: NewJob[], s
     ...encode.options(options),
     ...encode.payloadField(payload),
   }));
-  const [query, trace, enqueued] = [encode.options({ source }), await traceHeaders(), [] as Enqueued[]];
+  await checkPaths(jobs);
+  const query = encode.options({ source, idempotencyWindowMs: 2 * LONGEST_RETRY_MS });
+  const [trace, enqueued] = [await traceHeaders(), [] as Enqueued[]];
   try {
     for (const request of requests(encoded)) {
-      for (const job of request) job.files &&= await upload(transport, job.files as Record<string, FileSource>);
+      // An upload goes with the last job that has it, so only the jobs of one request can share it.
+      const uploads = new Map<FileSource, unknown>();
+      for (const job of request) job.files &&= await upload(transport, job.files as Record<string, FileSource>, uploads);
       const headers = { "content-type": "application/json", "idempotency-key": randomUUID(), ...trace };
       const call = { query, headers, body: JSON.stringify(request) };
       const { items } = await transport.send<{ items: Fields[] }>("POST", ["queues", type, "jobs", "bulk"], call);
@@ -57,14 +61,21 @@ function* requests(jobs: Fields[]): Generator<Fields[]> {
   if (request.length) yield request;
 }
 
-async function upload(transport: Transport, files: Record<string, FileSource>): Promise<Fields> {
-  const ids = [];
-  for (const [name, file] of Object.entries(files)) {
-    // The error of `openAsBlob` names neither the file nor the cause.
-    const body = typeof file === "string" ? await access(file).then(() => openAsBlob(file)) : file;
-    ids.push([name, (await transport.send("POST", ["files"], { body, takesMs: Infinity })).id]);
+/** It fails before any job is stored. The error of `openAsBlob` would name neither the file nor the cause. */
+async function checkPaths(jobs: NewJob[]): Promise<void> {
+  for (const file of new Set(jobs.flatMap((job) => Object.values(job.files ?? {})))) {
+    if (typeof file === "string" && !(await stat(file)).isFile()) throw new TypeError(`${file} is not a file`);
   }
-  return Object.fromEntries(ids);
+}
+
+async function upload(transport: Transport, files: Record<string, FileSource>, uploads: Map<FileSource, unknown>): Promise<Fields> {
+  for (const file of Object.values(files)) {
+    if (uploads.has(file)) continue;
+    const body = typeof file === "string" ? await openAsBlob(file) : file;
+    const takesMs = transferMs(body instanceof Blob ? body.size : body.length);
+    uploads.set(file, (await transport.send("POST", ["files"], { body, takesMs })).id);
+  }
+  return Object.fromEntries(Object.entries(files).map(([name, file]) => [name, uploads.get(file)]));
 }
 
 /** The current OpenTelemetry trace, if the application has that package and a span. */

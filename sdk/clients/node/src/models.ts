@@ -134,6 +134,7 @@ export interface Schedule {
   followUp?: string;
   followUpData?: string;
   lastJob?: string;
+  lastState?: State;
 }
 
 export interface Deployed {

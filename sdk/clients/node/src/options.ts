@@ -9,9 +9,9 @@ export interface ClientOptions {
   token?: string;
   /** For the operator's token: the tenant to act on. */
   tenant?: string;
-  /** How long a request may take, unless it moves a file. The default is 10 s. */
+  /** How long a request may take. One that moves a file gets a second more for each 100 kB. The default is 10 s. */
   timeoutMs?: number;
-  /** How long to retry, from a call's first failure. The default is 30 s. */
+  /** No retry begins later than this after the call. The default is 30 s. */
   retryForMs?: number;
   fetch?: typeof fetch;
 }
@@ -98,5 +98,8 @@ export interface DeployOptions {
   maxSnoozeAgeMs?: number;
   keepResults?: number;
   keepResultsForMs?: number;
+  keepPayloads?: boolean;
   keepAbandonedForMs?: number;
+  onAbandoned?: string;
+  onRollback?: string;
 }

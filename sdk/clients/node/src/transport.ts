@@ -11,6 +11,11 @@ import type { ClientOptions } from "./options.js";
 const FIRST_DELAY_MS = 100;
 const LONGEST_DELAY_MS = 5000;
 
+export const LONGEST_RETRY_MS = 300_000;
+
+/** How long a file of this size may take. `fetch` cannot tell a slow line from a silent one. */
+export const transferMs = (bytes: number): number => bytes / 100;
+
 const BY_STATUS: Record<number, typeof errors.ApiError> = {
   400: errors.InvalidRequest,
   401: errors.AuthError,
@@ -34,6 +39,8 @@ export interface Call {
   saveTo?: string;
   /** How long it may take beyond the client's timeout. */
   takesMs?: number;
+  /** On the clock of `performance`. No retry begins after it. */
+  deadline?: number;
   signal?: AbortSignal | undefined;
 }
 
@@ -49,6 +56,9 @@ export class Transport {
     if (!/^[!-~]+$/.test(token)) {
       throw new TypeError("give a token, or set JOBCELL_TOKEN; `jobcell token create` makes one");
     }
+    if ((options.retryForMs ?? 0) > LONGEST_RETRY_MS) {
+      throw new RangeError(`retryForMs can be ${LONGEST_RETRY_MS} at most, since the client's keys do not hold for ever`);
+    }
     this.#headers = new Headers({ authorization: `Bearer ${token}` });
     if (options.tenant) this.#headers.set("jobcell-tenant", options.tenant);
     this.#options = options;
@@ -57,13 +67,15 @@ export class Transport {
   /** The value of the reply's JSON. */
   async send<T = Fields>(method: string, segments: string[], call: Call = {}): Promise<T> {
     const url = this.#address(segments, call.query ?? {});
+    // The time that a wait or a file rightly takes is no part of `retryForMs`.
+    const countsFrom = performance.now() + (call.takesMs ?? 0);
     let giveUpAt;
     for (let backoffMs = FIRST_DELAY_MS; ; backoffMs = Math.min(2 * backoffMs, LONGEST_DELAY_MS)) {
       const tried = await this.#try(method, url, call);
       if (!("error" in tried)) return tried.value as T;
-      giveUpAt ??= performance.now() + (this.#options.retryForMs ?? 30_000);
+      giveUpAt ??= Math.min(performance.now(), countsFrom) + (this.#options.retryForMs ?? 30_000);
       const delayMs = Math.max((backoffMs * (1 + Math.random())) / 2, tried.afterMs);
-      if (performance.now() + delayMs > giveUpAt) throw tried.error;
+      if (performance.now() + delayMs > Math.min(giveUpAt, call.deadline ?? Infinity)) throw tried.error;
       await sleep(delayMs, undefined, { signal: call.signal });
     }
   }
@@ -93,7 +105,7 @@ export class Transport {
   /** It throws what another try cannot mend. */
   async #try(method: string, url: URL, call: Call): Promise<{ value: unknown } | { error: Error; afterMs: number }> {
     const limitMs = (this.#options.timeoutMs ?? 10_000) + (call.takesMs ?? 0);
-    const signals = [call.signal, limitMs < Infinity ? AbortSignal.timeout(Math.ceil(limitMs)) : undefined];
+    const signals = [call.signal, AbortSignal.timeout(Math.ceil(limitMs))];
     const request: RequestInit = {
       method,
       headers: { ...Object.fromEntries(this.#headers), ...call.headers },

@@ -23,9 +23,10 @@ pub(crate) struct SharedOptions {
 
 impl SharedOptions {
     pub(crate) fn of(job: &NewJob, idempotency_window: Duration) -> Self {
+        let window = job.idempotency_window.map_or(idempotency_window, |own| own.min(idempotency_window));
         let idempotency = job.idempotency_key.as_deref().map(sha1);
         Self {
-            idempotency_ms: idempotency.as_ref().map(|_| millis(idempotency_window)),
+            idempotency_ms: idempotency.as_ref().map(|_| millis(window).max(1)),
             idempotency,
             awaited: job.awaited,
             trace: job.traceparent.clone(),

@@ -155,6 +155,7 @@ impl Keyspace {
                     payload,
                     attempt: attempts.get(index).copied().unwrap_or(1),
                     superseded: false,
+                    kept_payload: None,
                     enqueued_at: None,
                     claimed_at,
                     has_files: metas.get(index).map(|meta| meta.files).unwrap_or_default(),
@@ -249,7 +250,9 @@ fn add_settlement(
         (Settlement::Acknowledge(result) | Settlement::Commit { result, .. }, _)
             if is_passed_on(claim, result) =>
         {
-            call.arg("followed").arg(result_field(claim, result));
+            let trace = claim.traceparent.as_ref().filter(|_| claim.follow_up.is_some());
+            let trace = trace.map(|trace| format!("{trace},")).unwrap_or_default();
+            call.arg("followed").arg(trace + &result_field(claim, result));
         }
         (Settlement::Release(..) | Settlement::Abandon(_) | Settlement::Wait(_), Some(recording)) => {
             _ = call.arg("recorded").arg(&recording[..])

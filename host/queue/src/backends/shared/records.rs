@@ -29,6 +29,9 @@ pub(crate) struct Ending {
     pub(crate) output_files: Vec<JobFile>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) info: Option<Box<JobInfo>>,
+    /// How many of the last bytes are the payload, and not the result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) payload_bytes: Option<usize>,
     /// A script sets it.
     #[serde(default, skip_serializing)]
     pub(crate) result_omitted: bool,
@@ -44,11 +47,13 @@ pub(super) fn encode_result(claim: &Claim, state: State, result: &[u8], output_f
         files: claim.files.clone(),
         output_files: output_files.into(),
         info: claim.info.clone(),
+        payload_bytes: claim.kept_payload.as_ref().map(Bytes::len),
         result_omitted: false,
     };
     let mut record = to_json(&ending).into_bytes();
     record.push(b'\n');
     record.extend_from_slice(result);
+    record.extend_from_slice(claim.kept_payload.as_deref().unwrap_or_default());
     record
 }
 

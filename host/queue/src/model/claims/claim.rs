@@ -90,6 +90,8 @@ pub struct Claim {
     pub(crate) is_in_batch: bool,
     /// A run has called it, and waits for its result.
     pub(crate) is_called: bool,
+    /// What is to be stored beside its result.
+    pub(crate) kept_payload: Option<Bytes>,
     /// The SHA-1 of its de-duplication key, which it takes again if it is given back.
     pub(crate) dedup: Option<Bytes>,
 }

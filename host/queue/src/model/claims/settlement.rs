@@ -63,6 +63,14 @@ impl Claim {
         self.payload = Bytes::new();
         Settled { claim: self, settlement, recording: None, checkpoint: None }
     }
+
+    /// Like [`settle`](Self::settle), but a result that is kept has the payload beside it.
+    #[doc(hidden)]
+    pub fn settle_keeping_payload(mut self, settlement: Settlement) -> Settled {
+        let is_done = matches!(settlement, Settlement::Acknowledge(_) | Settlement::Commit { .. });
+        self.kept_payload = is_done.then(|| self.payload.clone());
+        self.settle(settlement)
+    }
 }
 
 impl Settled {
@@ -99,7 +107,8 @@ impl Settled {
             let texts = [&failure.message, &failure.backtrace, &failure.log];
             texts.map(String::len).iter().sum::<usize>() + self.recording.as_ref().map_or(0, Bytes::len)
         };
-        let of_settlement = match &self.settlement {
+        let kept = self.claim.kept_payload.as_ref().map_or(0, Bytes::len);
+        let of_settlement = kept + match &self.settlement {
             Settlement::Acknowledge(result) => result.len(),
             Settlement::Commit { result, effects, .. } => result.len() + effects.size(),
             Settlement::Release(failure, _) | Settlement::Abandon(failure) => of_failure(failure),

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use crate::{Error, Policy, Result, TenantSettings, Variables, model::text::text_form};
+use crate::{Error, JobType, Policy, Result, TenantSettings, Variables, model::text::text_form};
 
 /// The SHA-256 of a component or a file, in hexadecimal.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -104,6 +104,12 @@ pub struct Handler {
     /// Its environment, as `NAME=VALUE`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub env: Vec<String>,
+    /// A job of this type is enqueued for each of its jobs that is abandoned.
+    #[serde(default, skip_serializing_if = "Option::is_none", with = "as_in_keys")]
+    pub on_abandoned: Option<JobType>,
+    /// A job of this type is enqueued when a canary beside it rolls itself back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub on_rollback: Option<JobType>,
     /// When this record was made.
     pub deployed_at: Timestamp,
 }
@@ -134,6 +140,8 @@ impl Handler {
             assets: None,
             args: Vec::new(),
             env: Vec::new(),
+            on_abandoned: None,
+            on_rollback: None,
             deployed_at: now.round(jiff::Unit::Millisecond).unwrap_or(now),
         }
     }
@@ -148,6 +156,9 @@ impl Handler {
             || !self.allow_secrets.is_empty()
             || self.policy.key_concurrency > Some(1)
             || self.policy.key_rate.is_some()
+            || self.policy.keep_payloads
+            || self.on_abandoned.is_some()
+            || self.on_rollback.is_some()
             || self.allow_files
             || self.allow_steps
             || self.assets.is_some()
@@ -188,4 +199,19 @@ pub struct Canary {
     pub version: u32,
     pub percent: u8,
     pub handler: Handler,
+}
+
+/// A script makes a queue's name of it.
+mod as_in_keys {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+
+    use crate::{JobType, model::text::{decode, encode}};
+
+    pub(super) fn serialize<S: Serializer>(job_type: &Option<JobType>, serializer: S) -> Result<S::Ok, S::Error> {
+        job_type.as_ref().map(|job_type| encode(job_type.as_str())).serialize(serializer)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<JobType>, D::Error> {
+        decode(&String::deserialize(deserializer)?).parse().map(Some).map_err(D::Error::custom)
+    }
 }

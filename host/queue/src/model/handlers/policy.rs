@@ -33,6 +33,9 @@ pub struct Policy {
     #[serde(with = "humantime_serde")]
     #[cfg_attr(feature = "openapi", schema(value_type = String))]
     pub keep_results_for: Duration,
+    /// Whether a result is kept with its job's payload. Default: no.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub keep_payloads: bool,
     /// How long an abandoned job is kept. Default: 7 days.
     #[serde(with = "humantime_serde")]
     #[cfg_attr(feature = "openapi", schema(value_type = String))]
@@ -65,6 +68,7 @@ impl Default for Policy {
             max_backoff: HOUR,
             keep_results: 1000,
             keep_results_for: 24 * HOUR,
+            keep_payloads: false,
             keep_abandoned_for: 7 * 24 * HOUR,
             concurrency: None,
             rate: None,

@@ -131,6 +131,8 @@ pub struct Job {
     pub finished_at: Option<Timestamp>,
     /// Its payload, until it is acknowledged.
     pub payload: Option<Bytes>,
+    /// The payload of a job that is done, if its type [keeps those](crate::Policy::keep_payloads).
+    pub kept_payload: Option<Bytes>,
     /// What its handler returned, once it is done.
     pub result: Option<Bytes>,
     /// It is done, but its tenant was too far past its quota of bytes for the result to be kept.

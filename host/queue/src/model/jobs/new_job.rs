@@ -44,6 +44,7 @@ pub struct NewJob {
     pub(crate) at: Option<Timestamp>,
     pub(crate) dedup: Option<String>,
     pub(crate) idempotency_key: Option<String>,
+    pub(crate) idempotency_window: Option<Duration>,
     pub(crate) root: Option<Root>,
     pub(crate) awaited: bool,
     pub(crate) priority: Priority,
@@ -134,6 +135,11 @@ impl NewJob {
     /// [`ClientOptions::idempotency_window`](crate::ClientOptions::idempotency_window).
     pub fn idempotency_key(self, key: impl Into<String>) -> Self {
         Self { idempotency_key: Some(key.into()), ..self }
+    }
+
+    /// Has its idempotency key forgotten sooner than the client's options say, which spares Redis's memory.
+    pub fn idempotency_window(self, window: Duration) -> Self {
+        Self { idempotency_window: Some(window), ..self }
     }
 
     /// Makes it a root, or one of a root's leaves.

@@ -9,6 +9,7 @@ use super::{
     usage::{Charge, Connections, Cursor, Handle, Rest, Server, new_id},
 };
 use crate::{
+    Operation,
     capabilities::checks::refuse,
     model::limits::{OPEN_CONNECTIONS, OPEN_CURSORS},
 };
@@ -55,6 +56,16 @@ impl Connections {
             self.handles.push(Handle { id, name, dialect, server, levels: Vec::new() });
             (id, dialect)
         }))
+    }
+
+    /// `None` for a connection that has been closed.
+    pub(crate) fn operation<'a>(&'a self, id: u32, sql: &'a str) -> Option<Operation<'a>> {
+        let handle = self.handles.iter().find(|handle| handle.id == id)?;
+        Some(Operation::Sql {
+            connection: &handle.name,
+            system: if handle.dialect == Dialect::Postgres { "postgresql" } else { "mysql" },
+            keyword: sql.trim_start().split(|it: char| !it.is_ascii_alphabetic()).next()?,
+        })
     }
 
     pub(crate) fn close(&mut self, id: u32) {

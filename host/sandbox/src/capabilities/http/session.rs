@@ -16,7 +16,7 @@ use super::{
     clients::{Clients, NotPublic, SENDER, Sender},
 };
 use crate::{
-    Grants, Origin, Traffic,
+    Grants, Operation, Origin, Span, Traffic,
     capabilities::{checks::outside_step, memory::Meter},
     model::{
         http_access::not_public,
@@ -38,6 +38,8 @@ pub(crate) struct Session {
     clients: Arc<Clients>,
     tape: Option<Tape>,
     traceparent: Option<HeaderValue>,
+    /// That of the step that the handler is inside, or else the attempt's.
+    pub(crate) span: Option<Arc<dyn Span>>,
     requests: usize,
     pub(crate) is_outside_step: bool,
     /// Made at the first request, since most attempts send none. Each open request holds a clone.
@@ -64,6 +66,7 @@ impl Session {
         traceparent: Option<HeaderValue>,
     ) -> Self {
         Self {
+            span: meter.services.span(),
             tenant,
             grants,
             meter,
@@ -117,8 +120,10 @@ impl Session {
         mut request: Request<WasiBody>,
         options: Option<RequestOptions>,
     ) -> impl Future<Output = Result<Response<WasiBody>, Error>> + Send + use<> {
-        if let Some(traceparent) = &self.traceparent {
-            request.headers_mut().entry("traceparent").or_insert(traceparent.clone());
+        let span = self.span.as_ref().and_then(|span| span.child(operation(&request)));
+        let own = span.as_ref().and_then(|span| span.traceparent().parse().ok());
+        if let Some(traceparent) = own.or(self.traceparent.clone()) {
+            request.headers_mut().entry("traceparent").or_insert(traceparent);
         }
         self.requests += 1;
         let shared = self.open();
@@ -152,9 +157,21 @@ impl Session {
                     }
                 }
             };
-            ended.run_until_cancelled(Box::pin(sending)).await.unwrap_or(Err(Error::ConnectionTerminated))
+            let sent = ended.run_until_cancelled(Box::pin(sending)).await.unwrap_or(Err(Error::ConnectionTerminated));
+            match (span, &sent) {
+                (Some(span), Ok(response)) => span.note_status(response.status().as_u16()),
+                (Some(span), Err(_)) => span.note_error("no response"),
+                (None, _) => {}
+            }
+            sent
         }
     }
+}
+
+fn operation(request: &Request<WasiBody>) -> Operation<'_> {
+    let uri = request.uri();
+    let port = uri.port_u16().unwrap_or(if uri.scheme_str() == Some("http") { 80 } else { 443 });
+    Operation::Http { method: request.method().as_str(), host: uri.host().unwrap_or_default(), port }
 }
 
 impl WasiHttpHooks for Session {

@@ -16,7 +16,7 @@ use super::{
     sources::{OfStep, Sources},
 };
 use crate::{
-    Cause, Effects, Failure, Grants, NotSaved, Run, RunServices, RunningStep, Save, Verdict,
+    Cause, Effects, Failure, Grants, NotSaved, Operation, Run, RunServices, RunningStep, Save, Span, Verdict,
     capabilities::{
         checks::refuse,
         connections::usage::Connections,
@@ -93,6 +93,7 @@ pub(crate) struct Work {
     pub(crate) child_files: usize,
     pub(crate) connections: Option<Box<Connections>>,
     pub(crate) sources: Option<Box<OfStep>>,
+    pub(crate) span: Option<Arc<dyn Span>>,
 }
 
 pub(super) struct StepFailure {
@@ -201,6 +202,12 @@ impl RunState {
     /// Which attempt of its step the handler is in. Outside a step it is always the first.
     pub(crate) fn attempt(&self) -> u32 {
         self.current.map_or(0, |step| self.journal.steps[step].failed_attempts).saturating_add(1)
+    }
+
+    /// The attempt of the step that is about to begin.
+    pub(crate) fn operation(&self, step: usize) -> Operation<'_> {
+        let step = &self.journal.steps[step];
+        Operation::Step { name: &step.id.0, attempt: step.failed_attempts.saturating_add(1) }
     }
 
     pub(crate) fn current_key(&self) -> Option<String> {

@@ -1,5 +1,6 @@
 """Requests and their retries, without I/O. An operation yields what it needs, and either client does that."""
 
+import math
 import random
 import time
 from collections.abc import Generator
@@ -15,6 +16,8 @@ from ._errors import ConnectionFailed, QuotaExceeded, Unavailable, refusal
 _T = TypeVar("_T")
 _FIRST_DELAY, _LONGEST_DELAY = 0.1, 5.0
 
+LONGEST_RETRY = 300
+
 
 @dataclass(frozen=True)
 class Call:
@@ -29,6 +32,8 @@ class Call:
     save_to: Path | None = None
     takes: float = 0
     """Seconds for which the daemon may be silent, beyond the client's timeout."""
+    deadline: float = math.inf
+    """On the monotonic clock. No retry begins after it."""
 
 
 Operation = Generator[Call, Any, _T]
@@ -45,8 +50,10 @@ def path(*segments: str) -> str:
 class Retries:
     """Those of one call."""
 
-    def __init__(self, retry_for: float) -> None:
-        self._retry_for, self._delay = retry_for, _FIRST_DELAY
+    def __init__(self, call: Call, retry_for: float) -> None:
+        self._retry_for, self._delay, self._deadline = retry_for, _FIRST_DELAY, call.deadline
+        # The time that a wait or a file rightly takes is no part of `retry_for`.
+        self._counts_from = math.inf if call.save_to or isinstance(call.body, Path) else time.monotonic() + call.takes
         self._give_up_at: float | None = None
 
     def delay_after(self, failure: httpx.Response | httpx.TransportError) -> float:
@@ -59,10 +66,10 @@ class Retries:
         else:
             error, asked = ConnectionFailed(f"no answer from {failure.request.url.netloc.decode()}: {failure!r}"), ""
             error.__cause__ = failure
-        self._give_up_at = self._give_up_at or time.monotonic() + self._retry_for
+        self._give_up_at = self._give_up_at or min(time.monotonic(), self._counts_from) + self._retry_for
         delay = max(self._delay * random.uniform(0.5, 1), int(asked) if asked.isdecimal() else 0)
         self._delay = min(2 * self._delay, _LONGEST_DELAY)
-        if time.monotonic() + delay > self._give_up_at:
+        if time.monotonic() + delay > min(self._give_up_at, self._deadline):
             raise error
         return delay
 

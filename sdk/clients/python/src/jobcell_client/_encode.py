@@ -53,6 +53,8 @@ def _option(name: str, value: Any) -> Any:
         if value.utcoffset() is None:
             raise ValueError(f"`{name}` has no time zone; give it one, as `datetime.now(UTC)` does")
         return value.isoformat()
+    if isinstance(value, UUID):
+        return str(value)
     return ",".join(value) if isinstance(value, list | tuple) else value
 
 

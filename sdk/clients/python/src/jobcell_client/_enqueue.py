@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from . import _encode
-from ._calls import Call, Operation, path, trace_headers
+from ._calls import LONGEST_RETRY, Call, Operation, path, trace_headers
 from ._errors import JobcellError
 from ._models import Enqueued, parse
 from ._options import FileSource, JobOptions, NewJob
@@ -35,22 +35,30 @@ def enqueue_many(job_type: str, jobs: Iterable[object], **options: Unpack[JobOpt
     encoded = []
     for number, item in enumerate(jobs, 1):
         job = item if isinstance(item, NewJob) else NewJob(item)
-        encoded.append(_encoded(job.payload, {"idempotency_key": key and f"{key}:{number}", **options, **job.options}))
+        own = {name: value for name, value in job.options.items() if value is not None}
+        encoded.append(_encoded(job.payload, {"idempotency_key": key and f"{key}:{number}", **options, **own}))
     return (yield from _send(job_type, source, encoded))
 
 
 def _encoded(payload: object, options: Mapping[str, Any]) -> dict[str, Any]:
+    for file in (options.get("files") or {}).values():
+        if not isinstance(file, bytes):
+            # It fails here, before any job is stored.
+            Path(file).open("rb").close()
     return _encode.options(options) | _encode.payload_field(payload)
 
 
 def _send(job_type: str, source: str | None, jobs: list[dict[str, Any]]) -> Operation[list[Enqueued]]:
-    route, query = path("queues", job_type, "jobs", "bulk"), _encode.options({"source": source})
+    route = path("queues", job_type, "jobs", "bulk")
+    query = _encode.options({"source": source, "idempotency_window": f"{2 * LONGEST_RETRY}s"})
     enqueued: list[Enqueued] = []
     try:
         for request in _requests(jobs):
+            # An upload goes with the last job that has it, so only the jobs of one request can share it.
+            uploads: dict[FileSource, str] = {}
             for job in request:
                 if "files" in job:
-                    job["files"] = yield from _upload(job["files"])
+                    job["files"] = yield from _upload(job["files"], uploads)
             headers = {"idempotency-key": uuid.uuid4().hex} | trace_headers()
             reply = yield Call("POST", route, query, headers, json=request)
             enqueued += map(_parse, request, reply["items"])
@@ -72,12 +80,12 @@ def _requests(jobs: list[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
         yield request
 
 
-def _upload(files: Mapping[str, FileSource]) -> Operation[dict[str, str]]:
-    ids = {}
-    for name, file in files.items():
-        reply = yield Call("POST", path("files"), body=file if isinstance(file, bytes) else Path(file))
-        ids[name] = reply["id"]
-    return ids
+def _upload(files: Mapping[str, FileSource], uploads: dict[FileSource, str]) -> Operation[dict[str, str]]:
+    for file in files.values():
+        if file not in uploads:
+            reply = yield Call("POST", path("files"), body=file if isinstance(file, bytes) else Path(file))
+            uploads[file] = reply["id"]
+    return {name: uploads[file] for name, file in files.items()}
 
 
 def _parse(job: dict[str, Any], reply: dict[str, Any]) -> Enqueued:

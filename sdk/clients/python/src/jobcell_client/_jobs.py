@@ -26,13 +26,14 @@ def wait(job_id: str, timeout: Duration | None = None) -> Operation[Job]:
     end = math.inf if timeout is None else time.monotonic() + _encode.seconds(timeout)
     while True:
         left = min(max(end - time.monotonic(), 0), LONGEST_WAIT)
-        found = parse(Job, (yield Call("GET", path("jobs", job_id), {"wait": _encode.duration_text(left)}, takes=left)))
+        query = {"wait": _encode.duration_text(left)}
+        found = parse(Job, (yield Call("GET", path("jobs", job_id), query, takes=left, deadline=end)))
         if found.state == "done":
             return found
         if found.has_ended:
             raise JobFailed(found)
         if left < LONGEST_WAIT:
-            why = yield Call("GET", path("jobs", job_id, "why"))
+            why = yield Call("GET", path("jobs", job_id, "why"), deadline=end)
             reasons = "".join(f"\n- {reason['message']}" for reason in why["reasons"])
             raise WaitTimeout(f"job {job_id} is still {found.state}{reasons}")
 

@@ -159,6 +159,7 @@ class Schedule:
     follow_up: str | None = None
     follow_up_data: str | None = None
     last_job: str | None = None
+    last_state: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -96,4 +96,7 @@ class DeployOptions(TypedDict, total=False):
     max_snooze_age: Duration
     keep_results: int
     keep_results_for: Duration
+    keep_payloads: bool
     keep_abandoned_for: Duration
+    on_abandoned: str
+    on_rollback: str

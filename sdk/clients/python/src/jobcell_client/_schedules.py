@@ -15,8 +15,10 @@ from ._options import ScheduleOptions
 
 def set_schedule(name: str, job_type: str, cron: str, **options: Unpack[ScheduleOptions]) -> Operation[Schedule]:
     """Makes the schedule, or replaces it."""
-    payload = _encode.to_bytes(options.pop("payload", None)).decode()
-    body = _encode.options(options) | {"type": job_type, "cron": cron, "payload": payload}
+    payload = _encode.payload_field(options.pop("payload", None))
+    if "payload" not in payload:
+        raise ValueError("a schedule's payload must be text or JSON")
+    body = _encode.options(options) | payload | {"type": job_type, "cron": cron}
     return parse(Schedule, (yield Call("PUT", path("schedules", name), json=body)))
 
 

@@ -4,18 +4,19 @@ import asyncio
 import contextlib
 import os
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import httpx
 
-from ._calls import Call, Operation, Retries
+from ._calls import LONGEST_RETRY, Call, Operation, Retries
 from ._encode import seconds
 from ._errors import JobcellError, refusal
 from ._options import Duration
 
 _T = TypeVar("_T")
+_Http = TypeVar("_Http", httpx.Client, httpx.AsyncClient)
 _CHUNK_BYTES = 1 << 20
 
 # Each `wait` holds a connection, and must not hold up an enqueue.
@@ -23,21 +24,23 @@ _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20)
 
 
 class _FileBody(httpx.SyncByteStream, httpx.AsyncByteStream):
+    """It has the size that the file had at first, even if that grows."""
+
     def __init__(self, file: Path) -> None:
-        self._file = file
+        self._file, self.size = file, file.stat().st_size
 
     def __iter__(self) -> Iterator[bytes]:
         with self._file.open("rb") as file:
-            while chunk := file.read(_CHUNK_BYTES):
+            while chunk := file.read(min(_CHUNK_BYTES, self.size - file.tell())):
                 yield chunk
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         with self._file.open("rb") as file:
-            while chunk := await asyncio.to_thread(file.read, _CHUNK_BYTES):
+            while chunk := await asyncio.to_thread(file.read, min(_CHUNK_BYTES, self.size - file.tell())):
                 yield chunk
 
 
-class _Settings:
+class _Settings(Generic[_Http]):
     def __init__(
         self,
         url: str | None = None,
@@ -50,7 +53,7 @@ class _Settings:
     ) -> None:
         """`url` and `token` default to JOBCELL_URL and JOBCELL_TOKEN. `tenant` is for the operator's token.
 
-        `timeout` is for a daemon that is silent, and `retry_for` counts from a call's first failure.
+        `timeout` is for a daemon that is silent, and no retry begins later than `retry_for` after the call.
         """
         url = (url or os.environ.get("JOBCELL_URL") or "http://127.0.0.1:7733").strip()
         token = (token or os.environ.get("JOBCELL_TOKEN", "")).strip()
@@ -60,10 +63,16 @@ class _Settings:
             raise ValueError("give a token, or set JOBCELL_TOKEN; `jobcell token create` makes one")
         self._timeout, self._retry_for = seconds(timeout), seconds(retry_for)
         headers = {"authorization": f"Bearer {token}"} | ({"jobcell-tenant": tenant} if tenant else {})
-        self._open(base_url=url, headers=headers, limits=_LIMITS, transport=transport)
+        if self._retry_for > LONGEST_RETRY:
+            raise ValueError(f"`retry_for` can be {LONGEST_RETRY} s at most, since the client's keys do not hold for ever")
+        self._settings: dict[str, Any] = dict(base_url=url, headers=headers, limits=_LIMITS, transport=transport)
+        self._opened: tuple[int, _Http] | None = None
 
-    def _open(self, **settings: Any) -> None:
-        raise NotImplementedError
+    def _own(self, kind: Callable[..., _Http]) -> _Http:
+        """After a fork, the parent's connections would give this process the replies of others."""
+        if self._opened is None or self._opened[0] != os.getpid():
+            self._opened = (os.getpid(), kind(**self._settings))
+        return self._opened[1]
 
     def _request(self, http: httpx.Client | httpx.AsyncClient, call: Call) -> httpx.Request:
         request = http.build_request(
@@ -76,8 +85,8 @@ class _Settings:
             timeout=httpx.Timeout(self._timeout, read=self._timeout + call.takes),
         )
         if isinstance(call.body, Path):
-            headers = {**request.headers, "content-length": str(call.body.stat().st_size)}
             stream = _FileBody(call.body)
+            headers = {**request.headers, "content-length": str(stream.size)}
             return httpx.Request(call.method, request.url, headers=headers, stream=stream, extensions=request.extensions)
         return request
 
@@ -89,9 +98,10 @@ def _value(response: httpx.Response) -> Any:
         raise refusal(response) from None
 
 
-class Blocking(_Settings):
-    def _open(self, **settings: Any) -> None:
-        self._http = httpx.Client(**settings)
+class Blocking(_Settings[httpx.Client]):
+    @property
+    def _http(self) -> httpx.Client:
+        return self._own(httpx.Client)
 
     def close(self) -> None:
         self._http.close()
@@ -119,7 +129,7 @@ class Blocking(_Settings):
             operation.close()
 
     def _send(self, call: Call) -> Any:
-        retries = Retries(self._retry_for)
+        retries = Retries(call, self._retry_for)
         while True:
             try:
                 with contextlib.closing(self._http.send(self._request(self._http, call), stream=True)) as response:
@@ -134,9 +144,10 @@ class Blocking(_Settings):
                 time.sleep(retries.delay_after(error))
 
 
-class Asyncio(_Settings):
-    def _open(self, **settings: Any) -> None:
-        self._http = httpx.AsyncClient(**settings)
+class Asyncio(_Settings[httpx.AsyncClient]):
+    @property
+    def _http(self) -> httpx.AsyncClient:
+        return self._own(httpx.AsyncClient)
 
     async def aclose(self) -> None:
         await self._http.aclose()
@@ -164,7 +175,7 @@ class Asyncio(_Settings):
             operation.close()
 
     async def _send(self, call: Call) -> Any:
-        retries = Retries(self._retry_for)
+        retries = Retries(call, self._retry_for)
         while True:
             try:
                 response = await self._http.send(self._request(self._http, call), stream=True)
