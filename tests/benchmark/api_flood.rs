@@ -24,7 +24,9 @@ const QUIET_PAUSE: Duration = Duration::from_millis(2);
 /// Enqueues on one connection, and says whether that was accepted.
 fn enqueuer(address: &str, token: &str) -> impl FnMut() -> bool + use<> {
     let mut stream = BufReader::new(TcpStream::connect(address).unwrap());
-    let request = format!("POST /v1/queues/work/jobs HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\n\r\n");
+    let request = format!(
+        "POST /v1/queues/work/jobs HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\n\r\n"
+    );
     move || {
         let mut reply = Vec::new();
         stream.get_mut().write_all(request.as_bytes()).unwrap();
@@ -72,7 +74,9 @@ pub(crate) fn measure() -> bool {
         [
             ("alone", &|| quiet_p99(0, &[])),
             ("beside a flood", &|| quiet_p99(FLOODERS, &[])),
-            ("beside a flood, with no limit on its rate", &|| quiet_p99(FLOODERS, &["--api-rate", "1000000"])),
+            ("beside a flood, with no limit on its rate", &|| {
+                quiet_p99(FLOODERS, &["--api-rate", "1000000"])
+            }),
         ],
     );
     report("beside a flood, against alone", beside.median() / alone.median(), 2.0)

@@ -115,7 +115,7 @@ describe("an operator at the dashboard", () => {
     await eventually(async () => (await rows(page, 6)).join(), /tick.*,abandoned doomed\./);
     await run("ailing", "schedule", "remove", "tick");
 
-    const socket = join(daemon.env.JOBCELL_DATA, "redis", "redis.sock");
+    const socket = join(daemon.env.JOBCELL_DATA, "redis", "socket");
     const other = await startDaemon(`redis+unix://${socket}`);
     await eventually(async () => (await api("default", "daemons")).items.length, 2);
     process.kill(other.pid, "SIGKILL");

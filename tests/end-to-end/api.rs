@@ -8,7 +8,7 @@ use std::{
 use jobcell_test_support::{DEADLINE, example_guest, repository, wait_until};
 use serde_json::{Value, json};
 
-use crate::site::{Running, Site, assert_contains, puppet};
+use crate::site::{BINARY, Running, Site, assert_contains, puppet};
 
 /// `request` is a method and a path. Returns the status and the body.
 pub(crate) fn send(daemon: &Running, request: &str, headers: &str, body: &[u8]) -> (u16, String) {

@@ -178,6 +178,7 @@ fn handler_show_has_every_setting_that_deploy_takes() {
     assert_contains(&site.ok(&set), &["allow-connection", "transactional"]);
     let help = site.ok(&["handler", "set", "--help"]);
     let own_flags = help.split("Options of every command").next().unwrap().matches("\n      --").count();
-    let others = ["--reuse", "--allow-steps", "--assets", "--all-tenants", "--allow-connection", "--transactional"];
+    let others =
+        ["--reuse", "--allow-steps", "--assets", "--all-tenants", "--allow-connection", "--transactional"];
     assert_eq!(own_flags, flags.len() + others.len(), "{help}");
 }

@@ -21,7 +21,8 @@ fn open(daemon: &Running, path: &str, token: &str) -> TcpStream {
 }
 
 fn head(stream: &TcpStream) -> String {
-    Vec::from_iter(BufReader::new(stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty())).join("\n")
+    Vec::from_iter(BufReader::new(stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()))
+        .join("\n")
 }
 
 fn start(flags: &[&str]) -> (Site, Running, [String; 3]) {
@@ -29,7 +30,8 @@ fn start(flags: &[&str]) -> (Site, Running, [String; 3]) {
     for tenant in ["loud", "quiet"] {
         site.ok(&["tenant", "create", tenant]);
     }
-    let (daemon, tokens) = (site.serve(flags), ["loud", "quiet", "default"].map(|it| token(&site, it, "read")));
+    let (daemon, tokens) =
+        (site.serve(flags), ["loud", "quiet", "default"].map(|it| token(&site, it, "read")));
     (site, daemon, tokens)
 }
 

@@ -29,7 +29,10 @@ fn jobs_are_found_by_text_key_cause_and_time_among_many() {
     assert_contains(&site.ok(&["jobs", "--type", "work", "--key", "k"]), &["abandoned", "out of paper"]);
 
     let shown = site.json(&["job", &done, "--payload"]);
-    assert_eq!((&shown["payload"], &shown["result"]), (&json!("print Order ZOË-7"), &json!("print Order ZOË-7")));
+    assert_eq!(
+        (&shown["payload"], &shown["result"]),
+        (&json!("print Order ZOË-7"), &json!("print Order ZOË-7"))
+    );
     site.ok(&["check"]);
 }
 
@@ -51,7 +54,8 @@ fn a_listing_goes_on_from_its_cursor_without_a_gap_or_a_repeat() {
 fn abandoned_jobs_are_grouped_by_message_and_a_group_or_a_selection_is_acted_on() {
     let site = Site::new();
     site.deploy_puppet("work", &[]);
-    let messages = ["order 7 got 503", "order a8f3 got 503", "order 1234 got 503", "order 9 got 404", "no use"];
+    let messages =
+        ["order 7 got 503", "order a8f3 got 503", "order 1234 got 503", "order 9 got 404", "no use"];
     let ids = messages.map(|message| site.enqueue("work", &format!("abandon {message}")));
     let (daemon, token) = (site.serve(&[]), bearer(&token(&site, "default", "admin")));
     site.wait_for_count("work", "abandoned", 5);
@@ -63,7 +67,9 @@ fn abandoned_jobs_are_grouped_by_message_and_a_group_or_a_selection_is_acted_on(
     };
     assert_eq!((counts(""), counts("?by_message=true")), (vec![5], vec![3, 1, 1]));
 
-    let chosen = serde_urlencoded::to_string([("ids", json!([ids[0], ids[4], ids[4], "other.1"]).to_string())]).unwrap();
+    let chosen =
+        serde_urlencoded::to_string([("ids", json!([ids[0], ids[4], ids[4], "other.1"]).to_string())])
+            .unwrap();
     assert_eq!(call(&format!("POST /v1/queues/work/cancel?{chosen}"))["status"], 400);
     assert_eq!(call(&format!("POST /v1/queues/work/purge?state=abandoned&{chosen}"))["purged"], 2);
     assert_eq!(site.line(&["retry", "--type", "work", "--message", "order 55 got 503"]), "retried 2 jobs");
@@ -84,8 +90,10 @@ fn a_queue_s_history_and_status_show_that_it_fails_until_a_job_is_done() {
 
     for (period, count) in [("hour", 60), ("day", 48)] {
         let reply = send(&daemon, &format!("GET /v1/queues/work/history?period={period}"), &token, b"").1;
-        let slots: Vec<Value> = serde_json::from_value(serde_json::from_str::<Value>(&reply).unwrap()["slots"].take()).unwrap();
-        let sums = ["done", "attempts", "failures"].map(|name| slots.iter().flat_map(|it| it[name].as_u64()).sum::<u64>());
+        let slots: Vec<Value> =
+            serde_json::from_value(serde_json::from_str::<Value>(&reply).unwrap()["slots"].take()).unwrap();
+        let sums = ["done", "attempts", "failures"]
+            .map(|name| slots.iter().flat_map(|it| it[name].as_u64()).sum::<u64>());
         assert_eq!((slots.len(), sums), (count, [1, 5, 4]));
     }
 }
@@ -103,16 +111,25 @@ fn an_abandoned_job_and_a_bad_canary_each_enqueue_a_job_and_that_tells_nobody_mo
     };
     let id = site.enqueue("work", "abandon no use");
     let failure = json!({ "cause": "rejected", "message": "no use" });
-    assert_eq!(events(1), json!({ "event": "abandoned", "tenant": "default", "job": id, "failure": failure, "data": null }));
+    assert_eq!(
+        events(1),
+        json!({ "event": "abandoned", "tenant": "default", "job": id, "failure": failure, "data": null })
+    );
     site.ok(&["retry", &id]);
     assert_eq!(events(2)["job"], *id);
 
     site.deploy_puppet("work", &[&told[..], &["--canary", "100%", "--timeout", "1ms"]].concat());
     site.flood("default", "work", "sleep 50", 50);
     let event = events(3);
-    assert_eq!((&event["event"], &event["type"], &event["version"]), (&json!("rollback"), &json!("work"), &json!(2)));
+    assert_eq!(
+        (&event["event"], &event["type"], &event["version"]),
+        (&json!("rollback"), &json!("work"), &json!(2))
+    );
 
-    site.deploy_with_steps("tell/é", &["--on-abandoned", "tell/é", "--max-attempts", "1", "--env", "CODE=fail"]);
+    site.deploy_with_steps(
+        "tell/é",
+        &["--on-abandoned", "tell/é", "--max-attempts", "1", "--env", "CODE=fail"],
+    );
     // The job of the rollback is an ordinary one, so it does tell.
     site.wait_for_count("tell/é", "abandoned", 4);
     site.ok(&["serve", "--until-idle"]);

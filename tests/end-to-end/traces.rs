@@ -14,7 +14,8 @@ const PRODUCER: &str = "00f067aa0ba902b7";
 fn start_collector(site: &Site) -> (Running, String) {
     let mut python = site.command(repository().join("target/tools/traces/bin/python").to_str().unwrap(), &[]);
     let collector = site.spawn(python.arg(repository().join("tests/traces/collector.py")));
-    let url = wait_for("the collector's address", || collector.printed().strip_suffix('\n').map(String::from));
+    let url =
+        wait_for("the collector's address", || collector.printed().strip_suffix('\n').map(String::from));
     (collector, url)
 }
 
@@ -37,13 +38,21 @@ fn an_attempt_has_a_span_with_its_steps_and_calls_inside_and_later_jobs_continue
     let (collector, url) = start_collector(&site);
     site.set_connection("db", &database.url(), &[]).ok();
     site.set_connection("smtp", &smtp.url(), &[]).ok();
-    site.deploy_with_steps("flow", &["--allow-http", &server.url(), "--allow-connection=db,smtp", "--allow-children"]);
+    site.deploy_with_steps(
+        "flow",
+        &["--allow-http", &server.url(), "--allow-connection=db,smtp", "--allow-children"],
+    );
     for job_type in ["child", "after"] {
         site.deploy_puppet(job_type, &[]);
     }
     let _daemon = serve(&site, &url, &[("OTEL_EXPORTER_OTLP_HEADERS", "api-key=7")]);
-    let code = format!("run work GET {}/hush?hush, sql select 'hush', mail hush, child child x", server.url());
-    let id = site.enqueue_with("flow", &code, &["--traceparent", &format!("00-{TRACE}-{PRODUCER}-01"), "--follow-up=after"]);
+    let code =
+        format!("run work GET {}/hush?hush, sql select 'hush', mail hush, child child x", server.url());
+    let id = site.enqueue_with(
+        "flow",
+        &code,
+        &["--traceparent", &format!("00-{TRACE}-{PRODUCER}-01"), "--follow-up=after"],
+    );
 
     let (attempt, step) = (span(&collector, "process flow"), span(&collector, "step work"));
     let expected = json!({
@@ -51,16 +60,26 @@ fn an_attempt_has_a_span_with_its_steps_and_calls_inside_and_later_jobs_continue
         "messaging.system": "jobcell", "messaging.operation.type": "process", "messaging.destination.name": "flow",
         "messaging.message.id": id, "jobcell.outcome": "done", "jobcell.attempt": 1,
     });
-    expected.as_object().unwrap().iter().for_each(|(name, value)| assert_eq!(&attempt[name], value, "{attempt}"));
+    expected
+        .as_object()
+        .unwrap()
+        .iter()
+        .for_each(|(name, value)| assert_eq!(&attempt[name], value, "{attempt}"));
     assert!(attempt["jobcell.waited_ms"].is_u64(), "{attempt}");
-    for (parent, names) in [(&attempt, ["step work", "process child", "process after"]), (&step, ["GET", "SELECT db", "send mail"])] {
+    for (parent, names) in [
+        (&attempt, ["step work", "process child", "process after"]),
+        (&step, ["GET", "SELECT db", "send mail"]),
+    ] {
         for inner in names.map(|name| span(&collector, name)) {
             assert_eq!((&inner["trace"], &inner["parent"]), (&attempt["trace"], &parent["id"]), "{inner}");
         }
     }
     let request = span(&collector, "GET");
     assert_eq!(request["http.response.status_code"], 200);
-    assert_contains(&server.requests()[0].head, &[&format!("00-{TRACE}-{}-01", request["id"].as_str().unwrap())]);
+    assert_contains(
+        &server.requests()[0].head,
+        &[&format!("00-{TRACE}-{}-01", request["id"].as_str().unwrap())],
+    );
     assert!(!collector.printed().contains("hush"), "{}", collector.printed());
     assert!(!site.results("after")[0].contains(TRACE), "a follow-up's payload stays as it was");
 }
@@ -70,12 +89,14 @@ fn a_job_without_a_trace_begins_one_and_the_last_spans_are_sent_at_shutdown() {
     let site = Site::new();
     let (collector, url) = start_collector(&site);
     site.deploy_puppet("work", &[]);
-    let mut daemon = serve(&site, &url, &[("OTEL_SERVICE_NAME", "jobs"), ("OTEL_BSP_SCHEDULE_DELAY", "600000")]);
+    let mut daemon =
+        serve(&site, &url, &[("OTEL_SERVICE_NAME", "jobs"), ("OTEL_BSP_SCHEDULE_DELAY", "600000")]);
     site.wait_for_state(&site.enqueue("work", "abandon no use"), "abandoned");
     daemon.process.signal(rustix::process::Signal::TERM);
     daemon.finish().ok();
     let failed = span(&collector, "process work");
-    let found = ["service.name", "parent", "error.type", "status", "jobcell.outcome"].map(|name| &failed[name]);
+    let found =
+        ["service.name", "parent", "error.type", "status", "jobcell.outcome"].map(|name| &failed[name]);
     assert_eq!(found, ["jobs", "", "rejected", "no use", "abandoned"]);
 }
 
@@ -102,7 +123,11 @@ fn without_tracing_follow_ups_still_get_the_producer_s_trace() {
     let _daemon = site.serve(&[]);
     let batch = site.line(&["batch", "create", "--follow-up", "after"]);
     for payload in ["fine", "abandon no use"] {
-        site.enqueue_with("work", payload, &["--traceparent", &trace, "--follow-up", "after", "--batch", &batch]);
+        site.enqueue_with(
+            "work",
+            payload,
+            &["--traceparent", &trace, "--follow-up", "after", "--batch", &batch],
+        );
     }
     site.ok(&["batch", "seal", &batch]);
     site.wait_for_count("after", "ready", 3);

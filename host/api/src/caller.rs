@@ -37,7 +37,8 @@ impl FromRequestParts<Api> for Caller {
         if let Some(shows_causes) = request.extensions.get::<ShowsCauses>() {
             shows_causes.decide_for(&grant);
         }
-        if let Some((limiter, connection)) = api.limiter.as_ref().zip(request.extensions.get::<Connection>()) {
+        if let Some((limiter, connection)) = api.limiter.as_ref().zip(request.extensions.get::<Connection>())
+        {
             limiter.admit(&grant, connection).await?;
         }
         let named =
@@ -160,7 +161,11 @@ impl Caller {
     }
 
     /// Keep what it returns for as long as the request waits.
-    pub(crate) async fn begin_wait(&self, api: &Api, wait: Option<Duration>) -> Result<Option<Permit>, Problem> {
+    pub(crate) async fn begin_wait(
+        &self,
+        api: &Api,
+        wait: Option<Duration>,
+    ) -> Result<Option<Permit>, Problem> {
         match api.limiter.as_ref().filter(|_| wait.is_some_and(|wait| !wait.is_zero())) {
             Some(limiter) => limiter.begin_wait(&self.grant).await,
             None => Ok(None),

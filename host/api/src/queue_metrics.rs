@@ -83,10 +83,21 @@ async fn would_run(client: &Client, name: &QueueName, counts: &Counts) -> bool {
     })
 }
 
-pub(crate) async fn backlog_age(client: &Client, queues: &[(QueueName, Counts)], placement: &Placement) -> BacklogAge {
+pub(crate) async fn backlog_age(
+    client: &Client,
+    queues: &[(QueueName, Counts)],
+    placement: &Placement,
+) -> BacklogAge {
     let backlogged = queues.iter().filter(|(name, counts)| counts.ready > 0 && placement.takes(name));
-    let checks = Vec::from_iter(backlogged.map(|(name, counts)| would_run(client, name, counts).map(move |runs| runs.then_some(counts))));
-    let checked: Vec<_> = stream::iter(checks).buffer_unordered(COUNTED_AT_ONCE).take_until(sleep(COUNTING_TIME)).collect().await;
+    let checks = Vec::from_iter(
+        backlogged
+            .map(|(name, counts)| would_run(client, name, counts).map(move |runs| runs.then_some(counts))),
+    );
+    let checked: Vec<_> = stream::iter(checks)
+        .buffer_unordered(COUNTED_AT_ONCE)
+        .take_until(sleep(COUNTING_TIME))
+        .collect()
+        .await;
     checked.into_iter().flatten().fold(BacklogAge::default(), |sum, counts| BacklogAge {
         seconds: sum.seconds.max(counts.longest_wait.unwrap_or_default().as_secs_f64()),
         ready: sum.ready + counts.ready,

@@ -56,7 +56,8 @@ impl Limiter {
         }
         let RequestLimits { rate, connections, .. } = self.limits;
         if !self.counts(connection, &grant.tenant) {
-            let detail = format!("the tenant has {connections} connections to this daemon\nhelp: share one client");
+            let detail =
+                format!("the tenant has {connections} connections to this daemon\nhelp: share one client");
             return Err(Problem::too_many_requests(detail).closing());
         }
         if self.rates.len() > TOKENS && rand::random_ratio(1, TOKENS as u32) {
@@ -65,7 +66,10 @@ impl Limiter {
         if self.rates.check_key(&grant.token_id.clone().unwrap_or_default()).is_ok() {
             return Ok(());
         }
-        refuse(format!("the token has sent over {rate} requests in a second\nhelp: slow down, or enqueue in bulk")).await
+        refuse(format!(
+            "the token has sent over {rate} requests in a second\nhelp: slow down, or enqueue in bulk"
+        ))
+        .await
     }
 
     fn counts(&self, connection: &Connection, tenant: &TenantName) -> bool {
@@ -80,7 +84,8 @@ impl Limiter {
         let waits = self.limits.waits;
         match self.waits.take(&grant.tenant, waits) {
             None if !grant.tenant.is_default() => {
-                refuse(format!("the tenant has {waits} requests waiting\nhelp: wait for fewer jobs at once")).await
+                refuse(format!("the tenant has {waits} requests waiting\nhelp: wait for fewer jobs at once"))
+                    .await
             }
             permit => Ok(permit),
         }

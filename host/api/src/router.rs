@@ -7,7 +7,10 @@ use axum::{
 use jobcell_queue::{Grant, internal::Placement};
 use jobcell_worker::Health;
 
-use crate::{Api, RequestLimits, request_limits::Limiter, dashboard, lingering::linger, routes::table::v1, telemetry, tenant_errors::hide_causes};
+use crate::{
+    Api, RequestLimits, dashboard, lingering::linger, request_limits::Limiter, routes::table::v1, telemetry,
+    tenant_errors::hide_causes,
+};
 
 impl Api {
     /// For a daemon to serve. All data needs a token.

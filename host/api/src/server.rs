@@ -3,7 +3,12 @@
 use std::{pin::pin, time::Duration};
 
 use axum::{Router, serve::Listener};
-use hyper::{Request, body::Incoming, server::conn::http1, service::{Service, service_fn}};
+use hyper::{
+    Request,
+    body::Incoming,
+    server::conn::http1,
+    service::{Service, service_fn},
+};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     server::graceful::GracefulShutdown,

@@ -37,8 +37,8 @@ pub use crate::{
         origin::{Origin, OriginError},
         run_services::{NotSaved, Run, RunEnding, RunServices, RunningStep, Save, StepStart, Wait, WaitKind},
         services::{Read, ReadError, Services, Standalone, Traffic},
-        span::{Operation, Span},
         source::{Language, Source},
+        span::{Operation, Span},
         verdict::{Cause, Failure, Verdict},
     },
     run::{

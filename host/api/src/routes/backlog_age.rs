@@ -10,7 +10,10 @@ use crate::{caller::Caller, problem::Reply, queue_metrics, request::Query, wire}
     get, path = "/v1/backlog-age", operation_id = "fleet_backlog_age", security(("token" = ["metrics"])),
     params(wire::PlacementQuery), responses((status = 200, body = wire::BacklogAge)),
 )]
-pub(super) async fn show(caller: Caller, Query(query): Query<wire::PlacementQuery>) -> Reply<wire::BacklogAge> {
+pub(super) async fn show(
+    caller: Caller,
+    Query(query): Query<wire::PlacementQuery>,
+) -> Reply<wire::BacklogAge> {
     let client = caller.scraper()?;
     let patterns = |list: Option<String>| -> Result<_, jobcell_queue::Error> {
         list.iter().flat_map(|list| list.split(',')).map(str::parse).collect()

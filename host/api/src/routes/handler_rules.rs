@@ -129,7 +129,9 @@ pub(super) fn check_reach(
         flags.extend(handler.allow_secrets.iter().map(|prefix| format!("--allow-secrets {prefix}")));
         flags.extend(handler.connections().into_iter().map(|name| format!("--allow-connection {name}")));
         let told = [("--on-abandoned", &handler.on_abandoned), ("--on-rollback", &handler.on_rollback)];
-        flags.extend(told.into_iter().filter_map(|(flag, job_type)| Some(format!("{flag} {}", job_type.as_ref()?))));
+        flags.extend(
+            told.into_iter().filter_map(|(flag, job_type)| Some(format!("{flag} {}", job_type.as_ref()?))),
+        );
         flags
     };
     let had = before.map(reach).unwrap_or_default();

@@ -82,7 +82,10 @@ async fn with_last_state((tenant, scheduled): (Tenant, Scheduled)) -> Result<wir
         Some(id) => tenant.queue_of(id)?.job(id).await?,
         None => None,
     };
-    Ok(wire::Schedule { last_state: last.map(|job| job.state.to_string()), ..describe_set(&tenant, scheduled) })
+    Ok(wire::Schedule {
+        last_state: last.map(|job| job.state.to_string()),
+        ..describe_set(&tenant, scheduled)
+    })
 }
 
 /// Remove a schedule.

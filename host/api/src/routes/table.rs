@@ -4,9 +4,9 @@ use axum::{Json, Router, http::StatusCode, routing::get};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
-    backlog_age, batches, cases, connections, control, drupal, enqueue, files, fleet, handlers, job_lists, jobs, logs,
-    pauses, queues, records, runtimes, schedules, secrets, state, steps, tenants, tokens, variables,
-    versions, why,
+    backlog_age, batches, cases, connections, control, drupal, enqueue, files, fleet, handlers, job_lists,
+    jobs, logs, pauses, queues, records, runtimes, schedules, secrets, state, steps, tenants, tokens,
+    variables, versions, why,
 };
 use crate::{
     Api, openapi,

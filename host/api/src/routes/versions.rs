@@ -73,8 +73,12 @@ fn check_unchanged(now: &Versions, current: Option<u32>, canary: Option<Option<u
     if current.is_none_or(|seen| seen == now.current) && canary.is_none_or(|seen| seen == trial) {
         return Ok(());
     }
-    let canary = trial.map_or("there is no canary".into(), |version| format!("version {version} is the canary"));
-    Err(format!("nothing was done, because the versions have changed: version {} is current, and {canary}\nhelp: look at them again", now.current))
+    let canary =
+        trial.map_or("there is no canary".into(), |version| format!("version {version} is the canary"));
+    Err(format!(
+        "nothing was done, because the versions have changed: version {} is current, and {canary}\nhelp: look at them again",
+        now.current
+    ))
 }
 
 async fn switch(

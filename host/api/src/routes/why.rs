@@ -187,7 +187,8 @@ impl Facts {
     }
 
     fn daemons(&self) -> Reason {
-        let mut working: Vec<_> = self.living_daemons.iter().filter(|daemon| daemon.obstacle.is_none()).collect();
+        let mut working: Vec<_> =
+            self.living_daemons.iter().filter(|daemon| daemon.obstacle.is_none()).collect();
         if working.is_empty() {
             return Some((
                 "no-daemon",

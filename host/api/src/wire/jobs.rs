@@ -131,8 +131,13 @@ pub struct Progress {
 
 impl Job {
     pub fn new(job: queue::Job, with_payload: bool) -> Self {
-        let (payload, payload_base64) =
-            job.payload.or(job.kept_payload).filter(|_| with_payload).as_deref().map(text_or_base64).unwrap_or_default();
+        let (payload, payload_base64) = job
+            .payload
+            .or(job.kept_payload)
+            .filter(|_| with_payload)
+            .as_deref()
+            .map(text_or_base64)
+            .unwrap_or_default();
         Self {
             id: job.id.to_string(),
             queue: (&job.queue).into(),

@@ -67,7 +67,10 @@ pub struct JobsQuery {
 impl JobsQuery {
     /// Whether the daemon must read each job to choose it.
     pub fn is_search(&self) -> bool {
-        self.key.is_some() || self.text.is_some() || self.cause.is_some() || self.since.or(self.until).is_some()
+        self.key.is_some()
+            || self.text.is_some()
+            || self.cause.is_some()
+            || self.since.or(self.until).is_some()
     }
 
     /// It leaves out what Redis has chosen by: the state, the batch and the order key.

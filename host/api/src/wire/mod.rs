@@ -31,6 +31,6 @@ mod tokens;
 pub(crate) use self::text::{text_or_base64, texts, time};
 pub use self::{
     batches::*, connections::*, control::*, drupal::*, files::*, handler_settings::*, handlers::*,
-    headers::*, jobs::*, jobs_query::*, limit::*, logs::*, new_job::*, operations::*, page::*, queues::*, replies::*,
-    schedules::*, secrets::*, state::*, steps::*, tenants::*, time_flag::*, tokens::*,
+    headers::*, jobs::*, jobs_query::*, limit::*, logs::*, new_job::*, operations::*, page::*, queues::*,
+    replies::*, schedules::*, secrets::*, state::*, steps::*, tenants::*, time_flag::*, tokens::*,
 };

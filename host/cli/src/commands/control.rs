@@ -107,9 +107,11 @@ impl Pausable {
             None => route(&[verb], ())?,
         };
         let what = self.job_type.as_ref().map_or("the tenant", JobType::as_str);
-        output::reply(json, &api.call(Method::POST, &path).await?, |it: wire::Paused| match it.tenant_paused {
-            true => format!("{done} {what}, but its jobs still wait for `jobcell resume --all`"),
-            false => format!("{done} {what}"),
+        output::reply(json, &api.call(Method::POST, &path).await?, |it: wire::Paused| {
+            match it.tenant_paused {
+                true => format!("{done} {what}, but its jobs still wait for `jobcell resume --all`"),
+                false => format!("{done} {what}"),
+            }
         })
     }
 }

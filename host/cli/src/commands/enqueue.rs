@@ -148,7 +148,8 @@ pub(super) async fn wait(api: &ApiClient, id: &JobId) -> Result<Raw> {
 async fn note_obstacles(api: &ApiClient, id: &JobId) {
     let why = async { api.get::<wire::Why>(&route(&["jobs", id.as_str(), "why"], ())?).await };
     for reason in why.await.into_iter().flat_map(|why| why.reasons) {
-        if ["no-daemon", "placement", "broken-handler", "paused", "suspended"].contains(&reason.code.as_str()) {
+        if ["no-daemon", "placement", "broken-handler", "paused", "suspended"].contains(&reason.code.as_str())
+        {
             output::note(format!("job {id} is waiting: {}", printable(&reason.message)));
         }
     }

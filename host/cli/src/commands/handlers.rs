@@ -82,7 +82,9 @@ impl Deploy {
             let (folder, mut settings) = (tempfile::tempdir()?, self.flags);
             let file = webhook::prepare(api, url, folder.path(), &mut settings, json).await?;
             let reply = upload(api, &file, job_type, &options, &settings).await;
-            let reply = reply.map_err(|error| anyhow!("cannot deploy the webhook handler for {url}: {}", error.root_cause()))?;
+            let reply = reply.map_err(|error| {
+                anyhow!("cannot deploy the webhook handler for {url}: {}", error.root_cause())
+            })?;
             return output::reply(json, &reply, deployed);
         }
         // All are built before any is deployed.

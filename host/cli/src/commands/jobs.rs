@@ -88,7 +88,9 @@ impl List {
                 match json {
                     true => output::line(item)?,
                     // A search can take long, so what it finds is shown at once.
-                    false if query.is_search() => output::line(row(&output::parse(item)?).join("  ").trim_end())?,
+                    false if query.is_search() => {
+                        output::line(row(&output::parse(item)?).join("  ").trim_end())?
+                    }
                     false => rows.push(row(&output::parse(item)?)),
                 }
                 has_found = true;
@@ -107,9 +109,13 @@ impl List {
         match (query.cursor, job_type.zip(query.state)) {
             _ if json => {}
             (Some(cursor), _) if has_limit => output::note(format!("to go on, add --cursor {cursor}")),
-            (Some(cursor), _) => output::note(format!("there may be more; --limit lists them, and --cursor {cursor} goes on")),
+            (Some(cursor), _) => {
+                output::note(format!("there may be more; --limit lists them, and --cursor {cursor} goes on"))
+            }
             _ if has_found => {}
-            (_, Some((job_type, state))) if !is_filtered => output::note(format!("no {job_type} job is {state}")),
+            (_, Some((job_type, state))) if !is_filtered => {
+                output::note(format!("no {job_type} job is {state}"))
+            }
             _ => output::note("no job matches"),
         }
         Ok(())

@@ -36,7 +36,8 @@ pub(super) async fn daemons(api: &ApiClient, json: bool) -> Result<()> {
         } else {
             it.problems.join("\n")
         };
-        let flags = [("--only", it.only), ("--except", it.except)].into_iter().filter(|(_, list)| !list.is_empty());
+        let flags =
+            [("--only", it.only), ("--except", it.except)].into_iter().filter(|(_, list)| !list.is_empty());
         let state = flags.fold(state, |state, (flag, list)| format!("{state}\n{flag} {}", list.join(",")));
         let running = format!("{} of {}", it.running, it.concurrency);
         let memory = ByteSize(it.memory_bytes).to_string();

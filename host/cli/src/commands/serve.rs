@@ -107,8 +107,11 @@ impl Serve {
         let files = FileStore::new(client.clone(), settings.file_options());
         let (placement, traces) = (options.placement.clone(), Traces::start());
         let worker = Worker::new(client.clone(), sandbox.clone(), files.clone(), options);
-        let router = Api::new(client, files, settings.limits, move || Ok(sandbox.clone()))
-            .daemon_router(worker.health(), placement, flags.request_limits(file));
+        let router = Api::new(client, files, settings.limits, move || Ok(sandbox.clone())).daemon_router(
+            worker.health(),
+            placement,
+            flags.request_limits(file),
+        );
         let (worker_stopped, stop_api) = tokio::sync::oneshot::channel::<()>();
         let api =
             tokio::spawn(jobcell_api::serve(listener, router, idle_timeout, async { _ = stop_api.await }));

@@ -26,7 +26,8 @@ pub(crate) struct Rollback {
 
 impl Rollback {
     pub(super) async fn run(self, api: &ApiClient, json: bool) -> Result<()> {
-        let query = wire::RollbackQuery { all_tenants: self.named.all_tenants, to: self.to, ..Default::default() };
+        let query =
+            wire::RollbackQuery { all_tenants: self.named.all_tenants, to: self.to, ..Default::default() };
         print(
             api,
             Method::POST,

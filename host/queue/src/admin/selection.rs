@@ -125,7 +125,11 @@ impl Queue {
         began_ms: &mut Option<u64>,
     ) -> Result<u64> {
         if selection.ids.is_some() && states != [State::Abandoned] {
-            return Err(Error::invalid("state of the jobs to choose by id", "", "only abandoned jobs can be chosen so"));
+            return Err(Error::invalid(
+                "state of the jobs to choose by id",
+                "",
+                "only abandoned jobs can be chosen so",
+            ));
         }
         let local = |id| String::from_utf8_lossy(&self.keyspace().local(id)).into_owned();
         let ids = selection.ids.as_ref().map(|ids| BTreeSet::from_iter(ids.iter().map(local)));

@@ -8,8 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::{
-    NewJob,
-    Error, Handler, JobType, Result, Tenant,
+    Error, Handler, JobType, NewJob, Result, Tenant,
     backends::shared::arguments::add_policy,
     model::{
         duration::millis,

@@ -34,7 +34,10 @@ impl Tenant {
         read.arg(Vec::from_iter(numbers.clone().map(|number| format!("{period} {}", number % count))));
         let stored: Vec<Option<String>> = self.store().connection.query(&read).await?;
         let slots = numbers.zip(stored).filter_map(|(number, text)| {
-            Some((Timestamp::from_millisecond(number * slot_ms).ok()?, slot(number, &text.unwrap_or_default())))
+            Some((
+                Timestamp::from_millisecond(number * slot_ms).ok()?,
+                slot(number, &text.unwrap_or_default()),
+            ))
         });
         Ok(Activity { step: Duration::from_millis(slot_ms.unsigned_abs()), slots: slots.collect() })
     }
@@ -43,7 +46,12 @@ impl Tenant {
     #[doc(hidden)]
     pub async fn failures_in_a_row(&self, job_type: &JobType) -> Result<u64> {
         let key = self.store().queue_key(&QueueName::native(self.name(), job_type), "h-state");
-        Ok(self.store().field(&key, "failures_in_a_row").await?.and_then(|text| text.parse().ok()).unwrap_or(0))
+        Ok(self
+            .store()
+            .field(&key, "failures_in_a_row")
+            .await?
+            .and_then(|text| text.parse().ok())
+            .unwrap_or(0))
     }
 }
 

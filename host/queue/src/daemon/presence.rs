@@ -8,7 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Client, Result, TenantName,
-    model::{json::{from_json, to_json, unstamp}, placement::Placement},
+    model::{
+        json::{from_json, to_json, unstamp},
+        placement::Placement,
+    },
 };
 
 /// A daemon announces itself every second.

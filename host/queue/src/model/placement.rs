@@ -37,7 +37,11 @@ impl FromStr for QueuePattern {
     fn from_str(text: &str) -> Result<Self> {
         let (tenant, job_type) = Self::parts(text.trim());
         if tenant.replace(['*', '?'], "a").parse::<TenantName>().is_err() || job_type.is_empty() {
-            return Err(Error::invalid("pattern of queues", text, "use TENANT or TENANT/TYPE, as in acme or */video-*"));
+            return Err(Error::invalid(
+                "pattern of queues",
+                text,
+                "use TENANT or TENANT/TYPE, as in acme or */video-*",
+            ));
         }
         Ok(Self(text.trim().into()))
     }

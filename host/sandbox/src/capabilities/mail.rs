@@ -4,7 +4,10 @@ use jobcell_connections::{Attachment, Mail, MailError, RawMail};
 use wasmtime::Result;
 
 use super::job::Job;
-use crate::{Operation, bindings::jobcell::job::mail::{self, Error, Message}};
+use crate::{
+    Operation,
+    bindings::jobcell::job::mail::{self, Error, Message},
+};
 
 impl mail::Host for Job {
     async fn send(&mut self, connection: String, message: Message) -> Result<Result<(), Error>> {

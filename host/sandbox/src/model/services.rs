@@ -2,14 +2,20 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, atomic::{AtomicUsize, Ordering::Relaxed}},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
 };
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 
-use super::{batch::{BatchFailure, BatchResult}, span::Span};
+use super::{
+    batch::{BatchFailure, BatchResult},
+    span::Span,
+};
 
 /// Something that is read from Redis for a guest.
 pub type Read<T> = BoxFuture<'static, Result<T, ReadError>>;

@@ -157,7 +157,8 @@ impl ClaimedJob {
             settlement(ended, self.claim.attempt, &self.handler.policy, rand::random())
         });
         self.span.iter().for_each(|span| span.end(&settlement));
-        let settle = if self.handler.policy.keep_payloads { Claim::settle_keeping_payload } else { Claim::settle };
+        let settle =
+            if self.handler.policy.keep_payloads { Claim::settle_keeping_payload } else { Claim::settle };
         let settled = settle(self.claim, settlement)
             .with_recording(recording.map(Into::into))
             .with_files(input_files)

@@ -30,7 +30,11 @@ pub(crate) struct OpenSpan {
 
 fn start(parent: &Context, name: String, kind: SpanKind, attributes: Vec<KeyValue>) -> Option<Context> {
     let tracer = TRACER.get()?;
-    let span = tracer.span_builder(name).with_kind(kind).with_attributes(attributes).start_with_context(tracer, parent);
+    let span = tracer
+        .span_builder(name)
+        .with_kind(kind)
+        .with_attributes(attributes)
+        .start_with_context(tracer, parent);
     Some(Context::new().with_span(span))
 }
 
@@ -43,7 +47,9 @@ impl OpenSpan {
     /// `None` if tracing is off.
     pub(crate) fn of_attempt(queue: &QueueName, claim: &Claim) -> Option<Arc<Self>> {
         TRACER.get()?;
-        let headers = HashMap::<_, _>::from_iter(claim.traceparent.iter().map(|it| ("traceparent".to_owned(), it.to_string())));
+        let headers = HashMap::<_, _>::from_iter(
+            claim.traceparent.iter().map(|it| ("traceparent".to_owned(), it.to_string())),
+        );
         let parent = TraceContextPropagator::new().extract_with_context(&Context::new(), &headers);
         let attributes = vec![
             KeyValue::new("messaging.system", "jobcell"),
@@ -87,25 +93,36 @@ impl Span for OpenSpan {
             return None;
         }
         let (name, kind, attributes) = match operation {
-            Operation::Step { name, attempt } => {
-                (format!("step {name}"), SpanKind::Internal, vec![KeyValue::new("jobcell.attempt", i64::from(attempt))])
-            }
+            Operation::Step { name, attempt } => (
+                format!("step {name}"),
+                SpanKind::Internal,
+                vec![KeyValue::new("jobcell.attempt", i64::from(attempt))],
+            ),
             Operation::Http { method, host, port } => {
                 let port = KeyValue::new("server.port", i64::from(port));
-                let attributes = vec![text("http.request.method", method), text("server.address", host), port];
+                let attributes =
+                    vec![text("http.request.method", method), text("server.address", host), port];
                 (format!("{method:.20}"), SpanKind::Client, attributes)
             }
             Operation::Sql { connection, system, keyword } => {
                 let keyword = format!("{keyword:.20}").to_uppercase();
-                let attributes = vec![text("db.system.name", system), text("db.operation.name", &keyword), text("jobcell.connection", connection)];
+                let attributes = vec![
+                    text("db.system.name", system),
+                    text("db.operation.name", &keyword),
+                    text("jobcell.connection", connection),
+                ];
                 (format!("{keyword} {connection}"), SpanKind::Client, attributes)
             }
             Operation::Mail { connection } => {
-                let attributes = vec![text("network.protocol.name", "smtp"), text("jobcell.connection", connection)];
+                let attributes =
+                    vec![text("network.protocol.name", "smtp"), text("jobcell.connection", connection)];
                 ("send mail".into(), SpanKind::Client, attributes)
             }
         };
-        Some(Arc::new(Self { context: start(&self.context, name, kind, attributes)?, started: self.started.clone() }))
+        Some(Arc::new(Self {
+            context: start(&self.context, name, kind, attributes)?,
+            started: self.started.clone(),
+        }))
     }
 
     fn traceparent(&self) -> String {

@@ -38,16 +38,24 @@ impl Traces {
             return None;
         }
         if let Some(protocol) = otlp_variable("PROTOCOL").filter(|protocol| protocol != "http/protobuf") {
-            tracing::warn!(protocol, "no traces are exported; use OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf, and the collector's port for that, usually 4318");
+            tracing::warn!(
+                protocol,
+                "no traces are exported; use OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf, and the collector's port for that, usually 4318"
+            );
             return None;
         }
+        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds without CMake")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let exporter = SpanExporter::builder().with_http().build();
         let exporter = exporter.inspect_err(|error| tracing::warn!(%error, "no traces are exported")).ok()?;
         let is_named = variable("OTEL_SERVICE_NAME").is_some()
             || variable("OTEL_RESOURCE_ATTRIBUTES").is_some_and(|list| list.contains("service.name="));
-        let resource = if is_named { Resource::builder() } else { Resource::builder().with_service_name("jobcell") };
-        let provider = SdkTracerProvider::builder().with_batch_exporter(exporter).with_resource(resource.build()).build();
+        let resource =
+            if is_named { Resource::builder() } else { Resource::builder().with_service_name("jobcell") };
+        let provider = SdkTracerProvider::builder()
+            .with_batch_exporter(exporter)
+            .with_resource(resource.build())
+            .build();
         TRACER.set(provider.tracer("jobcell")).ok()?;
         tracing::info!("exporting traces");
         Some(Self(provider))

@@ -108,18 +108,19 @@ impl Settled {
             texts.map(String::len).iter().sum::<usize>() + self.recording.as_ref().map_or(0, Bytes::len)
         };
         let kept = self.claim.kept_payload.as_ref().map_or(0, Bytes::len);
-        let of_settlement = kept + match &self.settlement {
-            Settlement::Acknowledge(result) => result.len(),
-            Settlement::Commit { result, effects, .. } => result.len() + effects.size(),
-            Settlement::Release(failure, _) | Settlement::Abandon(failure) => of_failure(failure),
-            Settlement::Wait(wait) => wait.failure.as_ref().map_or(0, of_failure),
-            Settlement::Step(step) => {
-                step.effects.as_ref().map_or(0, Effects::size)
-                    + step.files.as_ref().map_or(0, Vec::len) * BYTES_PER_FILE
-                    + step.awaited.len() * BYTES_PER_AWAITED
-            }
-            Settlement::Supersede | Settlement::Snooze(_) | Settlement::GiveBack => 0,
-        };
+        let of_settlement = kept
+            + match &self.settlement {
+                Settlement::Acknowledge(result) => result.len(),
+                Settlement::Commit { result, effects, .. } => result.len() + effects.size(),
+                Settlement::Release(failure, _) | Settlement::Abandon(failure) => of_failure(failure),
+                Settlement::Wait(wait) => wait.failure.as_ref().map_or(0, of_failure),
+                Settlement::Step(step) => {
+                    step.effects.as_ref().map_or(0, Effects::size)
+                        + step.files.as_ref().map_or(0, Vec::len) * BYTES_PER_FILE
+                        + step.awaited.len() * BYTES_PER_AWAITED
+                }
+                Settlement::Supersede | Settlement::Snooze(_) | Settlement::GiveBack => 0,
+            };
         let of_journal = self.checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.lines.len());
         of_settlement + of_journal + self.claim.files.len() * BYTES_PER_FILE
     }

@@ -205,13 +205,21 @@ pub struct Canary {
 mod as_in_keys {
     use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
-    use crate::{JobType, model::text::{decode, encode}};
+    use crate::{
+        JobType,
+        model::text::{decode, encode},
+    };
 
-    pub(super) fn serialize<S: Serializer>(job_type: &Option<JobType>, serializer: S) -> Result<S::Ok, S::Error> {
+    pub(super) fn serialize<S: Serializer>(
+        job_type: &Option<JobType>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
         job_type.as_ref().map(|job_type| encode(job_type.as_str())).serialize(serializer)
     }
 
-    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<JobType>, D::Error> {
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Option<JobType>, D::Error> {
         decode(&String::deserialize(deserializer)?).parse().map(Some).map_err(D::Error::custom)
     }
 }

@@ -157,7 +157,10 @@ impl Session {
                     }
                 }
             };
-            let sent = ended.run_until_cancelled(Box::pin(sending)).await.unwrap_or(Err(Error::ConnectionTerminated));
+            let sent = ended
+                .run_until_cancelled(Box::pin(sending))
+                .await
+                .unwrap_or(Err(Error::ConnectionTerminated));
             match (span, &sent) {
                 (Some(span), Ok(response)) => span.note_status(response.status().as_u16()),
                 (Some(span), Err(_)) => span.note_error("no response"),
