@@ -172,7 +172,8 @@ fn waiting_requests() -> Measured {
         queue.enqueue_many(vec![NewJob::new("").awaited(); 3000]).await.unwrap()
     });
     let token = site.ok(&["token", "create", "--tenant", "loud", "--scope", "read"]);
-    let daemon = serve(&site);
+    let daemon = site.serve(&["--api-rate=10000", "--api-connections=3000", "--api-waits=3000"]);
+    resume(&site);
     let address = daemon.url().replace("http://", "");
     let requests = Vec::from_iter(jobs.iter().map(|job| {
         let (id, token) = (job.id.to_string().replace('/', "%2F"), token.trim());

@@ -9,7 +9,30 @@ import { join } from "node:path";
 import { after, before, describe } from "node:test";
 
 import { eventually, required } from "./harness.js";
-import { acceptQuestion, address, api, blocks, button, card, daemon, deploy, download, finish, heading, isFocused, operator, otherSite, rows, run, scenario, signIn, start, stop, tabTo, tenantWith } from "./scenario.js";
+import {
+  acceptQuestion,
+  address,
+  api,
+  blocks,
+  button,
+  card,
+  daemon,
+  deploy,
+  download,
+  finish,
+  heading,
+  isFocused,
+  operator,
+  otherSite,
+  rows,
+  run,
+  scenario,
+  signIn,
+  start,
+  stop,
+  tabTo,
+  tenantWith,
+} from "./scenario.js";
 
 const MARKUP = `<img src=x onerror="alert(1)"><b>bold</b>`;
 const PHONE = { width: 390, height: 800 };

@@ -8,7 +8,25 @@ import { join } from "node:path";
 import { after, before, describe } from "node:test";
 
 import { eventually, required, startDaemon } from "./harness.js";
-import { acceptQuestion, address, api, blocks, button, card, daemon, deploy, finish, heading, rows, run, scenario, signIn, start, stop, tenantWith } from "./scenario.js";
+import {
+  acceptQuestion,
+  address,
+  api,
+  blocks,
+  button,
+  card,
+  daemon,
+  deploy,
+  finish,
+  heading,
+  rows,
+  run,
+  scenario,
+  signIn,
+  start,
+  stop,
+  tenantWith,
+} from "./scenario.js";
 
 const status = (page) => page.getByRole("status").textContent();
 
@@ -31,7 +49,9 @@ describe("an operator at the dashboard", () => {
       await deploy("racing", "app", expected.length, "--canary", "10%");
       await page.goto(address("queue", { tenant: "racing", type: "app", state: "ready", label }));
       await eventually(async () => (await rows(card(page, "Versions"), 2))[0], [flags.length ? "2" : "4", "canary"]);
-      page.once("dialog", (dialog) => deploy("racing", "app", expected.length + 1, ...flags).then(() => dialog.accept()));
+      page.once("dialog", (dialog) =>
+        deploy("racing", "app", expected.length + 1, ...flags).then(() => dialog.accept()),
+      );
       await button(page, label).click();
       assert.match(await page.getByRole("alert").textContent(), /nothing was done, because the versions have changed/);
       assert.equal(await roles(), expected);
@@ -98,7 +118,18 @@ describe("an operator at the dashboard", () => {
     await deploy("ailing", "flaky", 9, "--backoff", "1h");
     await deploy("ailing", "doomed");
     await flood("ailing", "flaky", 3, { payload: "retry later" });
-    await run("ailing", "schedule", "set", "tick", "--type", "doomed", "--cron", "* * * * * *", "--payload", "abandon no");
+    await run(
+      "ailing",
+      "schedule",
+      "set",
+      "tick",
+      "--type",
+      "doomed",
+      "--cron",
+      "* * * * * *",
+      "--payload",
+      "abandon no",
+    );
     await signIn(page);
     await page.goto(address("", { tenant: "ailing" }));
     await eventually(() => rows(card(page, "Queues"), 1), [["doomed failing"], ["flaky failing"]]);
@@ -204,7 +235,10 @@ describe("an operator at the dashboard", () => {
     page.on("request", (request) => request.url().includes(`${id}?`) && asked.push(request.url()));
     await signIn(page);
     await page.goto(address("job", { id }));
-    assert.match(await card(page, "Payload").textContent(), /4 MiB.*not UTF-8.*"name": "Zo\ufffd".*first 100,000 characters/);
+    assert.match(
+      await card(page, "Payload").textContent(),
+      /4 MiB.*not UTF-8.*"name": "Zo\ufffd".*first 100,000 characters/,
+    );
     const [saved] = await Promise.all([page.waitForEvent("download"), button(page, "Save the payload").click()]);
     assert.ok(readFileSync(await saved.path()).equals(body));
     await eventually(() => asked.length >= 3, true);
@@ -226,7 +260,9 @@ describe("an operator at the dashboard", () => {
     const proxy = createServer((incoming, outgoing) => {
       const [, path] = /^\/ops\/jobs(\/.*)/.exec(incoming.url) ?? assert.fail(`${incoming.url} lacks the prefix`);
       const { method, headers } = incoming;
-      incoming.pipe(request(daemon.url + path, { method, headers }, (it) => it.pipe(outgoing.writeHead(it.statusCode, it.headers))));
+      incoming.pipe(
+        request(daemon.url + path, { method, headers }, (it) => it.pipe(outgoing.writeHead(it.statusCode, it.headers))),
+      );
     });
     await once(proxy.listen(0, "127.0.0.1"), "listening");
     t.after(() => proxy.close().closeAllConnections());
@@ -255,7 +291,10 @@ describe("an operator at the dashboard", () => {
     await page.getByLabel("Code").fill(example.replace("=> ", "=> console.log('called') ?? "));
     await page.waitForResponse(/me$/);
     await button(page, "Deploy and run").click();
-    await eventually(async () => [await blocks(page, "Result"), await blocks(page, "Output")], [["Hello, Ada!"], ["called\n"]]);
+    await eventually(
+      async () => [await blocks(page, "Result"), await blocks(page, "Output")],
+      [["Hello, Ada!"], ["called\n"]],
+    );
   });
 });
 

@@ -104,4 +104,3 @@ export async function tabTo(page, target) {
   }
   assert.equal(await target.evaluate((element) => getComputedStyle(element).outlineStyle), "solid");
 }
-

@@ -43,21 +43,25 @@ describe("the dashboard on a Cluster", () => {
   before(async () => start(await startCluster()));
   after(() => stop().finally(() => servers.forEach((it) => it.process.kill("SIGKILL"))));
 
-  scenario("shows what it can while a shard is down, and says what it leaves out", { expected: /status of 503/ }, async (page) => {
-    const tenants = Array.from({ length: 12 }, (_, number) => `t${number}`);
-    for (const tenant of tenants) {
-      await daemon.run("tenant", "create", tenant);
-      await run(tenant, "enqueue", "work");
-    }
-    await signIn(page);
-    const lost = servers.find(({ port }) => !ask(port, "keys", "*h-daemons") && ask(port, "keys", "*:work:*"));
-    const left = tenants.filter((tenant) => !ask(lost.port, "keys", `*:${tenant}:work:*`));
-    lost.process.kill("SIGKILL");
-    await page.getByText(`This leaves out what is on 127.0.0.1:${lost.port}, which is down.`).waitFor();
-    const shown = (await rows(card(page, "Queues"), 1)).map(([name]) => name.split(" ")[0]);
-    assert.deepEqual(shown, left.toSorted());
+  scenario(
+    "shows what it can while a shard is down, and says what it leaves out",
+    { expected: /status of 503/ },
+    async (page) => {
+      const tenants = Array.from({ length: 12 }, (_, number) => `t${number}`);
+      for (const tenant of tenants) {
+        await daemon.run("tenant", "create", tenant);
+        await run(tenant, "enqueue", "work");
+      }
+      await signIn(page);
+      const lost = servers.find(({ port }) => !ask(port, "keys", "*h-daemons") && ask(port, "keys", "*:work:*"));
+      const left = tenants.filter((tenant) => !ask(lost.port, "keys", `*:${tenant}:work:*`));
+      lost.process.kill("SIGKILL");
+      await page.getByText(`This leaves out what is on 127.0.0.1:${lost.port}, which is down.`).waitFor();
+      const shown = (await rows(card(page, "Queues"), 1)).map(([name]) => name.split(" ")[0]);
+      assert.deepEqual(shown, left.toSorted());
 
-    const refusal = await fetch(`${daemon.url}/v1/queues`, { headers: { authorization: "Bearer wrong" } });
-    assert.doesNotMatch(await refusal.text(), /127\.0\.0\.1/);
-  });
+      const refusal = await fetch(`${daemon.url}/v1/queues`, { headers: { authorization: "Bearer wrong" } });
+      assert.doesNotMatch(await refusal.text(), /127\.0\.0\.1/);
+    },
+  );
 });

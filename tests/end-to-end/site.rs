@@ -305,6 +305,7 @@ impl Running {
     }
 
     /// For what is known to take long.
+    #[allow(dead_code, reason = "the toolchain tests use it")]
     pub(crate) fn finish_within(&mut self, deadline: Duration) -> Ran {
         wait_up_to(deadline, "a process to exit", || self.process.has_exited().then_some(()));
         self.finish()

@@ -53,7 +53,10 @@ async function send(method, segments, { tenant, ...query }, more = {}) {
   const response = await fetch(url, { method, headers, ...more }).catch((cause) => {
     throw new Error("The daemon does not answer.", { cause });
   });
-  response.headers.get("jobcell-unreachable")?.split(", ").forEach((server) => unreachable.add(server));
+  response.headers
+    .get("jobcell-unreachable")
+    ?.split(", ")
+    .forEach((server) => unreachable.add(server));
   if (response.ok) return response;
   // A proxy's error page is not JSON.
   const problem = await response.json().catch(() => null);
@@ -72,7 +75,8 @@ export async function call(method, segments, options = {}) {
 }
 
 /** @type {(method: string, segments: string[], options: Query, body: string) => Promise<any>} */
-export const submit = async (method, segments, options, body) => (await send(method, segments, options, { body })).json();
+export const submit = async (method, segments, options, body) =>
+  (await send(method, segments, options, { body })).json();
 
 /**
  * For a call whose refusal with that status is an answer too.

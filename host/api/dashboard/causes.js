@@ -26,7 +26,10 @@ export async function causes(view, { tenant, type, source, abandoned }) {
         question: `${label} ${jobs} of ${tenant}, abandoned with a message like this?\n\n${message}`,
         // Those that are abandoned while the question is open stay.
         act: (clickedAt) =>
-          actOnJobs(verb, ["queues", type], { ...chosen, older_than: `${Math.floor(performance.now() - clickedAt)}ms` }),
+          actOnJobs(verb, ["queues", type], {
+            ...chosen,
+            older_than: `${Math.floor(performance.now() - clickedAt)}ms`,
+          }),
       });
     return [
       badge(group.cause, "bad"),

@@ -2,7 +2,10 @@
 
 /** @param {number} value */
 export const number = (value) =>
-  value.toLocaleString("en", value < 1 ? { maximumSignificantDigits: 1 } : { maximumFractionDigits: value < 10 ? 1 : 0 });
+  value.toLocaleString(
+    "en",
+    value < 1 ? { maximumSignificantDigits: 1 } : { maximumFractionDigits: value < 10 ? 1 : 0 },
+  );
 
 /** @param {number} ms */
 export function duration(ms) {

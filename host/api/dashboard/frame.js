@@ -76,7 +76,8 @@ export function header(page, view, signOut) {
 
 /** It looks in every tenant that the token can see, whatever the scope. */
 function search() {
-  const go = (/** @type {FormData} */ fields) => (location.hash = address("job", { id: String(fields.get("id")).trim() }));
+  const go = (/** @type {FormData} */ fields) =>
+    (location.hash = address("job", { id: String(fields.get("id")).trim() }));
   const attributes = { name: "id", type: "search", required: true, spellcheck: "false", autocapitalize: "off" };
   return form("form.search", go, h("input", { ...attributes, "aria-label": "Job id", placeholder: "Job id" }));
 }

@@ -116,7 +116,12 @@ async function read({ memory }, found, { tenant, type, source }, filters) {
   found.isRunning = true;
   try {
     while (found.cursor !== null && found.items.length < found.wanted && !memory.isLeft) {
-      const { items, next } = await call("GET", ["queues", type, "jobs"], { tenant, source, ...filters, cursor: found.cursor });
+      const { items, next } = await call("GET", ["queues", type, "jobs"], {
+        tenant,
+        source,
+        ...filters,
+        cursor: found.cursor,
+      });
       if (items.length && !found.items.length) refresh();
       [found.items, found.cursor] = [[...found.items, ...items], next];
     }
@@ -168,5 +173,7 @@ function selectionButtons(view, { tenant, type, source }, jobs) {
         return report;
       },
     });
-  return ids.length > 0 && h("div.row", {}, act("Retry", "retry"), may(view, "admin") && !source && act("Purge", "purge"));
+  return (
+    ids.length > 0 && h("div.row", {}, act("Retry", "retry"), may(view, "admin") && !source && act("Purge", "purge"))
+  );
 }

@@ -67,7 +67,9 @@ function replace(content) {
   if (isNewPage) main.replaceChildren();
   update(main, content);
   document.title = `${main.querySelector("h1")?.textContent} · jobcell`;
-  partial.textContent = unreachable.size ? `This leaves out what is on ${[...unreachable].join(", ")}, which is down.` : "";
+  partial.textContent = unreachable.size
+    ? `This leaves out what is on ${[...unreachable].join(", ")}, which is down.`
+    : "";
   if (isNewPage) {
     main.focus({ preventScroll: true });
     scrollTo(0, history.state?.scroll ?? 0);

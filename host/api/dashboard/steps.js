@@ -91,6 +91,7 @@ export function signalForm({ tenant, id, steps, signals }) {
         awaited.map((/** @type {any} */ it) => h("option", { value: it.name })),
       ),
     ),
-    signals?.length > 0 && h("p.muted", {}, `Kept until the run waits for them: ${cut(signals.join(", "), TEXT_SHOWN)}`),
+    signals?.length > 0 &&
+      h("p.muted", {}, `Kept until the run waits for them: ${cut(signals.join(", "), TEXT_SHOWN)}`),
   );
 }

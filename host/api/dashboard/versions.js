@@ -35,10 +35,16 @@ export async function versionCard(view, { tenant, type, handler }) {
       ? [
           act("Promote", `Give version ${version} all the jobs?`, "promote", { if_canary: version }),
           " ",
-          act("End canary", `End canary ${version}, and keep version ${current}?`, "rollback", { to: current, ...seen }),
+          act("End canary", `End canary ${version}, and keep version ${current}?`, "rollback", {
+            to: current,
+            ...seen,
+          }),
         ]
       : role === "earlier" &&
-        act("Switch to it", `Make version ${version} the handler of ${type} for ${whose}?`, "rollback", { to: version, ...seen });
+        act("Switch to it", `Make version ${version} the handler of ${type} for ${whose}?`, "rollback", {
+          to: version,
+          ...seen,
+        });
   const row = (/** @type {any} */ it) => [
     it.version,
     badge(it.role),

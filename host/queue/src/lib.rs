@@ -50,7 +50,8 @@ pub mod details {
     pub use crate::model::{
         files::{FileId, FileName, JobFile},
         jobs::{
-            batch::{BatchFailure, BatchId, BatchResult, NewBatch},
+            batch::{BatchFailure, BatchResult, NewBatch},
+            batch_id::BatchId,
             filter::Filter,
             info::JobInfo,
             job::{Cause, Counts, Failure, Page},
@@ -93,10 +94,9 @@ pub mod internal {
         backends::native::files::{FileKind, NewFile},
         daemon::{history::Period, runs::JournalReader},
         model::{
-            claims::checkpoint::{
-                Checkpoint, RunState, RunVersion, RunningStep, StepEffects, Wait, WaitKind,
-            },
+            claims::checkpoint::{Checkpoint, RunState, RunVersion, StepEffects, Wait, WaitKind},
             files::{HasFiles, MAX_FILES, check_file_names},
+            jobs::progress::RunningStep,
             placement::{Placement, QueuePattern},
         },
     };
@@ -137,7 +137,7 @@ pub use crate::{
             variables::{Secret, SecretHeader, Variables},
         },
         jobs::{
-            batch::BatchId,
+            batch_id::BatchId,
             job::{Cause, Counts, Failure, Page},
             new_job::{EnqueueManyError, Root},
             progress::Progress,

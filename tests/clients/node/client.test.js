@@ -164,12 +164,18 @@ describe("with a daemon alone", () => {
 
   test("many jobs share their options and files, and a bad one stores none", async () => {
     const shared = { idempotencyKey: randomUUID(), files: { a: BINARY } };
-    const add = async () => (await client.enqueueMany("idle", [{ payload: 1 }, { payload: 2, idempotencyKey: undefined }], shared)).map((it) => it.id);
+    const add = async () =>
+      (await client.enqueueMany("idle", [{ payload: 1 }, { payload: 2, idempotencyKey: undefined }], shared)).map(
+        (it) => it.id,
+      );
     const ids = await add();
     assert.deepEqual(await add(), ids);
     assert.deepEqual((await client.job(ids[0])).files, (await client.job(ids[1])).files);
     const { id: batch } = await client.createBatch();
-    await assert.rejects(client.enqueueMany("idle", [...jobs(500, 1), { payload: 1, files: { a: "." } }], { batch }), /not a file/);
+    await assert.rejects(
+      client.enqueueMany("idle", [...jobs(500, 1), { payload: 1, files: { a: "." } }], { batch }),
+      /not a file/,
+    );
     assert.equal((await client.batch(batch)).total, 0);
   });
 
@@ -197,9 +203,16 @@ describe("with a daemon alone", () => {
     const acme = new jc.Client({ tenant: "acme" });
     const code = 'import { handler } from "jobcell"; export default handler(() => 7);';
     await acme.deploy("quote", "quote.js", code);
-    const { changes } = await acme.deploy("quote", "quote.js", code, { timeoutMs: 5000, env: ["A=1"], memory: 1 << 26 });
+    const { changes } = await acme.deploy("quote", "quote.js", code, {
+      timeoutMs: 5000,
+      env: ["A=1"],
+      memory: 1 << 26,
+    });
     assert.deepEqual(changes[0], { setting: "timeout", from: "30s", to: "5s" });
-    await assert.rejects(acme.deploy("quote", "quote.js", "let = ;"), { name: "InvalidRequest", message: /quote.js:1/ });
+    await assert.rejects(acme.deploy("quote", "quote.js", "let = ;"), {
+      name: "InvalidRequest",
+      message: /quote.js:1/,
+    });
     assert.equal((await acme.wait((await acme.enqueue("quote", {})).id)).json(), 7);
   });
 });

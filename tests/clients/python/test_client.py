@@ -189,7 +189,9 @@ class Real(WithAnyDaemon, unittest.TestCase):
     def test_it_deploys_a_tenant_s_source(self):
         acme, code = jc.Client(tenant="acme"), 'import { handler } from "jobcell"; export default handler(() => 7);'
         acme.deploy("quote", "quote.js", code)
-        deployed = acme.deploy("quote", "quote.js", code, timeout=5, allow_state=True, allow_secrets=["a", "b"], env=["A=1"])
+        deployed = acme.deploy(
+            "quote", "quote.js", code, timeout=5, allow_state=True, allow_secrets=["a", "b"], env=["A=1"]
+        )
         self.assertIn({"setting": "timeout", "from": "30s", "to": "5s"}, deployed.changes)
         self.assertRaisesRegex(jc.InvalidRequest, "quote.js:1", acme.deploy, "quote", "quote.js", "let = ;")
         self.assertEqual(acme.wait(acme.enqueue("quote", {}).id).json(), 7)
@@ -202,7 +204,9 @@ class Real(WithAnyDaemon, unittest.TestCase):
             async with jc.AsyncClient() as client:
                 self.assertEqual(await asyncio.gather(*(round_trip(client, n) for n in range(150))), list(range(150)))
             Path("large").write_bytes(data := os.urandom(3 << 20))
-            async with jc.AsyncClient(f"{os.environ['PROXY_URL']}/{unique()}.lose.pass.lose.pass.503.pass.pass.cut") as client:
+            async with jc.AsyncClient(
+                f"{os.environ['PROXY_URL']}/{unique()}.lose.pass.lose.pass.503.pass.pass.cut"
+            ) as client:
                 job = await client.wait((await client.enqueue("copy", "copy /in/a /out/a", files={"a": "large"})).id)
                 self.assertEqual([it.read_bytes() for it in await client.download(job.id, unique())], [data])
                 self.assertFalse(await client.cancel(job.id))

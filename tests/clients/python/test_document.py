@@ -60,7 +60,7 @@ class Document(unittest.TestCase):
             (jobcell_client.DeployOptions, query("handlers_deploy") - {"source"}),
         ]:
             self.assertEqual(set(options.__annotations__), expected)
-        for name in "Batch BatchFailure BatchResult Deployed Enqueued Failure File Job Progress Schedule Step".split():
+        for name in set(jobcell_client.__all__) & set(SCHEMAS) - {"NewJob"}:
             own = dataclasses.fields(getattr(jobcell_client, name))
             compare = self.assertLessEqual if name == "Deployed" else self.assertEqual
             compare({it.name for it in own}, fields(name), name)
@@ -73,7 +73,9 @@ class Document(unittest.TestCase):
             "text: str = Client().wait(Client().enqueue('a', delay=1).id).text()\n"
             "async def wrong() -> int:\n    return (await AsyncClient().enqueue('a', priority='top')).id\n"
         )
-        said = subprocess.run([sys.executable, "-m", "mypy", "--strict", "typed.py"], capture_output=True, text=True)
+        said = subprocess.run(
+            [sys.executable, "-m", "mypy", "--strict", "typed.py"], capture_output=True, text=True, check=False
+        )
         self.assertEqual([line.split(":")[1] for line in said.stdout.splitlines()[:-1]], ["4", "4"], said.stdout)
 
     def test_a_body_over_the_limit_gets_its_413_with_or_without_a_length(self):

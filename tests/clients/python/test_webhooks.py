@@ -37,7 +37,9 @@ urlpatterns = [path("jobs", run_job)]
 
 
 def jobcell(*arguments, secret=None):
-    ran = subprocess.run([os.environ["JOBCELL_BINARY"], "--json", *arguments], input=secret, capture_output=True)
+    ran = subprocess.run(
+        [os.environ["JOBCELL_BINARY"], "--json", *arguments], input=secret, capture_output=True, check=False
+    )
     assert ran.returncode == 0, ran.stderr
     return [json.loads(line) for line in ran.stdout.splitlines()]
 

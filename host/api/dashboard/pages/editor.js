@@ -19,8 +19,10 @@ const PAYLOAD = '{"name": "Ada"}';
 /** @type {Record<string, string>} */
 const EXAMPLES = {
   "handler.js": 'import { handler } from "jobcell";\n\nexport default handler((job) => `Hello, ${job.name}!`);\n',
-  "handler.ts": 'import { handler } from "jobcell";\n\nexport default handler((job: { name: string }) => `Hello, ${job.name}!`);\n',
-  "handler.py": 'import jobcell\n\n@jobcell.handler\ndef hello(job: dict) -> str:\n    return f"Hello, {job[\'name\']}!"\n',
+  "handler.ts":
+    'import { handler } from "jobcell";\n\nexport default handler((job: { name: string }) => `Hello, ${job.name}!`);\n',
+  "handler.py":
+    "import jobcell\n\n@jobcell.handler\ndef hello(job: dict) -> str:\n    return f\"Hello, {job['name']}!\"\n",
 };
 
 /** @param {View} view */
@@ -59,13 +61,19 @@ function fields(draft) {
   };
   const code = h("textarea", { rows: 14, spellcheck: "false" });
   const change = () => {
-    if (Object.values(EXAMPLES).includes(draft.code)) Object.assign(code, { value: (draft.code = EXAMPLES[draft.file] ?? "") });
+    if (Object.values(EXAMPLES).includes(draft.code))
+      Object.assign(code, { value: (draft.code = EXAMPLES[draft.file] ?? "") });
   };
   const files = Object.keys(EXAMPLES).map((name) => h("option", {}, name));
   return h(
     "div.stack",
     {},
-    h("div.fields-row", {}, field("Job type", "type", h("input")), field("File", "file", h("select", { change }, files))),
+    h(
+      "div.fields-row",
+      {},
+      field("Job type", "type", h("input")),
+      field("File", "file", h("select", { change }, files)),
+    ),
     field("Code", "code", code),
     field("Test payload", "payload", h("textarea", { rows: 2, spellcheck: "false" })),
   );
@@ -75,7 +83,10 @@ function fields(draft) {
 async function mayReplace({ memory }, tenant, type) {
   if (memory.deployed === type) return true;
   const existing = await call("GET", ["handlers", type], { tenant }).catch(ifStatus(404, null));
-  return !existing || confirm(`${type} has a handler. Replace it for all its jobs, and put its settings back to the defaults?`);
+  return (
+    !existing ||
+    confirm(`${type} has a handler. Replace it for all its jobs, and put its settings back to the defaults?`)
+  );
 }
 
 /** @param {View} view */

@@ -58,7 +58,8 @@ async function read({ me, query: { tenant, id = "" }, memory }) {
 /** @param {any} job */
 function fields(job) {
   /** @type {(name: string, value: string) => Element} */
-  const sameQueue = (name, value) => link(address("queue", { tenant: job.tenant, type: job.type, [name]: value }), value);
+  const sameQueue = (name, value) =>
+    link(address("queue", { tenant: job.tenant, type: job.type, [name]: value }), value);
   const shown = Object.entries({
     Queue: [`${job.tenant} / `, queueLink(job)],
     Attempts: String(job.attempts),

@@ -52,7 +52,10 @@ export async function schedules(view) {
   ];
   const columns = ["Name.name", "Job type.name", "Cron", "Zone", "Next, in your zone", "Last job.name"];
   const list = { nameOf: qualifiedName, columns, row, none: "There are none. `jobcell schedule set` makes one." };
-  return [scopedHeading("Schedules", view), listCard(view, await all(["schedules"], { tenant: view.query.tenant }), list)];
+  return [
+    scopedHeading("Schedules", view),
+    listCard(view, await all(["schedules"], { tenant: view.query.tenant }), list),
+  ];
 }
 
 /** @param {View} view */
@@ -65,7 +68,10 @@ export async function connections(view) {
   ];
   const columns = ["Name.name", "Server.name", "Outbox", "Problem.prose"];
   const list = { nameOf: qualifiedName, columns, row, none: "There are none. `jobcell connection set` makes one." };
-  return [scopedHeading("Connections", view), listCard(view, await all(["connections"], { tenant: view.query.tenant }), list)];
+  return [
+    scopedHeading("Connections", view),
+    listCard(view, await all(["connections"], { tenant: view.query.tenant }), list),
+  ];
 }
 
 /** @param {View} view */
@@ -75,7 +81,12 @@ export async function tenants(view) {
     it.suspended ? badge("suspended", "bad") : badge("active", "good"),
     number(it.weight),
   ];
-  const list = { nameOf: (/** @type {any} */ it) => it.name, columns: ["Name.name", "State", "Weight.number"], row, none: "" };
+  const list = {
+    nameOf: (/** @type {any} */ it) => it.name,
+    columns: ["Name.name", "State", "Weight.number"],
+    row,
+    none: "",
+  };
   return [h("h1", {}, "Tenants"), listCard(view, await all(["tenants"], {}), list)];
 }
 
@@ -94,7 +105,17 @@ export async function daemons(view) {
       ? it.problems.map((/** @type {string} */ problem) => h("p", {}, withCode(problem)))
       : h("span.muted", {}, "None"),
   ];
-  const columns = ["Host.name", "Process", "State", "Version", "Started", "Running.number", "Memory.number", "Queues.name", "Problems.prose"];
+  const columns = [
+    "Host.name",
+    "Process",
+    "State",
+    "Version",
+    "Started",
+    "Running.number",
+    "Memory.number",
+    "Queues.name",
+    "Problems.prose",
+  ];
   const list = { nameOf: (/** @type {any} */ it) => it.host, columns, row, none: "None is running." };
   return [h("h1", {}, "Daemons"), listCard(view, await all(["daemons"], {}), list)];
 }

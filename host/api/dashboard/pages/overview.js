@@ -21,7 +21,8 @@ export async function overview(view) {
       "div.row",
       {},
       h("h1", {}, isEverybody ? "All tenants" : (tenant ?? me.tenant)),
-      troubled > 0 && h("a.bad", { href: address("daemons", {}) }, `Daemons in trouble: ${troubled} of ${daemons.length}`),
+      troubled > 0 &&
+        h("a.bad", { href: address("daemons", {}) }, `Daemons in trouble: ${troubled} of ${daemons.length}`),
     ),
     activity ? charts(activity, "ten minutes") : h("p.muted", {}, "The charts cannot be had."),
     tiles(queues),
@@ -41,7 +42,11 @@ function queueTable(view, queues, withTenant) {
   // Within a page they stay in order of name, so that no row moves away from under the pointer.
   const onPage = new Set(shown.map((it) => it.queue));
   const row = (/** @type {any} */ queue) => [
-    [withTenant && h("span.muted", {}, `${queue.tenant} / `), queueLink(queue), ...troubles(queue).flatMap((it) => [" ", it])],
+    [
+      withTenant && h("span.muted", {}, `${queue.tenant} / `),
+      queueLink(queue),
+      ...troubles(queue).flatMap((it) => [" ", it]),
+    ],
     ...STATES.map((state) =>
       h(`span.${!queue[state] ? "muted" : state === "abandoned" ? "bad" : ""}`, {}, number(queue[state])),
     ),

@@ -31,7 +31,8 @@ export async function queue(view) {
       {},
       h("h1", {}, h("span.muted", {}, `${tenant} / `), queueName(status)),
       troubles(status),
-      status.failures_in_a_row > 1 && h("span.bad", {}, `The last ${count(status.failures_in_a_row, "attempt")} have failed.`),
+      status.failures_in_a_row > 1 &&
+        h("span.bad", {}, `The last ${count(status.failures_in_a_row, "attempt")} have failed.`),
       may(view, "control") && [
         status.tenant_paused && resumeTenantButton(tenant),
         (status.type_paused || !status.tenant_paused) && pauseButton(status.type_paused ? "resume" : "pause", status),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::fields;
+use super::json::fields;
 use crate::wire;
 
 pub(super) fn complete(path: &str, operation: &mut Value) {

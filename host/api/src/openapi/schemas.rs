@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::fields;
+use super::json::fields;
 
 const PREFIX: &str = "#/components/schemas/";
 

@@ -61,7 +61,10 @@ export class Client {
       if (job.state === "done") return job;
       if (!PENDING.includes(job.state)) throw new JobFailed(job);
       if (waitMs < LONGEST_WAIT_MS) {
-        const { reasons } = await this.#transport.send<{ reasons: { message: string }[] }>("GET", ["jobs", id, "why"], { deadline, signal });
+        const { reasons } = await this.#transport.send<{ reasons: { message: string }[] }>("GET", ["jobs", id, "why"], {
+          deadline,
+          signal,
+        });
         throw new WaitTimeout([`job ${id} is still ${job.state}`, ...reasons.map((it) => it.message)].join("\n- "));
       }
     }

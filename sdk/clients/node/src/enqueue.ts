@@ -29,7 +29,8 @@ export async function send(transport: Transport, type: string, jobs: NewJob[], s
     for (const request of requests(encoded)) {
       // An upload goes with the last job that has it, so only the jobs of one request can share it.
       const uploads = new Map<FileSource, unknown>();
-      for (const job of request) job.files &&= await upload(transport, job.files as Record<string, FileSource>, uploads);
+      for (const job of request)
+        job.files &&= await upload(transport, job.files as Record<string, FileSource>, uploads);
       const headers = { "content-type": "application/json", "idempotency-key": randomUUID(), ...trace };
       const call = { query, headers, body: JSON.stringify(request) };
       const { items } = await transport.send<{ items: Fields[] }>("POST", ["queues", type, "jobs", "bulk"], call);
@@ -68,7 +69,11 @@ async function checkPaths(jobs: NewJob[]): Promise<void> {
   }
 }
 
-async function upload(transport: Transport, files: Record<string, FileSource>, uploads: Map<FileSource, unknown>): Promise<Fields> {
+async function upload(
+  transport: Transport,
+  files: Record<string, FileSource>,
+  uploads: Map<FileSource, unknown>,
+): Promise<Fields> {
   for (const file of Object.values(files)) {
     if (uploads.has(file)) continue;
     const body = typeof file === "string" ? await openAsBlob(file) : file;

@@ -57,7 +57,9 @@ export class Transport {
       throw new TypeError("give a token, or set JOBCELL_TOKEN; `jobcell token create` makes one");
     }
     if ((options.retryForMs ?? 0) > LONGEST_RETRY_MS) {
-      throw new RangeError(`retryForMs can be ${LONGEST_RETRY_MS} at most, since the client's keys do not hold for ever`);
+      throw new RangeError(
+        `retryForMs can be ${LONGEST_RETRY_MS} at most, since the client's keys do not hold for ever`,
+      );
     }
     this.#headers = new Headers({ authorization: `Bearer ${token}` });
     if (options.tenant) this.#headers.set("jobcell-tenant", options.tenant);
@@ -83,7 +85,7 @@ export class Transport {
   /** Every item of a listing. */
   async pages(segments: string[]): Promise<Fields[]> {
     const items: Fields[] = [];
-    for (let query: Fields | null = {}; query; ) {
+    for (let query: Fields | null = {}; query;) {
       const page: { items: Fields[]; next: string | null } = await this.send("GET", segments, { query });
       items.push(...page.items);
       query = page.next ? { cursor: page.next } : null;

@@ -31,7 +31,11 @@ export function verifyWebhook<T = unknown>(
   const header = (name: string): string => String(entries.find(([key]) => key.toLowerCase() === name)?.[1] ?? "");
   const expected = Buffer.from(sign(secret, header("webhook-id"), header("webhook-timestamp"), body));
   const signatures = header("webhook-signature").split(" ");
-  if (!signatures.map((it) => Buffer.from(it)).some((it) => it.length === expected.length && timingSafeEqual(it, expected))) {
+  if (
+    !signatures
+      .map((it) => Buffer.from(it))
+      .some((it) => it.length === expected.length && timingSafeEqual(it, expected))
+  ) {
     throw new InvalidSignature("the request has no signature that matches the secret");
   }
   if (!(Math.abs(Date.now() / 1000 - Number(header("webhook-timestamp"))) <= TOLERANCE_SECONDS)) {

@@ -83,12 +83,3 @@ pub enum WaitKind {
     /// It is waiting, for a signal or for children.
     Others,
 }
-
-/// A step that has begun and has not ended. Only a heartbeat stores it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[allow(missing_docs, reason = "the fields are those of `jobcell job`")]
-pub struct RunningStep {
-    pub name: String,
-    pub occurrence: u32,
-    pub started_ms: i64,
-}

@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use crate::{
     JobId, Policy, Progress, Revision, TraceParent,
     model::{
-        claims::checkpoint::{RunState, RunningStep},
+        claims::checkpoint::RunState,
         files::{HasFiles, JobFile},
-        jobs::info::JobInfo,
+        jobs::{info::JobInfo, progress::RunningStep},
     },
 };
 

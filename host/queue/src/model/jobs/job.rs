@@ -5,7 +5,11 @@ use jiff::Timestamp;
 
 use crate::{
     BatchId, JobId, Priority, Progress, QueueName, TraceParent,
-    model::{claims::checkpoint::RunningStep, files::JobFile, jobs::info::JobInfo, words::words},
+    model::{
+        files::JobFile,
+        jobs::{info::JobInfo, progress::RunningStep},
+        words::words,
+    },
 };
 
 words! {

@@ -1,6 +1,7 @@
 //! Jobs, and the options that they can have.
 
 pub(crate) mod batch;
+pub(crate) mod batch_id;
 pub(crate) mod filter;
 pub(crate) mod follow_up;
 pub(crate) mod id;

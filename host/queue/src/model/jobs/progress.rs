@@ -18,3 +18,12 @@ impl Progress {
         Self { percent: percent.min(100), message: message[..message.floor_char_boundary(256)].into() }
     }
 }
+
+/// A step that has begun and has not ended. Only a heartbeat stores it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "the fields are those of `jobcell job`")]
+pub struct RunningStep {
+    pub name: String,
+    pub occurrence: u32,
+    pub started_ms: i64,
+}

@@ -64,8 +64,15 @@ class _Settings(Generic[_Http]):
         self._timeout, self._retry_for = seconds(timeout), seconds(retry_for)
         headers = {"authorization": f"Bearer {token}"} | ({"jobcell-tenant": tenant} if tenant else {})
         if self._retry_for > LONGEST_RETRY:
-            raise ValueError(f"`retry_for` can be {LONGEST_RETRY} s at most, since the client's keys do not hold for ever")
-        self._settings: dict[str, Any] = dict(base_url=url, headers=headers, limits=_LIMITS, transport=transport)
+            raise ValueError(
+                f"`retry_for` can be {LONGEST_RETRY} s at most, since the client's keys do not hold for ever"
+            )
+        self._settings: dict[str, Any] = {
+            "base_url": url,
+            "headers": headers,
+            "limits": _LIMITS,
+            "transport": transport,
+        }
         self._opened: tuple[int, _Http] | None = None
 
     def _own(self, kind: Callable[..., _Http]) -> _Http:
@@ -87,7 +94,9 @@ class _Settings(Generic[_Http]):
         if isinstance(call.body, Path):
             stream = _FileBody(call.body)
             headers = {**request.headers, "content-length": str(stream.size)}
-            return httpx.Request(call.method, request.url, headers=headers, stream=stream, extensions=request.extensions)
+            return httpx.Request(
+                call.method, request.url, headers=headers, stream=stream, extensions=request.extensions
+            )
         return request
 
 

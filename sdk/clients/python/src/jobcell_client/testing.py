@@ -155,16 +155,24 @@ def _job(job: FakeJob, rest: list[str], request: httpx.Request) -> Any:
         case ["why"]:
             return {"reasons": [{"message": f"give `{job.type}` an outcome with the fake's `succeed` or `fail`"}]}
         case [] if job.state == "ready" and request.url.params.get("wait") == _encode.duration_text(LONGEST_WAIT):
-            raise AssertionError(f"job {job.id} would never end; call the fake's `succeed` or `fail` before the enqueue")
+            raise AssertionError(
+                f"job {job.id} would never end; call the fake's `succeed` or `fail` before the enqueue"
+            )
     return _shown(job)
 
 
 def _shown(job: FakeJob) -> dict[str, Any]:
     failure = {"attempt": 1, "cause": "error", "message": job.error, "backtrace": "", "log": ""}
-    files = [{"id": name, "name": name, "size": len(it), "sha256": _sha256(it)} for name, it in job.output_files.items()]
+    files = [
+        {"id": name, "name": name, "size": len(it), "sha256": _sha256(it)} for name, it in job.output_files.items()
+    ]
     data = {"payload": job.payload, "result": job.result}
     return {
-        **{"priority": "normal", **job.options, "id": job.id, "tenant": "default", "type": job.type},
+        "priority": "normal",
+        **job.options,
+        "id": job.id,
+        "tenant": "default",
+        "type": job.type,
         **{f"{name}_base64": base64.b64encode(it).decode() for name, it in data.items() if it is not None},
         "state": job.state,
         "attempts": int(job.state in ("done", "abandoned")),
