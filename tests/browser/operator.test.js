@@ -228,6 +228,24 @@ describe("an operator at the dashboard", () => {
     await page.getByRole("img", { name: /Failed attempts.*a day/ }).waitFor();
   });
 
+  scenario("reaches every job among many messages, and a search forgets those that are purged", {}, async (page) => {
+    await tenantWith("various", "work");
+    for (const letter of "abcdefghijkl") await finish("various", "work", `abandon lost ${letter}`);
+    await signIn(page);
+    await page.goto(address("queue", { tenant: "various", type: "work", text: "lost" }));
+    await page.getByText("Found 12 jobs.").waitFor();
+    const groups = card(page, "Abandoned, by cause");
+    const counts = async () => (await rows(groups, 2)).map((row) => Number(row[1]));
+    assert.deepEqual(await counts(), [...Array(10).fill(1), 12]);
+    await button(groups, "More messages").click();
+    await eventually(counts, Array(12).fill(1));
+    await page.reload();
+    await page.getByText("Found 12 jobs.").waitFor();
+    acceptQuestion(page);
+    await button(groups.getByRole("row", { name: "Any message" }), "Purge").click();
+    await page.getByText("Found 0 jobs.").waitFor();
+  });
+
   scenario("reads a payload that is not UTF-8, and fetches a large one only once", {}, async (page) => {
     const body = Buffer.concat([Buffer.from('{"name": "Zo\xeb", "more": "', "latin1"), Buffer.alloc(4 << 20, "x")]);
     const { id } = await api("default", "queues/idle/jobs", { method: "POST", body });
@@ -295,6 +313,20 @@ describe("an operator at the dashboard", () => {
       async () => [await blocks(page, "Result"), await blocks(page, "Output")],
       [["Hello, Ada!"], ["called\n"]],
     );
+
+    await eventually(() => button(page, "Deploy and run").getAttribute("aria-busy"), null);
+    await button(page, "Deploy and run").click();
+    await eventually(() => button(page, "Deploy and run").getAttribute("aria-busy"), null);
+    assert.equal(await status(page), "hello is deployed");
+    await deploy("writing", "hello", 1);
+    page.once("dialog", (dialog) => dialog.dismiss());
+    await button(page, "Deploy and run").click();
+    await eventually(() => status(page), "Nothing was deployed");
+
+    await page.getByRole("link", { name: "Overview" }).click();
+    await heading(page, "writing");
+    await page.goBack();
+    assert.match(await page.getByLabel("Code").inputValue(), /console\.log\('called'\)/);
   });
 });
 

@@ -31,6 +31,8 @@ fn a_daemon_runs_only_the_queues_that_it_takes_and_why_says_when_none_does() {
     wait_until("why to say so", || {
         site.ok(&["why", &video]).contains("no daemon that is up takes the jobs of default/video/hd")
     });
+    let excluded = |tenant| site.ok(&["status", "--tenant", tenant]).contains("(no daemon takes it)");
+    assert_eq!(["default", "acme"].map(excluded), [true, false]);
     assert_contains(&site.ok(&["daemons"]), &["--only acme"]);
 
     let token = token(&site, "default", "metrics");

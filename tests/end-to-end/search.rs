@@ -16,7 +16,8 @@ fn jobs_are_found_by_text_key_cause_and_time_among_many() {
     let failed = site.enqueue_with("work", "panic out of paper", &["--idempotency-key", "k"]);
     site.ok(&["serve", "--until-idle"]);
     site.flood("default", "work", "other", 20_000);
-    let last = site.enqueue_with("work", "zoë-7", &["--dedup", "k"]);
+    // As Python and PHP write it.
+    let last = site.enqueue_with("work", r#"{"name": "zo\u00eb-7"}"#, &["--dedup", "k"]);
     let last_time = site.job(&last)["enqueued_at"].as_str().unwrap().to_owned();
 
     let found = |flags: &[&str]| site.column(&[&["jobs", "--type", "work"], flags].concat(), "id");
@@ -55,7 +56,7 @@ fn abandoned_jobs_are_grouped_by_message_and_a_group_or_a_selection_is_acted_on(
     let site = Site::new();
     site.deploy_puppet("work", &[]);
     let messages =
-        ["order 7 got 503", "order a8f3 got 503", "order 1234 got 503", "order 9 got 404", "no use"];
+        ["order 7 got 503", "order a8f3 got 503", "order 404 got 503", "order 9 got 404", "no use"];
     let ids = messages.map(|message| site.enqueue("work", &format!("abandon {message}")));
     let (daemon, token) = (site.serve(&[]), bearer(&token(&site, "default", "admin")));
     site.wait_for_count("work", "abandoned", 5);

@@ -39,13 +39,17 @@ export async function jobCard(view, queue) {
 }
 
 /** @type {(view: View, queue: Queue) => Element} */
-function searchForm({ query }, { tenant, type, source }) {
+function searchForm(view, { tenant, type, source }) {
+  const { query } = view;
   const submit = (/** @type {Event} */ event) => {
     event.preventDefault();
     const typed = [...new FormData(/** @type {HTMLFormElement} */ (event.target))];
     const filters = Object.fromEntries(typed.map(([name, value]) => [name, String(value).trim()]));
     for (const name in TIMES) filters[name] &&= new Date(filters[name]).toISOString();
-    location.hash = address("queue", { tenant, type, source, ...filters });
+    const next = address("queue", { tenant, type, source, ...filters });
+    if (next !== location.hash) return void (location.hash = next);
+    forgetSearch(view);
+    refresh();
   };
   /** @type {(name: string, label: string, type: string, value?: string) => Element} */
   const field = (name, label, type, value) => h("label", {}, label, h("input", { name, type, value }));
@@ -109,6 +113,12 @@ function search(view, queue, filters) {
     ? h("button", { type: "button", "data-key": "stop", click: () => (found.wanted = 0) }, "Stop")
     : found.cursor !== null && h("button", { type: "button", "data-key": "go on", click: goOn }, "Go on");
   return { items: found.items, footer: [h("p.muted", {}, `${status} ${count(found.items.length, "job")}.`), control] };
+}
+
+/** @param {View} view Its search begins again when it is next drawn. */
+export function forgetSearch({ memory }) {
+  if (memory.search) memory.search.wanted = 0;
+  delete memory.search;
 }
 
 /** @type {(view: View, found: Search, queue: Queue, filters: import("./api.js").Query) => Promise<void>} */

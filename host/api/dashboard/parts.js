@@ -108,6 +108,7 @@ export const troubles = (queue) =>
     queue.suspended && badge("suspended", "bad"),
     queue.tenant_paused && badge("tenant paused", "wait"),
     queue.type_paused && badge("paused"),
+    queue.excluded && badge("no daemon takes it", "bad"),
     !queue.handler && badge("no handler", "bad"),
     queue.failures_in_a_row >= FAILING && badge("failing", "bad"),
   ].filter(Boolean);

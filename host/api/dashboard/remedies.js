@@ -1,7 +1,7 @@
 // What a job waits for, each reason with its remedy.
 
 import { button, jobButton, pauseButton, resumeTenantButton } from "./actions.js";
-import { all, submit } from "./api.js";
+import { call, submit } from "./api.js";
 import { h } from "./dom.js";
 import { address, card, jobLink, link, may, sentence } from "./parts.js";
 
@@ -23,8 +23,8 @@ async function remedy(view, job, code) {
     case "delay":
       return may(view, "control") && !source && jobButton("Run now", "promote", job);
     case "paused": {
-      const status = (await all(["queues"], { tenant })).find((it) => it.type === type);
-      return may(view, "control") && (status?.tenant_paused ? resumeTenantButton(tenant) : pauseButton("resume", job));
+      const status = await call("GET", ["queues", type], { tenant, source });
+      return may(view, "control") && (status.tenant_paused ? resumeTenantButton(tenant) : pauseButton("resume", job));
     }
     case "suspended":
       return view.me.operator && endSuspensionButton(tenant);

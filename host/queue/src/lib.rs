@@ -129,8 +129,9 @@ pub use crate::{
             effects::{Effects, Write},
             settlement::{Settled, Settlement},
         },
+        deployment::{Canary, Deployment, Revision},
         handlers::{
-            handler::{Canary, Deployment, Digest, Handler, Revision},
+            handler::{Digest, Handler},
             policy::Policy,
             rate::Rate,
             secret_key::SecretKey,

@@ -1,7 +1,8 @@
 -- One step of going through the order keys that jobs hold.
 --
 -- ARGV: cursor
--- Reply: {next cursor ('0' at the end), for each key {its SHA-1, jobs that wait, jobs that hold it, the first of those}}
+-- Reply: {next cursor ('0' at the end), for each key
+--   {its SHA-1, jobs that wait, jobs that hold it, the first of those}}
 local args = require('lib/args')
 local collections = require('lib/collections')
 local keys = require('lib/keys')

@@ -1,6 +1,7 @@
 -- Adds one job that has options. Beside those of shared/lib/admit.lua, they are:
---   delay_ms or at_ms, dedup (SHA-1), max_wait_ms (makes that a debounce), expires_in_ms, joins_parent_batch, file_list (JSON),
---   root (SHA-1), root_ms (default: now), root_key (its position among the own KEYS),
+--   delay_ms or at_ms, dedup (SHA-1), max_wait_ms (makes that a debounce), expires_in_ms,
+--   joins_parent_batch, file_list (JSON), root (SHA-1), root_ms (default: now),
+--   root_key (its position among the own KEYS),
 --   entry (what goes into h-meta as it is: priority, order, deadline_ms, batch, follow_up, info, info_bytes)
 local admit = require('shared/lib/admit')
 local base_queue = require('shared/lib/base_queue')

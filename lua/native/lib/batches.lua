@@ -1,5 +1,6 @@
 -- A tenant's batches. Each is JSON: total, succeeded, failed, sealed, created_ms, finished_ms, queues (a set),
--- trace (that of its first job with one), on_success, and follow_up, which becomes followed_up if a retry opens the batch again.
+-- trace (that of its first job with one), on_success, and follow_up, which becomes followed_up
+-- if a retry opens the batch again.
 local clock = require('lib/clock')
 local follow_ups = require('native/lib/follow_ups')
 local index = require('native/lib/index')

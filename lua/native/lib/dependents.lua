@@ -89,7 +89,8 @@ function dependents.release(ids, state_of, keeps_key)
   return notified
 end
 
--- Has the batches of retried jobs, and the runs that have called them, wait for them again. The caller stores the entries.
+-- Has the batches of retried jobs, and the runs that have called them, wait for them again.
+-- The caller stores the entries.
 function dependents.rejoin(ids, entries)
   local tally = batches.tally()
   local rejoined = 0

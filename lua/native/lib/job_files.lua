@@ -1,5 +1,6 @@
 -- Which of this queue's jobs and results have files. s-files has `ID` for a job's own, `ID out` for those of its
--- result, and `ID steps` for those that its finished steps have written. Each stands for a list of native/lib/files.lua.
+-- result, and `ID steps` for those that its finished steps have written.
+-- Each stands for a list of native/lib/files.lua.
 local clock = require('lib/clock')
 local keys = require('lib/keys')
 

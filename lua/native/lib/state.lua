@@ -1,4 +1,4 @@
--- A tenant's key-value state. h-values has the values, z-values their keys in order, and z-expiries the keys that expire.
+-- A tenant's key-value state. h-values has the values, z-values their keys in order, and z-expiries those that expire.
 --
 -- ARGV of changes: count, and for each write: key, 'set' | 'delete' | 'add', value
 --                  count, and for each expiry: key, ms
@@ -39,8 +39,8 @@ local function stored_bytes(key)
   return redis.call('HEXISTS', keys.handler_state, key) * #key + redis.call('HSTRLEN', keys.handler_state, key)
 end
 
--- Gives each write its `result` (false: none), and the changes their `growth` in bytes. Returns why that cannot be done,
--- if it cannot.
+-- Gives each write its `result` (false: none), and the changes their `growth` in bytes.
+-- Returns why that cannot be done, if it cannot.
 function state.resolve(changes)
   changes.growth = 0
   for _, write in ipairs(changes.writes) do

@@ -1,7 +1,8 @@
 -- Groups a page of abandoned jobs by the cause of their last failure, newest first.
 --
 -- ARGV: position, 1 to group by the pattern of the message too
--- Reply: {how many were read, for each group {cause, count, the newest such job, its message, what the group has in common}}
+-- Reply: {how many were read, for each group
+--   {cause, count, the newest such job, its message, what the group has in common}}
 local args = require('lib/args')
 local failures = require('shared/lib/failures')
 local keys = require('lib/keys')

@@ -45,10 +45,25 @@ function failures.last(id)
   return failure.cause and failure or nil
 end
 
+local BEFORE_A_STATUS = 'answered code error got http response responded returned status with'
+
+-- Whether a number reads as an HTTP error's status, as in `status: 503` or `404 Not Found`, and not as an id.
+local function is_status(text, at, word)
+  if not word:find('^[45]%d%d$') then
+    return false
+  end
+  local before = text:sub(1, at - 1):lower():match('(%a+)%A*$')
+  return not before
+    or text:find('^ %u', at + #word) ~= nil
+    or (' ' .. BEFORE_A_STATUS .. ' '):find(' ' .. before .. ' ', 1, true) ~= nil
+end
+
 -- What messages that differ only in ids and numbers have in common. An HTTP error's status stays.
 function failures.pattern(message)
   local start = (message or ''):sub(1, SHORT_MESSAGE_BYTES):match('^[^\n]*')
-  return (start:gsub('%w+', function(word) return word:find('%d') and not word:find('^[45]%d%d$') and '#' end))
+  return (start:gsub('()(%w+)', function(at, word)
+    return word:find('%d') and not is_status(start, at, word) and '#'
+  end))
 end
 
 local function lease_expired(message)

@@ -28,8 +28,12 @@ const EXAMPLES = {
 /** @param {View} view */
 export async function editor(view) {
   const { tenant = view.me.tenant, type = "" } = view.query;
+  // What is typed outlasts a visit to another page.
+  const key = `jobcell-draft ${tenant}/${type}`;
+  const example = { type, file: "handler.js", code: EXAMPLES["handler.js"], payload: PAYLOAD };
   /** @type {Draft} */
-  const draft = (view.memory.draft ??= { type, file: "handler.js", code: EXAMPLES["handler.js"], payload: PAYLOAD });
+  const draft = (view.memory.draft ??= JSON.parse(sessionStorage.getItem(key) ?? "null") ?? example);
+  const input = () => sessionStorage.setItem(key, JSON.stringify(draft));
   const deployAndRun = button({
     label: "Deploy and run",
     subject: tenant,
@@ -37,8 +41,7 @@ export async function editor(view) {
       const type = draft.type.trim();
       if (!type) throw new Error("give a job type");
       if (!(await mayReplace(view, tenant, type))) return "Nothing was deployed";
-      await submit("PUT", ["handlers", type], { tenant, source: draft.file }, draft.code);
-      view.memory.deployed = type;
+      view.memory.deployed = await submit("PUT", ["handlers", type], { tenant, source: draft.file }, draft.code);
       const { id } = await submit("POST", ["queues", type, "jobs"], { tenant, awaited: true }, draft.payload);
       view.memory.job = await call("GET", ["jobs", id], { tenant, wait: "1s" });
       return `${type} is deployed`;
@@ -46,7 +49,7 @@ export async function editor(view) {
   });
   return [
     h("h1", {}, "Editor ", h("span.muted", {}, `of ${tenant}`)),
-    h("section.card", {}, fields(draft), h("div", {}, deployAndRun)),
+    h("section.card", { input, change: input }, fields(draft), h("div", {}, deployAndRun)),
     ...(view.memory.job ? await outcome(view) : []),
   ];
 }
@@ -81,10 +84,11 @@ function fields(draft) {
 
 /** @type {(view: View, tenant: string, type: string) => Promise<boolean>} */
 async function mayReplace({ memory }, tenant, type) {
-  if (memory.deployed === type) return true;
   const existing = await call("GET", ["handlers", type], { tenant }).catch(ifStatus(404, null));
   return (
     !existing ||
+    // Nobody else has deployed since this page did.
+    existing.deployed_at === memory.deployed?.deployed_at ||
     confirm(`${type} has a handler. Replace it for all its jobs, and put its settings back to the defaults?`)
   );
 }

@@ -1,5 +1,5 @@
 import { pauseButton, resumeTenantButton } from "../actions.js";
-import { all, call } from "../api.js";
+import { call } from "../api.js";
 import { causes } from "../causes.js";
 import { charts } from "../chart.js";
 import { h } from "../dom.js";
@@ -13,8 +13,7 @@ const PERIODS = { hour: "Last hour", day: "Last day" };
 /** @param {import("../parts.js").View} view */
 export async function queue(view) {
   const { tenant = view.me.tenant, type = "", source = null, period = "hour" } = view.query;
-  const status = (await all(["queues"], { tenant })).find((it) => it.type === type && it.source === source);
-  if (!status) throw new Error(`${tenant} has no queue ${type}.`);
+  const status = await call("GET", ["queues", type], { tenant, source });
   const [history, abandoned, versions, jobs] = await Promise.all([
     call("GET", ["queues", type, "history"], { tenant, period }),
     status.abandoned > 0 && causes(view, status),

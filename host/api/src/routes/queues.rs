@@ -1,10 +1,11 @@
 //! Whole queues: counting, checking and deleting.
 
-use axum::Json;
+use axum::{Json, extract::State, http::StatusCode};
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
-use jobcell_queue::{JobType, Queue, Scope, Tenant};
+use jobcell_queue::{Daemon, JobType, Queue, Scope, Tenant, internal::Placement};
 
 use crate::{
+    Api,
     all_tenants::{COUNTED_AT_ONCE, Unreachable},
     caller::Caller,
     problem::{Problem, Reply},
@@ -20,19 +21,48 @@ const GROUPS: usize = 100;
     params(wire::PageQuery), responses((status = 200, body = wire::Items<wire::QueueStatus>)),
 )]
 pub(super) async fn status(
+    State(api): State<Api>,
     caller: Caller,
     Query(page): Query<wire::PageQuery>,
 ) -> Result<(Unreachable, Json<wire::Items<wire::QueueStatus>>), Problem> {
     let (wire::Items { items: queues, next }, unreachable) = caller.queues(Scope::Read, &page).await?;
+    let placements = placements(&api).await;
     let counted = stream::iter(queues)
-        .map(|queue| queue_status(caller.owner_of(&queue), queue))
+        .map(|queue| queue_status(caller.owner_of(&queue), queue, &placements))
         .buffered(COUNTED_AT_ONCE);
     let statuses: Vec<_> = counted.try_collect().await?;
     Ok((unreachable, Json(wire::Items { items: statuses.into_iter().flatten().collect(), next })))
 }
 
+/// Count the jobs of one queue.
+#[utoipa::path(
+    get, path = "/v1/queues/{type}", operation_id = "queues_show", security(("token" = ["read"])),
+    params(wire::SourceQuery), responses((status = 200, body = wire::QueueStatus)),
+)]
+pub(super) async fn show(
+    State(api): State<Api>,
+    caller: Caller,
+    Path(job_type): Path<JobType>,
+    Query(query): Query<wire::SourceQuery>,
+) -> Reply<wire::QueueStatus> {
+    let queue = caller.queue(Scope::Read, &job_type, query.source.as_deref()).await?;
+    let missing = format!("there is no queue {}\nhelp: `jobcell status` lists the queues", queue.name());
+    let status = queue_status(caller.owner_of(&queue), queue, &placements(&api).await).await?;
+    status.map(Json).ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, missing))
+}
+
+/// Of the daemons that are up. There are none while the shard that lists them is down, so that the others' queues show.
+async fn placements(api: &Api) -> Vec<Placement> {
+    let daemons = api.client.daemons().await.unwrap_or_default();
+    daemons.into_iter().filter(Daemon::is_alive).map(|daemon| daemon.placement).collect()
+}
+
 /// `None` for a queue of ours that has neither jobs nor a handler.
-async fn queue_status(tenant: Tenant, queue: Queue) -> jobcell_queue::Result<Option<wire::QueueStatus>> {
+async fn queue_status(
+    tenant: Tenant,
+    queue: Queue,
+    placements: &[Placement],
+) -> jobcell_queue::Result<Option<wire::QueueStatus>> {
     let name = queue.name();
     let (counts, handler, pauses, settings, failures_in_a_row) = tokio::try_join!(
         queue.counts(),
@@ -56,6 +86,7 @@ async fn queue_status(tenant: Tenant, queue: Queue) -> jobcell_queue::Result<Opt
         tenant_paused: pauses.0,
         type_paused: pauses.1,
         suspended: settings.suspended,
+        excluded: !placements.is_empty() && !placements.iter().any(|placement| placement.takes(name)),
         failures_in_a_row,
         handler: handler.map(|handler| handler.digest.to_string()),
     }))

@@ -35,7 +35,7 @@ pub(crate) fn v1(api: Api) -> Router {
         .routes(routes!(cases::export))
         .routes(routes!(cases::component))
         .routes(routes!(queues::status))
-        .routes(routes!(queues::delete))
+        .routes(routes!(queues::show, queues::delete))
         .routes(routes!(queues::causes))
         .routes(routes!(queues::history))
         .routes(routes!(queues::check))

@@ -80,7 +80,7 @@ impl JobsQuery {
         let has_text = |text: &String| {
             let (text, errors) = (text.to_lowercase(), job.failures.iter().map(|it| it.message.as_bytes()));
             let data = [&job.payload, &job.kept_payload, &job.result].into_iter().flatten().map(|it| &it[..]);
-            data.chain(errors).any(|bytes| String::from_utf8_lossy(bytes).to_lowercase().contains(&text))
+            data.chain(errors).any(|bytes| contains(bytes, &text))
         };
         self.since.is_none_or(|since| job.enqueued_at.is_some_and(|at| since <= at))
             && self.until.is_none_or(|until| job.enqueued_at.is_some_and(|at| at < until))
@@ -88,4 +88,12 @@ impl JobsQuery {
             && (self.key.is_none() || keys.contains(&&self.key))
             && self.text.as_ref().is_none_or(has_text)
     }
+}
+
+/// JSON is searched without its optional escapes too, because many encoders write `ü` as `\u00fc`.
+fn contains(data: &[u8], lowercase_text: &str) -> bool {
+    let has_text = |data: &str| data.to_lowercase().contains(lowercase_text);
+    let unescaped = || serde_json::from_slice::<serde_json::Value>(data).map(|json| json.to_string());
+    has_text(&String::from_utf8_lossy(data))
+        || data.contains(&b'\\') && unescaped().is_ok_and(|json| has_text(&json))
 }

@@ -76,6 +76,9 @@ pub struct QueueStatus {
     /// Whether its tenant is.
     #[serde(default)]
     pub suspended: bool,
+    /// Whether every daemon that is up leaves it out, by `--only` or `--except`.
+    #[serde(default)]
+    pub excluded: bool,
     /// How many attempts have failed since a job of its type was last done.
     #[serde(default)]
     pub failures_in_a_row: u64,

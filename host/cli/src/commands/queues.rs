@@ -27,6 +27,7 @@ pub(super) async fn status(api: &ApiClient, json: bool) -> Result<()> {
         let handler = format!("{:.12}", status.handler.as_deref().unwrap_or("none"))
             + if status.paused { " (paused)" } else { "" }
             + if status.suspended { " (suspended)" } else { "" }
+            + if status.excluded { " (no daemon takes it)" } else { "" }
             + if status.failures_in_a_row >= FAILING { " (failing)" } else { "" };
         [status.queue.tenant.clone(), status.queue.qualified_type()]
             .into_iter()

@@ -38,8 +38,9 @@ pub use crate::{
         usage::{DailyUsage, Usage},
     },
     model::{
+        deployment::{Canary, Deployment},
         handlers::{
-            handler::{Canary, Deployment, Digest, Handler},
+            handler::{Digest, Handler},
             operator_limits::OperatorLimits,
             policy::Policy,
             rate::Rate,

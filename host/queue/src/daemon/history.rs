@@ -5,9 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{activity::Activity, usage::Usage};
-use crate::{JobType, QueueName, Result, Tenant, model::words::words};
-
-pub(super) const HISTORY: &str = "h-history";
+use crate::{JobType, QueueName, Result, Tenant, backends::native::keys::HISTORY, model::words::words};
 
 words! {
     /// How far back a history goes.

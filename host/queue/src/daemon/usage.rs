@@ -5,10 +5,9 @@ use std::ops::AddAssign;
 use jiff::{Span, civil::Date};
 use serde::{Deserialize, Serialize};
 
-use super::history::HISTORY;
 use crate::{
     JobType, QueueName, Result, Tenant,
-    backends::native::keys::{ACTIVITY, RANKINGS},
+    backends::native::keys::{ACTIVITY, HISTORY, RANKINGS},
     model::json::to_json,
 };
 

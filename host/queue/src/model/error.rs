@@ -2,7 +2,7 @@
 
 use bytesize::ByteSize;
 
-use crate::{JobId, JobType, TenantName};
+use crate::{JobType, TenantName};
 
 /// The result of a queue operation.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -69,7 +69,7 @@ pub enum Error {
 
     #[error("job {id} takes no signal, because {reason}\nhelp: {help}")]
     #[non_exhaustive]
-    SignalRefused { id: JobId, reason: &'static str, help: &'static str },
+    SignalRefused { id: String, reason: &'static str, help: &'static str },
 
     #[error("{0} has just been changed by somebody else\nhelp: try again")]
     Changed(String),

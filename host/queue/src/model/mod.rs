@@ -1,6 +1,7 @@
 //! Names, ids, jobs, options and settings: plain data, with no I/O.
 
 pub(crate) mod claims;
+pub(crate) mod deployment;
 pub(crate) mod duration;
 pub(crate) mod error;
 pub(crate) mod files;

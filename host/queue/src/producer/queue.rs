@@ -188,7 +188,7 @@ impl Queue {
                 "full" => ("its journal has reached 64 MiB", "send fewer or smaller signals"),
                 _ => ("it has ended", "if it is abandoned, `jobcell retry` lets it go on"),
             };
-        Err(Error::SignalRefused { id: id.clone(), reason, help })
+        Err(Error::SignalRefused { id: id.to_string(), reason, help })
     }
 
     /// Makes a delayed job ready now, and returns whether there was one. A run that sleeps goes on sleeping.

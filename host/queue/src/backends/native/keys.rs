@@ -25,6 +25,8 @@ pub(crate) const UNUSED_FILES: &str = "z-files";
 pub(crate) const FILE_STORE: &str = "file-store";
 
 pub(crate) const ACTIVITY: &str = "h-activity";
+
+pub(crate) const HISTORY: &str = "h-history";
 pub(crate) const RANKINGS: [&str; 2] = ["z-cpu-0", "z-cpu-1"];
 
 const OF_PARTITION: &[Key] = &[

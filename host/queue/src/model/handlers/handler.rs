@@ -1,13 +1,13 @@
 //! The record of which component runs a job type.
 
-use std::{collections::BTreeSet, str::FromStr, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, str::FromStr, time::Duration};
 
 use bytesize::ByteSize;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use crate::{Error, JobType, Policy, Result, TenantSettings, Variables, model::text::text_form};
+use crate::{Error, JobType, Policy, Result, model::text::text_form};
 
 /// The SHA-256 of a component or a file, in hexadecimal.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -165,40 +165,6 @@ impl Handler {
             || !self.args.is_empty()
             || !self.env.is_empty()
     }
-}
-
-/// Changes whenever anything in a [`Deployment`] does.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Revision(pub(crate) Arc<str>);
-
-/// A job type's current handler.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Deployment {
-    /// The handler, with the operator's limits on its type applied.
-    pub handler: Handler,
-    /// Whether it was deployed for every tenant.
-    pub is_shared: bool,
-    /// Its tenant's ceilings, which hold whatever the handler asks for.
-    pub tenant: TenantSettings,
-    /// The version that is on trial beside it.
-    pub canary: Option<Canary>,
-    /// False while the type or the tenant is paused, or the tenant is suspended or has used up its CPU time.
-    pub may_run: bool,
-    /// The tenant's config values and secrets for it.
-    pub variables: Variables,
-    /// For [`ClaimRequest::for_handler`](crate::ClaimRequest::for_handler).
-    pub revision: Revision,
-}
-
-/// A version that is to get a share of the jobs.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "the type's documentation names each field")]
-pub struct Canary {
-    pub version: u32,
-    pub percent: u8,
-    pub handler: Handler,
 }
 
 /// A script makes a queue's name of it.
