@@ -29,7 +29,8 @@ fn a_trap_releases_the_job_and_the_next_attempt_succeeds() {
     assert_eq!(status["handler"].take().as_str().unwrap().len(), 64);
     let expected = json!({"tenant": "default", "type": "work", "source": null, "handler": null,
         "ready": 0, "delayed": 0, "waiting": 0, "claimed": 0, "abandoned": 0, "done": 1,
-        "paused": false, "oldest_ready_ms": null});
+        "paused": false, "tenant_paused": false, "type_paused": false, "suspended": false, "excluded": false,
+        "failures_in_a_row": 0, "oldest_ready_ms": null});
     assert_eq!(status, expected);
 }
 
