@@ -18,7 +18,9 @@ fn puppet(language: &str, file: &str) -> Project {
     let project = Project::new(Site::new(), language);
     let source = repository().join("tests/guests/sdk-puppets").join(file.trim_start_matches("src/"));
     project.edit(file, |_| fs::read_to_string(source).unwrap());
-    project.edit("jobcell.toml", |manifest| manifest.replace("= false", "= true"));
+    project.edit("jobcell.toml", |manifest| {
+        manifest.replace("= false", "= true").replace("allow_steps = true", "")
+    });
     project
 }
 
