@@ -43,11 +43,7 @@ pub(super) async fn export(caller: Caller, State(api): State<Api>, Path(id): Pat
         (Some(case), _) => case,
         (None, Some(job)) => {
             let deployment = tenant.deployment(&job.queue.job_type).await?;
-            let owner = if deployment.as_ref().is_some_and(|it| it.is_shared) {
-                api.client.all_tenants()
-            } else {
-                tenant
-            };
+            let owner = deployment.as_ref().map(|it| api.client.handler_owner(&tenant, it)).unwrap_or(tenant);
             let (mut handler, variables) = deployment.map(|it| (it.handler, it.variables)).unzip();
             let mut contents = Journal::default();
             if let (Some(handler), Some(number)) =

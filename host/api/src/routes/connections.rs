@@ -36,7 +36,7 @@ pub(super) async fn list(
     };
     let (tenants, unreachable) = caller.tenants(Scope::Read).await?;
     let all: Vec<_> = stream::iter(tenants).map(of_tenant).buffered(COUNTED_AT_ONCE).try_concat().await?;
-    let (daemons, mut listed) = (api.client.daemons().await?, Vec::new());
+    let (daemons, mut listed) = (api.client.living_daemons().await?, Vec::new());
     for (tenant, (name, stored)) in all {
         listed.push(describe(&tenant, name, stored, &daemons).await?);
     }
@@ -170,8 +170,5 @@ async fn describe(
 
 /// `connection` is as `TENANT/NAME`.
 pub(super) fn problem_of<'a>(daemons: &'a [Daemon], connection: &str) -> Option<&'a String> {
-    daemons
-        .iter()
-        .filter(|daemon| daemon.is_alive())
-        .find_map(|daemon| daemon.connection_problems.get(connection))
+    daemons.iter().find_map(|daemon| daemon.connection_problems.get(connection))
 }

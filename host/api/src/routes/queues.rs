@@ -2,7 +2,7 @@
 
 use axum::{Json, extract::State, http::StatusCode};
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
-use jobcell_queue::{Daemon, JobType, Queue, Scope, Tenant, internal::Placement};
+use jobcell_queue::{JobType, Queue, Scope, Tenant, internal::Placement};
 
 use crate::{
     Api,
@@ -53,8 +53,8 @@ pub(super) async fn show(
 
 /// Of the daemons that are up. There are none while the shard that lists them is down, so that the others' queues show.
 async fn placements(api: &Api) -> Vec<Placement> {
-    let daemons = api.client.daemons().await.unwrap_or_default();
-    daemons.into_iter().filter(Daemon::is_alive).map(|daemon| daemon.placement).collect()
+    let daemons = api.client.living_daemons().await.unwrap_or_default();
+    daemons.into_iter().map(|daemon| daemon.placement).collect()
 }
 
 /// `None` for a queue of ours that has neither jobs nor a handler.

@@ -89,7 +89,7 @@ async fn migrate_page(
 
     let _one_at_a_time = api.deploying_tenants.lock(tenant.name().as_str()).await;
     let _permit = api.deploys.acquire().await;
-    let owner = if deployment.is_shared { api.client.all_tenants() } else { tenant.clone() };
+    let owner = api.client.handler_owner(&tenant, &deployment);
     let code = Code { sandbox: &(api.sandbox)()?, files: &api.files, owner: &owner, job_type: &job_type };
     let migration = Migration::new(&tenant, &deployment, code, api.limits.attempt).await?;
 

@@ -89,7 +89,7 @@ pub(super) async fn delete(
     Path(name): Path<TenantName>,
 ) -> Reply<wire::DeletedTenant> {
     let tenant = caller.operator()?.tenant_named(name.clone());
-    if !name.is_default() && api.client.daemons().await?.iter().any(|daemon| daemon.is_alive()) {
+    if !name.is_default() && !api.client.living_daemons().await?.is_empty() {
         let suspend = |settings: &mut TenantSettings| {
             settings.suspended = true;
             Ok::<_, jobcell_queue::Error>(())

@@ -31,13 +31,12 @@ pub(super) async fn why(caller: Caller, Shared(api): Shared<Api>, Path(id): Path
     let queue = caller.queue_of(Scope::Read, &id).await?;
     let tenant = caller.owner_of(&queue);
     let job_type = &queue.name().job_type;
-    let (job, deployment, pauses, mut living_daemons) = tokio::try_join!(
+    let (job, deployment, pauses, living_daemons) = tokio::try_join!(
         queue.job(&id),
         tenant.deployment(job_type),
         tenant.pauses(job_type),
-        api.client.daemons()
+        api.client.living_daemons()
     )?;
-    living_daemons.retain(Daemon::is_alive);
     let policy = deployment.as_ref().map(|it| it.handler.policy.clone()).unwrap_or_default();
     let job = job.ok_or_else(|| not_found(&id))?;
     let is_held = matches!(job.state, State::Delayed | State::Waiting);

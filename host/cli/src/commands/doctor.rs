@@ -101,8 +101,7 @@ async fn file_store(client: &Client, settings: &Settings) -> Option<Finding> {
 }
 
 async fn daemons(client: &Client) -> Option<Finding> {
-    let living: Vec<_> =
-        client.daemons().await.ok()?.into_iter().filter(|daemon| daemon.is_alive()).collect();
+    let living = client.living_daemons().await.ok()?;
     Some(
         match living.iter().find(|daemon| {
             daemon.obstacle.is_some() || daemon.file_problem.is_some() || !daemon.broken.is_empty()

@@ -88,6 +88,12 @@ impl Client {
         Ok(daemons)
     }
 
+    /// Those of [`daemons`](Self::daemons) that are up.
+    #[doc(hidden)]
+    pub async fn living_daemons(&self) -> Result<Vec<Daemon>> {
+        Ok(self.daemons().await?.into_iter().filter(Daemon::is_alive).collect())
+    }
+
     fn daemons_key(&self) -> String {
         self.store().partition_key(&TenantName::default(), "h-daemons")
     }

@@ -56,6 +56,12 @@ impl Client {
         self.tenant_named(TenantName::all())
     }
 
+    /// Who keeps the versions and the code of the handler that `tenant` runs.
+    #[doc(hidden)]
+    pub fn handler_owner(&self, tenant: &Tenant, deployment: &crate::Deployment) -> Tenant {
+        if deployment.is_shared { self.all_tenants() } else { tenant.clone() }
+    }
+
     /// The wikis and Drupal sites of every tenant.
     pub fn sources(&self) -> &[Source] {
         &self.sources

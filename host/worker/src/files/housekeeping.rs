@@ -92,7 +92,7 @@ impl FileStore {
 
     /// Format 1 had a copy of each component for each type. A daemon of that release needs them where they are.
     async fn move_components(&self) -> Result<bool, FileError> {
-        if self.client.daemons().await?.iter().any(|daemon| daemon.is_alive() && daemon.format < FORMAT) {
+        if self.client.living_daemons().await?.iter().any(|daemon| daemon.format < FORMAT) {
             return Ok(false);
         }
         let mut handlers = BTreeSet::new();

@@ -194,15 +194,12 @@ impl Loader {
         let tenant = self.client.tenant_named(queue.tenant.clone());
         let no_handler = || jobcell_queue::Error::NoHandler(queue.job_type.clone());
         let mut deployment = tenant.deployment(&queue.job_type).await?.ok_or_else(no_handler)?;
-        let kept = self.owner(&tenant, &deployment).versions(&queue.job_type).await?.kept.into_iter();
+        let owner = self.client.handler_owner(&tenant, &deployment);
+        let kept = owner.versions(&queue.job_type).await?.kept.into_iter();
         let fitting = kept.filter(|it| it.handler.allow_steps && version.has_code(&it.handler.digest));
         let Some(found) = fitting.max_by_key(|it| it.number == version.number()) else { return Ok(None) };
         deployment.handler = found.handler;
         self.prepare(queue, tenant, &deployment).await.map(Some)
-    }
-
-    fn owner(&self, tenant: &Tenant, deployment: &Deployment) -> Tenant {
-        if deployment.is_shared { self.client.all_tenants() } else { tenant.clone() }
     }
 
     async fn prepare(
@@ -220,7 +217,7 @@ impl Loader {
                 .connections
                 .insert(name.into(), Some(find_connection(&self.pools, &tenant, settings, name).await?));
         }
-        let owner = self.owner(&tenant, deployment);
+        let owner = self.client.handler_owner(&tenant, deployment);
         let version = match handler.allow_steps {
             true => Some(version_of(&owner, &queue.job_type, handler).await?),
             false => None,
