@@ -8,7 +8,8 @@ use crate::site::{assert_contains, causes};
 
 #[test]
 fn each_step_has_the_attempts_and_the_timeout_for_itself() {
-    let (site, _daemon) = start(&["--max-attempts", "3", "--timeout", "400ms"]);
+    // A retry that is due at once stays in the job's attempt, whose failures then lack the step's.
+    let (site, _daemon) = start(&["--max-attempts", "3", "--timeout", "400ms", "--backoff", "100ms"]);
     let slow = "repeat 3 run slow pause 200";
     let job = ended(
         &site,
