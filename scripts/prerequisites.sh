@@ -121,7 +121,7 @@ need_databases() {
 }
 
 need_fault_tools() {
-  need_programs faketime:faketime unshare:util-linux
+  need_programs unshare:util-linux
   need_databases
   need_from_conda_forge minio minio-server
 }
@@ -152,4 +152,19 @@ need_test_tools() {
   need_python_packages clients tests/clients/python/requirements.txt
   need_node_packages tests/clients/node
   need_python_packages traces tests/traces/requirements.txt
+}
+
+# Builds release 0.1.0 from this repository's history: its binary, and the guest of its tests.
+need_first_release() {
+  local folder=$tools/release-0.1.0
+  [[ -x $folder/jobcell ]] && return 0
+  echo "building release 0.1.0 in target/tools" >&2
+  mkdir -p "$folder/source"
+  git -C "$repository" archive 3bcdfbb | tar --extract --directory "$folder/source"
+  # Only the compiler needs to be optimised.
+  (cd "$folder/source" && cargo build --locked --quiet --bin jobcell --config 'profile.dev.package."*".opt-level=0' \
+    --config=profile.dev.package.{cranelift-codegen,regalloc2}.opt-level=1)
+  (cd "$folder/source/tests/guests" && cargo build --locked --quiet --release --target wasm32-wasip2 --package puppet)
+  mv "$folder"/source/{tests/guests/target/wasm32-wasip2/release/puppet.wasm,target/debug/jobcell} "$folder"
+  rm -rf "$folder/source"
 }

@@ -10,7 +10,8 @@ end
 -- arguments after the key. Redis 6.2 has no way to ask.
 if redis.acl_check_cmd then
   local may_call = redis.acl_check_cmd
-  local key = KEYS[1]
+  -- A user that is limited to one tenant may only read the first keys.
+  local key = KEYS[#KEYS]
   local blanks = { '', '', '' }
   local denied = nil
   for i = 1, #COMMANDS, 2 do

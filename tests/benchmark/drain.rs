@@ -36,14 +36,17 @@ pub(crate) async fn time_daemon(site: &Site, queue: &Queue, jobs: u64) -> f64 {
 
 /// Jobs per second.
 pub(crate) fn drain(handler: &str, flags: &[&str], payload: &str, jobs: u64) -> f64 {
-    let site = Site::with_shared_cache();
-    install_runtime(&site, handler);
+    drain_on(&Site::with_shared_cache(), handler, flags, payload, jobs)
+}
+
+pub(crate) fn drain_on(site: &Site, handler: &str, flags: &[&str], payload: &str, jobs: u64) -> f64 {
+    install_runtime(site, handler);
     site.ok(&[&["deploy", handler, "--type", "field"], flags].concat());
     let job = NewJob::new(Bytes::from(payload.to_owned()));
     let rate = site.with_client(async |client| {
         let queue = client.queue("field").unwrap();
         queue.enqueue_many((0..jobs).map(|_| job.clone())).await.unwrap();
-        time_daemon(&site, &queue, jobs).await
+        time_daemon(site, &queue, jobs).await
     });
     // Apart from the backlog, because a job that is awaited is no plain one.
     let _daemon = site.start(&["serve"]);

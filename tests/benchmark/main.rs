@@ -2,6 +2,7 @@
 
 mod api_flood;
 mod chart;
+mod confinement;
 mod connections;
 mod drain;
 mod files;
@@ -36,6 +37,7 @@ type Part = fn() -> bool;
 
 const PARTS: &[(&str, Part)] = &[
     ("drain", headline::measure_drain),
+    ("confinement", confinement::measure),
     ("large", headline::measure_large),
     ("enqueue", headline::measure_enqueue),
     ("start", headline::measure_start),

@@ -1,6 +1,9 @@
-//! A million mixed jobs and 200 redeploys: nothing may grow with them.
+//! A million mixed jobs and 200 redeploys in half an hour: nothing may grow with them, or with time.
 
-use std::fs;
+use std::{
+    fs,
+    time::{Duration, Instant},
+};
 
 use jobcell_queue::NewJob;
 use jobcell_test_support::wait_until;
@@ -8,6 +11,7 @@ use jobcell_test_support::wait_until;
 use crate::site::{Running, Site, puppet};
 
 const DEPLOYS: u32 = 200;
+const DEPLOY_EVERY: Duration = Duration::from_secs(9);
 const JOBS_PER_DEPLOY: usize = 5000;
 /// A third trap or time out.
 const PAYLOADS: [&str; 12] = [
@@ -25,11 +29,28 @@ const PAYLOADS: [&str; 12] = [
     "plain",
 ];
 
-/// Resident KiB, mappings and descriptors.
-fn holdings(daemon: &Running) -> [u64; 3] {
-    let process = format!("/proc/{}", daemon.process.0.id());
-    let mappings = fs::read_to_string(format!("{process}/maps")).unwrap().lines().count();
-    [daemon.kib("VmRSS"), mappings as u64, fs::read_dir(format!("{process}/fd")).unwrap().count() as u64]
+const FIGURES: [&str; 6] = [
+    "resident KiB",
+    "mappings",
+    "descriptors",
+    "the launcher's descriptors",
+    "keys in Redis",
+    "KiB in Redis",
+];
+
+/// In the order of `FIGURES`.
+fn holdings(site: &Site, daemon: &Running) -> [u64; FIGURES.len()] {
+    let pid = daemon.process.0.id().to_string();
+    let read = |name: &str| fs::read_to_string(format!("/proc/{pid}/{name}")).unwrap();
+    let descriptors = |pid: &str| fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count() as u64;
+    [
+        daemon.kib("VmRSS"),
+        read("maps").lines().count() as u64,
+        descriptors(&pid),
+        descriptors(read(&format!("task/{pid}/children")).trim()),
+        site.redis().query(&["DBSIZE"]),
+        site.redis().info("used_memory").unwrap().parse::<u64>().unwrap() / 1024,
+    ]
 }
 
 pub(crate) fn measure() -> bool {
@@ -44,7 +65,9 @@ pub(crate) fn measure() -> bool {
             let jobs = PAYLOADS.iter().cycle().take(JOBS_PER_DEPLOY).map(|&payload| NewJob::new(payload));
             client.queue("work").unwrap().enqueue_many(jobs).await.unwrap();
         });
-        site.ok(&Vec::from_iter(["deploy", &file, "--type", "work"].into_iter().chain(flags.split(' '))));
+        // Another data directory, so that the daemon has to compile it too.
+        let deploy = ["deploy", &file, "--type", "work", "--data", "of-deploys"];
+        site.ok(&Vec::from_iter(deploy.into_iter().chain(flags.split(' '))));
         wait_until("the jobs to end", || site.count("work", "ready") + site.count("work", "claimed") == 0);
     };
     // Redis keeps its scripts, and figures on each command, so its first size is taken once it has seen them.
@@ -57,25 +80,29 @@ pub(crate) fn measure() -> bool {
     };
     work(0);
     let first = at_rest();
+    let began = Instant::now();
     for deploy in 1..=DEPLOYS {
         work(deploy);
-        held.push(holdings(&daemon));
+        // The load's pace, and no wait for anything.
+        std::thread::sleep((DEPLOY_EVERY * deploy).saturating_sub(began.elapsed()));
+        held.push(holdings(&site, &daemon));
     }
     let last = at_rest();
 
     let usage = |figure| site.used("default", figure);
     println!(
-        "Soak: {} attempts, of which {} succeeded, and {DEPLOYS} redeploys",
+        "Soak: {} attempts, of which {} succeeded, and {DEPLOYS} redeploys, in {:.0} minutes",
         usage("attempts"),
-        usage("jobs")
+        usage("jobs"),
+        began.elapsed().as_secs_f64() / 60.0
     );
     let mut is_level = true;
-    for (index, name) in ["resident KiB", "mappings", "descriptors"].into_iter().enumerate() {
+    for (index, name) in FIGURES.into_iter().enumerate() {
         let peaks = Vec::from_iter(
             held.chunks(held.len() / 4).map(|part| part.iter().map(|it| it[index]).max().unwrap()),
         );
         println!(
-            "  {name:<14} at most, in each quarter: {peaks:?} (target: the last within 10% of the second)"
+            "  {name:<28} at most, in each quarter: {peaks:?} (target: the last within 10% of the second)"
         );
         is_level &= peaks[3] <= peaks[1] * 11 / 10 + 4;
     }

@@ -24,7 +24,10 @@ fn stored(site: &Site) -> usize {
 }
 
 fn wait_for_objects(site: &Site, count: usize) {
-    wait_until(&format!("the store to have {count} objects"), || stored(site) == count);
+    wait_until(&format!("the store to have {count} objects"), || {
+        site.redis().release_files_of_done_jobs();
+        stored(site) == count
+    });
 }
 
 #[test]
@@ -331,4 +334,25 @@ fn a_file_with_many_names_is_fetched_once() {
     let notes = || below(&site.path().join("data/scratch"), 5);
     wait_until("the job to have its files", || notes().len() == 1000);
     assert_eq!(fs::metadata(&notes()[0]).unwrap().nlink(), 1000);
+}
+
+#[test]
+fn a_job_whose_acknowledgement_redis_has_lost_still_has_its_files() {
+    let mut site = Site::new();
+    site.deploy_with_files("work", &["--max-attempts", "1"]);
+    site.write("note", "hello");
+    let id = site.enqueue_with("work", "read /in/note", &["--file", "note"]);
+    site.redis().run(&["SAVE"]);
+    let daemon = site.serve(&[]);
+    site.wait_for_state(&id, "done");
+    // Once housekeeping has removed the file of a later job, it has had its chance at this one's.
+    let later = site.enqueue_with("work", "", &["--file", "note", "--delay", "1h"]);
+    site.ok(&["cancel", &later]);
+    wait_until("the cancelled job's file to go", || stored(&site) <= 1);
+    drop(daemon);
+
+    site.redis.as_mut().unwrap().restart();
+    assert_eq!(site.job(&id)["state"], "ready");
+    let _daemon = site.serve(&[]);
+    assert_eq!(site.wait_for_state(&id, "done")["result"], "hello");
 }

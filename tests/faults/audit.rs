@@ -7,6 +7,7 @@ use std::{
 
 use jobcell_queue::{BatchId, Cause, Client, Job, Queue, State, Tenant};
 use jobcell_test_support::{DEADLINE, HttpMock, Request};
+use serde_json::json;
 
 use crate::{
     daemons::LEASE,
@@ -19,13 +20,18 @@ pub(crate) struct Report {
     title: String,
     injected: BTreeMap<Fault, u32>,
     slowest_resumption: Duration,
-    accepted: usize,
-    unconfirmed: usize,
-    pub(crate) runs: usize,
-    pub(crate) lost: usize,
-    run_twice: usize,
+    counts: BTreeMap<&'static str, u64>,
     taken_back: usize,
     pub(crate) violations: Vec<String>,
+}
+
+/// Of what Redis has confirmed.
+pub(crate) enum Loses {
+    Nothing,
+    /// It must, or the same run with durability would prove nothing.
+    Something,
+    /// That depends on which write meets the fault.
+    Perhaps,
 }
 
 impl Report {
@@ -38,31 +44,39 @@ impl Report {
         self.slowest_resumption = self.slowest_resumption.max(resumption);
     }
 
-    /// Where jobs may be lost some must be, or the run with durability would prove nothing.
-    pub(crate) fn assert_sound(self, loses_jobs: bool) {
-        let Self {
-            title,
-            injected,
-            accepted,
-            unconfirmed,
-            runs,
-            lost,
-            run_twice,
-            slowest_resumption,
-            violations,
-            ..
-        } = self;
-        println!(
-            "RESULT {title}: {} faults, {accepted} accepted, {unconfirmed} unconfirmed, {runs} runs, {lost} lost, \
-             {run_twice} run twice, resumed within {slowest_resumption:.1?}; {injected:?}",
-            injected.values().sum::<u32>()
-        );
-        assert_eq!(violations, [""; 0]);
-        assert_eq!(lost > 0, loses_jobs, "{lost} were lost");
+    pub(crate) fn count(&mut self, what: &'static str, more: u64) {
+        *self.counts.entry(what).or_default() += more;
     }
 
-    fn expect(&mut self, what: &str, found: u64, expected: u64) {
+    /// It prints a line of JSON first, which `scripts/faults` adds up.
+    pub(crate) fn assert_sound(self, loses: Loses) {
+        let Self { title, injected, counts, slowest_resumption, violations, .. } = self;
+        let faults = BTreeMap::from_iter(injected.iter().map(|(fault, count)| (format!("{fault:?}"), count)));
+        let seconds = slowest_resumption.as_secs_f64();
+        println!(
+            "RESULT {}",
+            json!({"set_up": title, "faults": faults, "counts": counts, "slowest": seconds})
+        );
+        assert_eq!(violations, [""; 0]);
+        let lost: u64 =
+            counts.iter().filter(|(what, _)| what.ends_with(" lost")).map(|(_, count)| count).sum();
+        match loses {
+            Loses::Nothing => assert_eq!(lost, 0, "some were lost"),
+            Loses::Something => assert_ne!(lost, 0, "none was lost"),
+            Loses::Perhaps => {}
+        }
+    }
+
+    pub(crate) fn expect(&mut self, what: &str, found: u64, expected: u64) {
         self.violations.extend((found != expected).then(|| format!("{what}: {found}, not {expected}")));
+    }
+}
+
+/// Until it has only runs that wait for a signal, or the deadline has passed.
+pub(crate) async fn wait_until_drained(queue: &Queue) {
+    let began = Instant::now();
+    while queue.counts().await.is_ok_and(|it| it.pending() > it.blocked) && began.elapsed() < DEADLINE {
+        tokio::time::sleep(Duration::from_millis(50)).await;
     }
 }
 
@@ -106,7 +120,10 @@ pub(crate) async fn audit(
         }
     }
     let planned = |number: u64| if number.is_multiple_of(5) && !always_fails(number) { 2 } else { 1 };
-    report.run_twice = runs.into_iter().filter(|&(number, runs)| runs > planned(number)).count();
+    report.count(
+        "jobs run twice",
+        runs.into_iter().filter(|&(number, runs)| runs > planned(number)).count() as u64,
+    );
 }
 
 async fn drains(tenant: &Tenant, batch: &BatchId) -> bool {
@@ -148,14 +165,14 @@ async fn audit_tenant(
         let expected = if always_fails(number) { State::Abandoned } else { State::Done };
         let states = endings.remove(&Some(number)).unwrap_or_default();
         match states[..] {
-            [] => report.lost += usize::from(is_accepted),
+            [] => report.count("jobs lost", is_accepted.into()),
             [state] if state == expected => {}
             _ => report.violations.push(format!("job {number} has ended as {states:?}")),
         }
         let is_done = u64::from(states.contains(&State::Done));
         report.expect(&format!("the count of job {number}"), count(&number.to_string()).await, is_done);
         (done, abandoned) = (done + is_done, abandoned + u64::from(states.contains(&State::Abandoned)));
-        *if is_accepted { &mut report.accepted } else { &mut report.unconfirmed } += 1;
+        report.count(if is_accepted { "jobs" } else { "jobs unconfirmed" }, 1);
     }
     report.expect("jobs that nobody sent", endings.len() as u64, 0);
     report.expect("the count of all jobs", count("all").await, done);

@@ -1,6 +1,6 @@
 //! The daemons of a run, and the ways to start one.
 
-use std::{fs, path::PathBuf, time::Duration};
+use std::{ffi::OsString, fs, os::unix::fs::symlink, path::PathBuf, time::Duration};
 
 use crate::site::{Running, Site};
 
@@ -9,8 +9,6 @@ pub(crate) const LEASE: Duration = Duration::from_secs(1);
 #[derive(Clone, Copy)]
 pub(crate) enum Machine {
     Sound,
-    /// As libfaketime reads it.
-    ClockOffBy(&'static str),
     FullDisk,
 }
 
@@ -18,18 +16,35 @@ pub(crate) fn cache(site: &Site, number: usize) -> PathBuf {
     site.path().join(format!("daemon-{number}/cache"))
 }
 
+/// Gives the daemons what the deploys have compiled. On a busy machine their own compilers would wait for long.
+pub(crate) fn share_machine_code(site: &Site) {
+    let files =
+        fs::read_dir(site.path().join("data/cache")).unwrap().flatten().filter(|it| it.path().is_file());
+    for (file, number) in files.flat_map(|file| [(file.path(), 0), (file.path(), 1)]) {
+        fs::create_dir_all(cache(site, number)).unwrap();
+        let copy = cache(site, number).join(file.file_name().unwrap());
+        if !copy.exists() {
+            fs::copy(file, copy).unwrap();
+        }
+    }
+}
+
 /// Returns once it listens.
-pub(crate) fn start(site: &Site, binary: &str, number: usize, machine: Machine) -> Running {
-    let cache = cache(site, number);
-    fs::create_dir_all(&cache).unwrap();
+pub(crate) fn start(
+    site: &Site,
+    binary: &str,
+    number: usize,
+    machine: Machine,
+    environment: &[(&str, OsString)],
+) -> Running {
+    let (cache, files) = (cache(site, number), site.path().join("data/files"));
+    if !cache.with_file_name("files").exists() {
+        [&cache, &files].iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
+        symlink(files, cache.with_file_name("files")).unwrap();
+    }
     let mut command = site.command(binary, &[]);
     match machine {
         Machine::Sound => {}
-        Machine::ClockOffBy(offset) => {
-            let library =
-                format!("/usr/lib/{}-linux-gnu/faketime/libfaketimeMT.so.1", std::env::consts::ARCH);
-            command.env("LD_PRELOAD", library).env("FAKETIME", offset).env("DONT_FAKE_MONOTONIC", "1");
-        }
         Machine::FullDisk => {
             let script = r#"mount -t tmpfs -o size=4k none "$0" && exec "$@""#;
             command = site.command("unshare", &["--map-root-user", "--mount", "sh", "-c", script]);
@@ -46,7 +61,7 @@ pub(crate) fn start(site: &Site, binary: &str, number: usize, machine: Machine) 
         "32",
         "--data",
     ]);
-    let daemon = site.spawn(command.arg(cache.parent().unwrap()));
+    let daemon = site.spawn(command.arg(cache.parent().unwrap()).envs(environment.to_vec()));
     daemon.wait_for_log("listening");
     daemon
 }

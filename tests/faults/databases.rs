@@ -73,7 +73,8 @@ impl Shop {
                 ["deploy", &guest, "--type", job_type].into_iter().chain(flags.split(' ')),
             ));
         }
-        let daemons = (0..2).map(|number| daemons::start(&site, BINARY, number, Machine::Sound)).collect();
+        let daemons =
+            (0..2).map(|number| daemons::start(&site, BINARY, number, Machine::Sound, &[])).collect();
         let shop = Self { daemons, site, redis, database, to_redis, to_database, orders: 0 };
         // It makes jobcell_transactions.
         shop.site.ok(&["enqueue", "receipt", "[]", "--wait"]);
@@ -163,7 +164,7 @@ impl Shop {
             assert!(!log.contains(PASSWORD) && !log.contains("panicked at host"), "{log}");
         }
         for &number in numbers {
-            self.daemons[number] = daemons::start(&self.site, BINARY, number, Machine::Sound);
+            self.daemons[number] = daemons::start(&self.site, BINARY, number, Machine::Sound, &[]);
         }
     }
 

@@ -2,11 +2,12 @@
 
 use std::{fs, net::TcpListener, thread::sleep, time::Duration};
 
-use jobcell_test_support::{Signal, wait_until};
+use jobcell_test_support::{Host, Signal, wait_until};
 use rand::{RngExt, seq::IndexedRandom};
 
 use crate::{
     daemons::{self, LEASE, Machine},
+    partitions::Partition,
     run::{Run, TENANTS},
     topologies::tag_of,
 };
@@ -20,14 +21,17 @@ pub(crate) enum Fault {
     Silence,
     ReadOnly,
     MaxMemory,
-    ClockAhead,
-    ClockBehind,
+    DaemonClockJump,
+    RedisClockAhead,
+    RedisClockBack,
+    RedisDiskFull,
     TerminateWhileRedisIsAway,
     FullDisk,
     DamagedCache,
     Failover,
     FailoverToLaggingReplica,
     MoveSlot,
+    Network(Partition),
 }
 
 impl Fault {
@@ -45,14 +49,14 @@ impl Fault {
             }
             Self::LoseReplies => {
                 run.flood();
-                let proxy = run.proxy.as_ref().unwrap();
+                let proxy = &run.servers.proxies[&Host::Redis(0)];
                 for _ in 0..20 {
                     proxy.lose_next_reply();
                     wait_until("the reply to be lost", || proxy.has_lost_them());
                     sleep(length / 20);
                 }
             }
-            Self::Silence => run.proxy.as_ref().unwrap().fall_silent(),
+            Self::Silence => run.servers.proxies[&Host::Redis(0)].fall_silent(),
             Self::ReadOnly => {
                 let mute_primary = TcpListener::bind("127.0.0.1:0").unwrap();
                 let port = mute_primary.local_addr().unwrap().port().to_string();
@@ -66,8 +70,11 @@ impl Fault {
                     &["CONFIG", "SET", "maxmemory", "0"],
                 );
             }
-            Self::ClockAhead => skew(run, victim, "+10m", 600),
-            Self::ClockBehind => skew(run, victim, "-10m", -600),
+            Self::DaemonClockJump => jump_daemon_clock(run, victim),
+            Self::RedisClockAhead => jump_redis_clock(run, 600),
+            // Leases and delays last that much longer.
+            Self::RedisClockBack => jump_redis_clock(run, -2),
+            Self::RedisDiskFull => fill_redis_disk(run, length),
             Self::TerminateWhileRedisIsAway => {
                 run.servers.data[0].kill();
                 run.daemons[victim].process.signal(Signal::TERM);
@@ -84,6 +91,7 @@ impl Fault {
             Self::Failover => fail_over(run, None),
             Self::FailoverToLaggingReplica => fail_over(run, Some(length / 3 + LEASE / 5)),
             Self::MoveSlot => run.servers.move_slot(&tag_of(TENANTS.choose(&mut run.random).unwrap())),
+            Self::Network(partition) => partition.inject(run, victim, length),
         }
     }
 }
@@ -105,12 +113,44 @@ fn between(run: &Run, begin: &[&str], length: Duration, end: &[&str]) {
     run.servers.data[0].run(end);
 }
 
-/// It lasts until the daemon is next replaced.
-fn skew(run: &mut Run, victim: usize, offset: &'static str, seconds: i64) {
-    let log = run.restart(victim, Machine::ClockOffBy(offset)).wait_for_log("handler loaded");
-    let stamp = log.lines().last().unwrap().split_whitespace().next().unwrap();
-    let found = stamp.parse::<jiff::Timestamp>().unwrap().duration_since(jiff::Timestamp::now()).as_secs();
-    assert!((found - seconds).abs() < 60, "its clock is off by {found} s; is libfaketime installed?");
+/// By up to a day, either way. The clock stays wrong.
+fn jump_daemon_clock(run: &mut Run, victim: usize) {
+    let offset = run.daemon_clocks[victim].jump(run.random.random_range(-86_400..86_400));
+    wait_until("the daemon to log that time", || {
+        let log = run.daemons[victim].log();
+        let stamp =
+            log.lines().last().and_then(|line| line.split(' ').next()?.parse::<jiff::Timestamp>().ok());
+        stamp.is_some_and(|stamp| is_ahead_by(stamp.as_second(), offset))
+    });
+}
+
+fn jump_redis_clock(run: &mut Run, seconds: i64) {
+    let offset = run.redis_machine.as_mut().unwrap().0.jump(seconds);
+    wait_until("Redis to tell that time", || {
+        is_ahead_by(run.servers.data[0].query::<(i64, i64)>(&["TIME"]).0, offset)
+    });
+}
+
+fn is_ahead_by(told: i64, offset: i64) -> bool {
+    (told - jiff::Timestamp::now().as_second() - offset).abs() <= 1
+}
+
+/// With `appendfsync always` Redis exits. Otherwise it refuses writes, and half the time crashes before there is room.
+fn fill_redis_disk(run: &mut Run, length: Duration) {
+    let (redis, disk) = (&mut run.servers.data[0], &run.redis_machine.as_ref().unwrap().1);
+    disk.fill();
+    wait_until("Redis to notice", || {
+        redis.info("aof_last_write_status").is_none_or(|status| status == "err")
+    });
+    sleep(length);
+    let is_down = run.random.random() || redis.info("role").is_none();
+    if is_down {
+        redis.kill();
+    }
+    disk.free();
+    if is_down {
+        redis.restart();
+    }
 }
 
 fn damage_cache(run: &mut Run, victim: usize) {
@@ -130,8 +170,7 @@ fn damage_cache(run: &mut Run, victim: usize) {
 
 /// With `lag`, the replica has missed what was written for that long.
 fn fail_over(run: &mut Run, lag: Option<Duration>) {
-    let shard = run.servers.shard_of(&tag_of(TENANTS.choose(&mut run.random).unwrap()));
-    let primary = run.servers.primary(shard);
+    let primary = run.choose_primary();
     if let Some(lag) = lag {
         run.servers.data[primary ^ 1].process().signal(Signal::STOP);
         run.servers.data[primary].run(&["CLIENT", "KILL", "TYPE", "replica"]);

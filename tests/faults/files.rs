@@ -70,6 +70,7 @@ fn kill_daemons(site: &Site, store: &Path, other_objects: usize) {
             (0..JOBS).all(|number| site.read(&format!("{job_type}/{number}")) == contents(number).as_bytes())
         );
     }
+    site.redis().release_files_of_done_jobs();
     wait_until("every orphan to go", || objects(store).len() == 2 * JOBS + other_objects);
     wait_until("every scratch folder to go", || below(&site.path().join("data/scratch"), 2).is_empty());
     let counted: usize = (0..JOBS).map(|number| 2 * contents(number).len().max(4096)).sum();

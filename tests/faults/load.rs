@@ -1,6 +1,7 @@
 //! Producers that never stop, and their ledger of what was accepted.
 
 use std::{
+    collections::HashMap,
     sync::{
         Arc, Mutex,
         atomic::{AtomicBool, AtomicU64, Ordering::SeqCst},
@@ -9,10 +10,10 @@ use std::{
     time::Duration,
 };
 
-use jobcell_queue::{BatchId, Client, Error, NewJob, Queue};
+use jobcell_queue::{BatchId, Client, NewJob, Queue};
 
-/// Between two jobs of one producer.
-const GAP: Duration = Duration::from_millis(60);
+use crate::producer::{gap, is_outage};
+
 pub(crate) const PAUSE_MS: u64 = 80;
 
 #[derive(Clone)]
@@ -31,6 +32,7 @@ pub(crate) struct Load {
 #[derive(Default)]
 struct Shared {
     sent: Mutex<Vec<Sent>>,
+    accepted: Mutex<HashMap<&'static str, usize>>,
     numbers: AtomicU64,
     is_over: AtomicBool,
 }
@@ -82,7 +84,7 @@ impl Load {
     }
 
     pub(crate) fn accepted(&self, tenant: &str) -> usize {
-        self.shared.sent.lock().unwrap().iter().filter(|it| it.tenant == tenant && it.is_accepted).count()
+        self.shared.accepted.lock().unwrap().get(tenant).copied().unwrap_or(0)
     }
 
     pub(crate) fn stop(self) -> Vec<Sent> {
@@ -106,17 +108,15 @@ impl Shared {
             let job = if has_key { job.idempotency_key(number.to_string()) } else { job };
             let is_accepted = loop {
                 let enqueued = queue.enqueue(job.clone()).await;
-                tokio::time::sleep(GAP).await;
+                tokio::time::sleep(gap() * 3 / 5).await;
                 match enqueued {
                     Ok(_) => break true,
-                    Err(Error::Unreachable { .. } | Error::NotDurable { .. } | Error::RedisFull { .. })
-                        if has_key => {}
-                    Err(Error::Unreachable { .. } | Error::NotDurable { .. } | Error::RedisFull { .. }) => {
-                        break false;
-                    }
+                    Err(error) if is_outage(&error) && has_key => {}
+                    Err(error) if is_outage(&error) => break false,
                     Err(error) => panic!("{error}"),
                 }
             };
+            *self.accepted.lock().unwrap().entry(tenant).or_default() += usize::from(is_accepted);
             self.sent.lock().unwrap().push(Sent { number, tenant, is_accepted });
         }
     }

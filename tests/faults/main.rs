@@ -1,14 +1,19 @@
 //! What jobcell survives: real daemons and real Redis servers under load, with faults in a seeded order.
 //!
 //! `FAULT_ROUNDS` says how often each run injects each of its faults, and `FAULT_SEED` picks the order.
+//! `FAULT_SLOWER_LOAD` multiplies the gaps between jobs, so that many runs can share a machine.
 
 mod audit;
+mod copies;
 mod daemons;
 mod databases;
 mod faults;
 mod files;
 mod load;
+mod orders;
 mod panics;
+mod partitions;
+mod producer;
 mod resumes;
 mod run;
 mod runs;
@@ -16,58 +21,102 @@ mod runs;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 mod site;
 mod topologies;
+mod upgrade;
 
 use jobcell_test_support::Topology;
 
-use crate::{faults::Fault::*, run::Run, site::BINARY};
+use crate::{
+    audit::Loses,
+    faults::Fault::{self, *},
+    partitions::Partition::*,
+    run::{Run, SetUp},
+};
+
+/// These can happen in every set-up.
+const OF_A_DAEMON: [Fault; 6] = [
+    KillDaemon,
+    DaemonClockJump,
+    Network(CutDaemon),
+    Network(CutReplies),
+    Network(CutRequests),
+    Network(SlowDaemon),
+];
+
+const OF_REPLICATION: [Fault; 6] = [
+    Failover,
+    FailoverToLaggingReplica,
+    Network(CutReplica),
+    Network(SlowReplica),
+    Network(SplitBrain),
+    Network(CutPrimary),
+];
+
+/// Each of these loses the writes of a while.
+const LOSING: [Fault; 2] = [FailoverToLaggingReplica, Network(SplitBrain)];
 
 #[test]
 fn one_redis_that_syncs_every_write_loses_nothing() {
     let faults = [
-        KillDaemon,
         FreezeDaemon,
         KillRedis,
         LoseReplies,
         Silence,
+        Network(LateRequests),
         ReadOnly,
         MaxMemory,
-        ClockAhead,
-        ClockBehind,
+        RedisClockAhead,
+        RedisClockBack,
+        RedisDiskFull,
         TerminateWhileRedisIsAway,
-        FullDisk,
-        DamagedCache,
     ];
-    Run::start(Topology::Standalone, 0, BINARY).inject(&faults).assert_sound(false);
+    let run = Run::start(SetUp::new(Topology::Standalone, 0));
+    run.inject(&[&OF_A_DAEMON[..], &faults].concat()).assert_sound(Loses::Nothing);
+}
+
+#[test]
+fn one_redis_that_syncs_every_second_counts_what_a_full_disk_loses() {
+    let run = Run::start(SetUp { appendfsync: "everysec", ..SetUp::new(Topology::Standalone, 0) });
+    run.inject(&[&OF_A_DAEMON[..], &[KillRedis, RedisDiskFull]].concat()).assert_sound(Loses::Perhaps);
+}
+
+#[test]
+fn a_full_or_damaged_compile_cache_stops_no_job() {
+    let run = Run::start_with_plain_load(SetUp::new(Topology::Standalone, 0));
+    run.inject(&[FullDisk, DamagedCache]).assert_sound(Loses::Nothing);
 }
 
 #[test]
 fn sentinel_loses_nothing_that_a_replica_has_confirmed() {
-    let faults = [Failover, FailoverToLaggingReplica, FreezeDaemon];
-    Run::start(Topology::Sentinel, 1, BINARY).inject(&faults).assert_sound(false);
+    let faults = [FreezeDaemon, Network(LateRequests), Network(CutSentinel), Network(StaleSentinel)];
+    let run = Run::start(SetUp::new(Topology::Sentinel, 1));
+    run.inject(&[&OF_A_DAEMON[..], &OF_REPLICATION, &faults].concat()).assert_sound(Loses::Nothing);
 }
 
 #[test]
 fn sentinel_without_durability_counts_what_a_failover_loses() {
-    Run::start(Topology::Sentinel, 0, BINARY).inject(&[FailoverToLaggingReplica]).assert_sound(true);
+    Run::start(SetUp::new(Topology::Sentinel, 0)).inject(&LOSING).assert_sound(Loses::Something);
 }
 
 #[test]
 fn a_cluster_loses_nothing_that_a_replica_has_confirmed() {
-    let faults = [Failover, FailoverToLaggingReplica, MoveSlot, KillDaemon];
-    Run::start(Topology::Cluster, 1, BINARY).inject(&faults).assert_sound(false);
+    let faults = [MoveSlot, Network(LateRequests)];
+    let run = Run::start(SetUp::new(Topology::Cluster, 1));
+    run.inject(&[&OF_A_DAEMON[..], &OF_REPLICATION, &faults].concat()).assert_sound(Loses::Nothing);
 }
 
 #[test]
 fn a_cluster_without_durability_counts_what_a_failover_loses() {
-    Run::start(Topology::Cluster, 0, BINARY).inject(&[FailoverToLaggingReplica, MoveSlot]).assert_sound(true);
+    let run = Run::start(SetUp::new(Topology::Cluster, 0));
+    run.inject(&[&LOSING[..], &[MoveSlot]].concat()).assert_sound(Loses::Something);
 }
 
 #[test]
 fn the_suite_fails_without_the_token_check() {
     let site = site::Site::on(None);
-    let unfenced = daemons::with_other_script(&site, "if not lease.holds[id] then", "if false then");
-    let run = Run::start(Topology::Standalone, 0, &unfenced);
-    let findings = run.inject_rounds(&[FreezeDaemon, LoseReplies, LoseReplies], 1).violations;
+    let binary = daemons::with_other_script(&site, "if not lease.holds[id] then", "if false then");
+    let mut run = Run::start_with_plain_load(SetUp { binary, ..SetUp::new(Topology::Standalone, 0) });
+    run.inject_rounds(&[FreezeDaemon, LoseReplies, LoseReplies], 1);
+    let findings = run.audit().violations;
     println!("without the token check: {findings:#?}");
     assert!(findings.iter().any(|it| it.starts_with("successes of") || it.starts_with("the count of")));
 }

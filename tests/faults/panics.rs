@@ -2,15 +2,15 @@
 //!
 //! No input is known to cause one, so the worker runs in this process, with a log that panics.
 
-use std::time::Duration;
+use std::{io, os::fd::OwnedFd, process::ExitStatus, sync::Arc, time::Duration};
 
 use jobcell_queue::Client;
-use jobcell_sandbox::{Compiler, Limits, Sandbox, SandboxOptions};
+use jobcell_sandbox::{Compiler, Limits, RunCompiler, Sandbox, SandboxOptions};
 use jobcell_worker::{FileOptions, FileStore, KEPT_INSTANCES, Shutdown, Worker, WorkerOptions};
 use tracing::{Event, Subscriber, span};
 use tracing_subscriber::{Layer, layer::Context, prelude::*};
 
-use crate::site::{BINARY, Site, assert_contains, causes};
+use crate::site::{Site, assert_contains, causes};
 
 struct Bugs;
 
@@ -26,6 +26,17 @@ impl<S: Subscriber> Layer<S> for Bugs {
     }
 }
 
+/// The deploy has left the machine code in the cache.
+#[derive(Debug)]
+struct NoCompiler;
+
+#[async_trait::async_trait]
+impl RunCompiler for NoCompiler {
+    async fn run(&self, _: String, _: [OwnedFd; 3]) -> io::Result<ExitStatus> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
 #[test]
 fn a_panic_fails_its_own_job_and_frees_its_thread_and_slot() {
     let (_turn, site) = (crate::run::take_turn(), Site::new());
@@ -34,14 +45,11 @@ fn a_panic_fails_its_own_job_and_frees_its_thread_and_slot() {
     site.flood("default", "work", "sleep 1", 20);
 
     tracing_subscriber::registry().with(Bugs).init();
-    let compiler = Compiler {
-        program: BINARY.into(),
-        arguments: vec!["compile".into()],
-        cpu_time: Duration::from_secs(60),
-    };
+    let compiler = Compiler { process: Arc::new(NoCompiler), cpu_time: Duration::from_secs(60) };
     let (slots, cache_directory) = (1 + KEPT_INSTANCES as u32, site.path().join("data/cache"));
     let options = WorkerOptions {
         placement: Default::default(),
+        confinement: Vec::new(),
         concurrency: 1,
         memory_budget: 1 << 28,
         threads: 1,

@@ -20,12 +20,18 @@ use crate::{
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-pub(crate) fn router(api: Api, health: Health, placement: Placement) -> Router {
-    let watched = health.clone();
-    let readiness = async move || match watched.obstacle() {
+/// These need no token.
+pub(crate) fn health_router(health: Health) -> Router {
+    let readiness = async move || match health.obstacle() {
         None => Ok("ready\n"),
         Some(obstacle) => Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, obstacle)),
     };
+    let router = Router::new().route("/healthz", get("alive\n")).route("/readyz", get(readiness));
+    router.method_not_allowed_fallback(wrong_method)
+}
+
+pub(crate) fn router(api: Api, health: Health, placement: Placement) -> Router {
+    let of_health = health_router(health.clone());
     let last_scraper = Arc::new(Mutex::new(None));
     let metrics = async move |caller: Result<Caller, Problem>, headers: HeaderMap| {
         let scraper = headers.get(header::AUTHORIZATION).map(|token| Digest::of(token.as_bytes()));
@@ -44,9 +50,8 @@ pub(crate) fn router(api: Api, health: Health, placement: Placement) -> Router {
         Ok::<_, Problem>(([(header::CONTENT_TYPE, OPEN_METRICS)], text))
     };
     Router::new()
-        .route("/healthz", get("alive\n"))
-        .route("/readyz", get(readiness))
         .route("/metrics", get(metrics))
         .method_not_allowed_fallback(wrong_method)
         .with_state(api)
+        .merge(of_health)
 }

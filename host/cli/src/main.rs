@@ -2,8 +2,10 @@
 
 mod api_client;
 mod commands;
+mod confinement;
 mod daemon;
 mod doctor;
+mod launcher;
 mod offline;
 mod project;
 mod settings;
@@ -29,8 +31,15 @@ fn main() -> ExitCode {
     let matches = Arguments::command().get_matches();
     let Arguments { shared, command } =
         Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    if let Command::Compile { layout } = &command {
-        return jobcell_sandbox::compile_as_child(layout);
+    match &command {
+        Command::Compile { layout } => {
+            return jobcell_sandbox::compile_as_child(layout, confinement::confine_compiler);
+        }
+        Command::Launcher { redis_directory } => {
+            let served = launcher::server::run(redis_directory.as_deref());
+            return served.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+        }
+        _ => {}
     }
 
     let ran = Settings::resolve(shared, &matches).and_then(|settings| {

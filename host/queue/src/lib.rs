@@ -91,7 +91,10 @@ pub mod internal {
             runtimes::Runtime,
             secrets::{check_secret, check_secret_prefix},
         },
-        backends::native::files::{FileKind, NewFile},
+        backends::{
+            fuzz::fuzz_keys,
+            native::files::{FileKind, NewFile},
+        },
         daemon::{history::Period, runs::JournalReader},
         model::{
             claims::checkpoint::{Checkpoint, RunState, RunVersion, StepEffects, Wait, WaitKind},
@@ -99,6 +102,7 @@ pub mod internal {
             jobs::progress::RunningStep,
             placement::{Placement, QueuePattern},
         },
+        redis::address::UrlPaths,
     };
 }
 

@@ -21,7 +21,7 @@ pub use crate::{
         walk::{LocalFile, sha256_of},
     },
     load::{
-        compiler::{Compiler, compile_as_child},
+        compiler::{Compiler, RunCompiler, compile_as_child},
         keyed_locks::KeyedLocks,
         sandbox::{Sandbox, SandboxOptions},
         sources::Purpose,

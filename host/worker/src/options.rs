@@ -22,6 +22,8 @@ pub struct WorkerOptions {
     pub until_idle: bool,
     /// The queues whose jobs it claims. It does the housekeeping of all.
     pub placement: Placement,
+    /// The kernel's mechanisms that confine this process, for the list of daemons.
+    pub confinement: Vec<String>,
     /// The limits on results and logs. Time and memory are each handler's own.
     pub limits: Limits,
 }

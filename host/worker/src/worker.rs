@@ -54,10 +54,8 @@ pub struct Worker {
 impl Worker {
     /// Nothing happens until [`run`](Self::run).
     pub fn new(client: Client, sandbox: Sandbox, files: FileStore, options: WorkerOptions) -> Self {
-        let (health, (instances, tenant_logs, pools)) = (
-            Health::new(options.concurrency, options.memory_budget, client.is_cluster()),
-            Default::default(),
-        );
+        let (health, (instances, tenant_logs, pools)) =
+            (Health::new(options.concurrency, options.memory_budget, &client), Default::default());
         Self {
             loader: Loader {
                 client,

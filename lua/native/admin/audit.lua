@@ -22,7 +22,7 @@ for _, recent in ipairs(redis.call('LRANGE', log, 0, RECENT - 1)) do
   end
 end
 if tenant.exists() then
-  maxmemory.ignore(keys.tenants)
+  maxmemory.ignore(keys.totals)
   redis.call('LPUSH', log, clock.stamp .. entry)
   redis.call('LTRIM', log, 0, KEEP - 1)
 end

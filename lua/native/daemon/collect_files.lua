@@ -15,25 +15,34 @@ local DELETE_AGAIN_MS = 10000
 
 local fields = args.rest(args.text)
 
-maxmemory.ignore(keys.files)
 local to_delete = {}
+
+local function collect_file(id)
+  local record = files.load(id)
+  if record and record.refs > 0 then
+    return files.unschedule(id)
+  elseif record then
+    files.forget(id, record)
+  end
+  if not (record and record.pieces) then
+    files.remove_at(id, clock.now + DELETE_AGAIN_MS)
+    table.insert(to_delete, id)
+  end
+end
+
+maxmemory.ignore(keys.files)
 local bytes = 0
 for _, field in ipairs(fields) do
   local due_ms = tonumber(redis.call('ZSCORE', keys.unused_files, files.member(field))) or math.huge
   local list_name = field:match('^list:(.*)')
   if due_ms <= clock.now and list_name and bytes < STEP_BYTES then
     bytes = bytes + #(files.list(list_name) or '')
-    files.set_list(list_name, nil)
+    if redis.call('HDEL', keys.files, 'released:' .. list_name) == 1 then
+      files.set_list(list_name, nil)
+    end
     files.unschedule(field)
   elseif due_ms <= clock.now and not list_name then
-    local record = files.load(field)
-    if record then
-      files.forget(field, record)
-    end
-    if not (record and record.pieces) then
-      files.remove_at(field, clock.now + DELETE_AGAIN_MS)
-      table.insert(to_delete, field)
-    end
+    collect_file(field)
   end
 end
 return to_delete

@@ -43,6 +43,10 @@ local function store(id, payload, options, parent, tally)
   if follow_up and follow_up.run and require('native/lib/runs/call_again')(id, follow_up) then
     return id, false
   end
+  -- A row of an outbox always has the same id, and can outlast its idempotency key.
+  if options.idempotency and redis.call('HEXISTS', keys.data, id) + redis.call('HEXISTS', keys.results, id) > 0 then
+    return id, true
+  end
   options.root_ms = options.root and (options.root_ms or clock.now)
   if options.root_key then
     store_root_time(keys.own(options.root_key), options.root_ms)

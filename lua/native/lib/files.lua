@@ -1,6 +1,7 @@
 -- A tenant's files and components, and the lists that keep them alive. All are fields of h-files:
 --   ID                a record: size, total (the quota that it counts towards), sha256, pieces, refs
 --   list:NAME         JSON that names files by "id". Each list counts in their refs
+--   released:NAME     marks a list that is to go
 --   component:DIGEST  that component's ID
 --   piece:ID:N        a part of a component that is kept in Redis
 -- The partition's z-files has `TENANT FIELD` for each record and list that is to go, by when.
@@ -41,6 +42,12 @@ end
 
 function files.unschedule(field)
   redis.call('ZREM', keys.unused_files, files.member(field))
+end
+
+-- Marked in the tenant's own key too, because a neighbour's daemon can write to z-files.
+function files.release_list(name, time)
+  redis.call('HSET', keys.files, 'released:' .. name, '')
+  files.remove_at('list:' .. name, time)
 end
 
 function files.of_component(digest)

@@ -6,6 +6,9 @@ local keys = require('lib/keys')
 
 local job_files = {}
 
+-- A failover can lose an acknowledgement. The job then runs again, and needs its files.
+local KEEP_AFTER_SUCCESS_MS = 60000
+
 local function list_name(member)
   return require('native/lib/index').queue .. ' ' .. member
 end
@@ -21,11 +24,13 @@ function job_files.set(member, list)
 end
 
 -- Housekeeping removes their lists, since one script can end a thousand jobs with a thousand files each.
-function job_files.release(ids, suffix)
+-- `state_of` is as for `jobs.finish`.
+function job_files.release(ids, suffix, state_of)
   for i = 1, redis.call('EXISTS', keys.with_files) * #ids do
     local member = ids[i] .. (suffix or '')
     if redis.call('SREM', keys.with_files, member) == 1 then
-      require('native/lib/files').remove_at('list:' .. list_name(member), clock.now)
+      local delay_ms = state_of and state_of(i) == 'done' and KEEP_AFTER_SUCCESS_MS or 0
+      require('native/lib/files').release_list(list_name(member), clock.now + delay_ms)
     end
   end
 end
@@ -39,7 +44,7 @@ function job_files.keep_output(id, entry, list)
   if entry.awaited then
     local name = list_name(id .. ' awaited')
     files.set_list(name, list)
-    files.remove_at('list:' .. name, clock.now + require('shared/lib/policy').AWAITED_MS)
+    files.release_list(name, clock.now + require('shared/lib/policy').AWAITED_MS)
   end
   if entry.follow_up and not entry.follow_up.run then
     files.set_list(entry.follow_up.queue .. ' ' .. id .. 'f', list)

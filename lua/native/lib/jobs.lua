@@ -85,7 +85,7 @@ function jobs.finish(ids, keep_failures, state_of, bytes)
     end
     redis.call('HDEL', keys.data, unpack(ids))
     records.forget(ids, keep_failures)
-    job_files.release(ids)
+    job_files.release(ids, '', state_of)
     local is_unused = redis.call('EXISTS', keys.data) == 0 and not index.handler()
     -- Housekeeping retires the queue. The claims that count towards a rate stay until their lease would have ended.
     if is_unused and redis.call('HEXISTS', keys.queue_info, 'claims') == 0 then

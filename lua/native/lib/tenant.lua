@@ -41,7 +41,9 @@ end
 
 -- Format 2 is format 1 with files and connections. Earlier releases stop at it, and so run no job without those.
 function tenant.require_format_2()
-  redis.call('SET', keys.format, '2')
+  if redis.call('GET', keys.format) ~= '2' then
+    redis.call('SET', keys.format, '2')
+  end
 end
 
 -- Asks for native/daemon/housekeep_tenant.lua at `time`, unless it is due earlier anyway.

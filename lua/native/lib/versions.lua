@@ -88,7 +88,11 @@ end
 -- With the policy that has been read.
 function versions.make_current(state, number)
   state.current, versions.find(state, number).note = number, nil
-  redis.call('HSET', keys.handlers, index.queue, redis.call('HGET', keys.versions, number))
+  local handler = redis.call('HGET', keys.versions, number)
+  -- Rolling a canary back changes none, and so works for a user that is limited to one tenant.
+  if handler ~= redis.call('HGET', keys.handlers, index.queue) then
+    redis.call('HSET', keys.handlers, index.queue, handler)
+  end
   if tenant.name ~= tenant.ALL then
     redis.call('SADD', keys.queues, index.queue)
     policy.store()

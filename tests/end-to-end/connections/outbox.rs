@@ -98,3 +98,41 @@ fn two_daemons_drain_a_backlog_once_and_one_without_the_key_drains_nothing() {
     let sockets = "select count(*) from pg_stat_activity where application_name = 'jobcell'";
     wait_until("the daemons to leave", || shop.database.count(sockets) == 0);
 }
+
+#[test]
+fn a_row_that_is_drained_again_is_the_same_job_also_if_redis_has_lost_that() {
+    for engine in ENGINES {
+        let shop = Shop::open(engine, &["--transactional", "db"]);
+        shop.site.ok(&["connection", "outbox", "db"]);
+        let id = shop.either("overriding system value", "");
+        let drain = || {
+            shop.database.query(&format!(
+                r#"insert into jobcell_outbox (id, uuid, type, payload) {id}
+                   values (7, '00000000-0000-4000-8000-000000000007', 'work', '["insert into paid values (1)"]')"#
+            ));
+            wait_until("the row to go", || shop.database.count("select count(*) from jobcell_outbox") == 0);
+        };
+        let forget =
+            |keys| shop.site.redis().keys(keys).iter().for_each(|key| shop.site.redis().run(&["DEL", key]));
+
+        // It outlasts its idempotency key, first while its job is ready, and then while the result is kept.
+        shop.site.ok(&["pause", "work"]);
+        for _ in 0..2 {
+            drain();
+            forget("*-memos");
+        }
+        assert_eq!(shop.site.count("work", "ready"), 1);
+        shop.site.ok(&["resume", "work"]);
+        shop.site.wait_for_count("work", "done", 1);
+        drain();
+        shop.site.ok(&["check"]);
+        assert_eq!(shop.site.results("work").len(), 1);
+
+        // As after a failover to a replica that never had the job.
+        shop.site.ok(&["purge", "--type", "work", "--state", "done"]);
+        forget("*-memos");
+        drain();
+        wait_until("the job to be done again", || shop.site.results("work").len() == 1);
+        assert_eq!(shop.paid(), "1");
+    }
+}

@@ -33,7 +33,10 @@ fn what_steps_write_to_out_is_there_after_a_resume_and_what_a_failed_attempt_wro
 
     site.ok(&["cancel", id_of_waiting(&site).as_str()]);
     site.ok(&["purge", "--type", "flow", "--state", "done"]);
-    wait_until("every file to go", || objects(&site.path().join("data/files")).is_empty());
+    wait_until("every file to go", || {
+        site.redis().release_files_of_done_jobs();
+        objects(&site.path().join("data/files")).is_empty()
+    });
     site.ok(&["check"]);
 }
 

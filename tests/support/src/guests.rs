@@ -1,9 +1,10 @@
-//! Builds the guests that tests run.
+//! Builds the guests and the libraries that tests run.
 
 use std::{
+    fs,
     path::{Path, PathBuf},
     process::Command,
-    sync::LazyLock,
+    sync::{LazyLock, Mutex},
 };
 
 /// The root of the checkout.
@@ -38,4 +39,24 @@ fn build(workspace: &str) -> PathBuf {
         "cannot build {workspace}; scripts/test installs what that needs\n{errors}"
     );
     target.join("wasm32-wasip2/release")
+}
+
+/// A library from `tests/preloads/`, for `LD_PRELOAD`.
+pub fn preload(name: &str) -> PathBuf {
+    static BUILDING: Mutex<()> = Mutex::new(());
+    let _alone = BUILDING.lock();
+    let (folder, source) =
+        (repository().join("target/preloads"), repository().join(format!("tests/preloads/{name}.rs")));
+    let library = folder.join(name).with_extension("so");
+    let changed = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
+    if changed(&library) < changed(&source) {
+        fs::create_dir_all(&folder).expect("the target folder is ours");
+        // Another process may be loading the library.
+        let draft = tempfile::tempdir_in(folder).expect("the target folder is ours");
+        let mut rustc = Command::new("rustc");
+        rustc.args(["--edition", "2024", "--crate-type", "cdylib", "-O", "-o"]).arg(draft.path().join(name));
+        assert!(rustc.arg(source).status().expect("rustc is installed").success(), "cannot build {name}");
+        fs::rename(draft.path().join(name), &library).expect("it has been built");
+    }
+    library
 }

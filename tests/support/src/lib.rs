@@ -2,10 +2,13 @@
 //! ends when it is dropped.
 
 mod certificates;
+mod clock;
 mod database;
+mod disk;
 mod guests;
 mod http;
 mod minio;
+mod network;
 mod php;
 mod process;
 mod proxy;
@@ -16,10 +19,13 @@ mod smtp;
 mod wait;
 
 pub use certificates::Certificates;
+pub use clock::Clock;
 pub use database::{Database, Engine, PgBouncer};
-pub use guests::{example_guest, repository, test_guest};
+pub use disk::Disk;
+pub use guests::{example_guest, preload, repository, test_guest};
 pub use http::{HttpMock, Request};
 pub use minio::{Minio, S3_CREDENTIALS};
+pub use network::{Held, Host, Network};
 pub use php::{Wiki, php};
 pub use process::Process;
 pub use proxy::Proxy;

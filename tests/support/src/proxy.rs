@@ -10,7 +10,7 @@ use std::{
     thread,
 };
 
-use crate::Redis;
+use crate::{Host, Network, Redis};
 
 /// Passes everything on, until it is told otherwise.
 pub struct Proxy {
@@ -20,6 +20,8 @@ pub struct Proxy {
 
 #[derive(Default)]
 struct Orders {
+    network: Network,
+    upstream: OnceLock<u16>,
     replies_to_lose: AtomicUsize,
     connections: AtomicUsize,
     silent_before: AtomicUsize,
@@ -34,23 +36,30 @@ impl Proxy {
 
     /// Starts one in front of the server on this loopback port.
     pub fn before(upstream: u16) -> Self {
+        let proxy = Self::on(&Network::default(), Host::Client);
+        proxy.lead_to(upstream);
+        proxy
+    }
+
+    /// For a server that must know this port before it starts.
+    pub(crate) fn on(network: &Network, server: Host) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
-        let proxy = Self { port: listener.local_addr().expect("it is bound").port(), orders: Arc::default() };
+        let orders = Arc::new(Orders { network: network.clone(), ..Orders::default() });
+        let proxy = Self { port: listener.local_addr().expect("it is bound").port(), orders };
         let orders = Arc::downgrade(&proxy.orders);
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
                 let Some(orders) = orders.upgrade() else { return };
-                let Ok(server) = TcpStream::connect(("127.0.0.1", upstream)) else { continue };
-                let (client, server) = (Arc::new(client), Arc::new(server));
-                let number = orders.connections.fetch_add(1, SeqCst);
-                for (from, to, is_reply) in [(client.clone(), server.clone(), false), (server, client, true)]
-                {
-                    let orders = orders.clone();
-                    thread::spawn(move || orders.relay(&from, &to, number, is_reply));
-                }
+                let number = orders.network.number_connection();
+                orders.connections.store(number + 1, SeqCst);
+                thread::spawn(move || orders.serve(&client, server, number));
             }
         });
         proxy
+    }
+
+    pub(crate) fn lead_to(&self, upstream: u16) {
+        self.orders.upstream.get_or_init(|| upstream);
     }
 
     /// Its port.
@@ -85,11 +94,41 @@ impl Proxy {
 }
 
 impl Orders {
-    fn relay(&self, mut from: &TcpStream, mut to: &TcpStream, connection: usize, is_reply: bool) {
+    fn serve(&self, client: &TcpStream, server: Host, connection: usize) -> Option<()> {
+        // Redis's clients speak first, but a database's may not.
+        let mut first_bytes = [0; 256];
+        let count = if server == Host::Client { 0 } else { client.peek(&mut first_bytes).ok()? };
+        let caller = Host::of_caller(client.peer_addr().ok()?.ip(), &first_bytes[..count]);
+        // On a cut link, nobody learns that the server is down.
+        self.network.carry((caller, server), connection).then_some(())?;
+        let upstream = TcpStream::connect(("127.0.0.1", *self.upstream.get()?)).ok()?;
+        thread::scope(|scope| {
+            scope.spawn(|| self.relay([client, &upstream], (caller, server), connection, false));
+            self.relay([&upstream, client], (server, caller), connection, true);
+        });
+        Some(())
+    }
+
+    fn relay(
+        &self,
+        [mut from, mut to]: [&TcpStream; 2],
+        ends: (Host, Host),
+        connection: usize,
+        is_reply: bool,
+    ) {
         let _ = to.set_nodelay(true);
-        let mut buffer = [0; 16 << 10];
-        while let Ok(count @ 1..) = from.read(&mut buffer) {
-            if connection < self.silent_before.load(SeqCst) {
+        let mut buffer = vec![0; 64 << 10];
+        loop {
+            let count = from.read(&mut buffer).unwrap_or(0);
+            if !self.network.carry(ends, connection) {
+                break;
+            }
+            if count == 0 && !is_reply {
+                // The server still has to read what was sent, and then hangs up itself.
+                return drop(to.shutdown(Shutdown::Write));
+            } else if count == 0 {
+                break;
+            } else if connection < self.silent_before.load(SeqCst) {
                 continue;
             }
             if let Some(word) = self.hidden.get().filter(|_| is_reply)

@@ -1,15 +1,16 @@
 //! A Redis of the test's own.
 
 use std::{
+    ffi::OsString,
     fs,
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::{Command, Stdio},
 };
 
 use redis::{Connection, FromRedisValue, RedisResult};
 use tempfile::TempDir;
 
-use crate::{Process, repository, wait_for};
+use crate::{Clock, Disk, Process, repository, wait_for};
 
 /// The password of the users that [`user`] makes.
 pub const PASSWORD: &str = "not-for-any-log";
@@ -23,8 +24,11 @@ pub struct Redis {
     process: Process,
     port: u16,
     settings: Vec<String>,
+    environment: Environment,
     directory: TempDir,
 }
+
+type Environment = Vec<(&'static str, OsString)>;
 
 /// The rules that `docs/operate/redis.md` calls the smallest ACL.
 pub fn smallest_acl() -> Vec<String> {
@@ -78,9 +82,9 @@ impl Redis {
         let (process, port) = wait_for("Redis to get a port", || {
             let port = rand::random_range(PORTS);
             fs::write(directory.path().join("redis.conf"), config_file).expect("the directory is ours");
-            Some((launch(&program, &directory, port, &settings)?, port))
+            Some((launch(Command::new(&program), &directory, port, &settings)?, port))
         });
-        Self { program, process, port, settings, directory }
+        Self { program, process, port, settings, environment: Vec::new(), directory }
     }
 
     /// Kills it, as a crash would.
@@ -100,8 +104,18 @@ impl Redis {
         fs::write(self.directory.path().join("redis.conf"), "").expect("the directory is ours");
         let settings = Vec::from_iter(self.settings.iter().cloned().chain(more.iter().map(|&it| it.into())));
         self.process = wait_for("Redis to get its port back", || {
-            launch(&self.program, &self.directory, self.port, &settings)
+            let mut command = Command::new(&self.program);
+            command.envs(self.environment.clone());
+            launch(command, &self.directory, self.port, &settings)
         });
+    }
+
+    /// Starts it again, and from now on with this clock, this disk and more settings.
+    pub fn move_to(&mut self, clock: &Clock, disk: &Disk, more: &[&str]) {
+        self.environment = clock.environment();
+        self.settings.extend(more.iter().map(|&it| it.into()));
+        self.settings.extend(["--dir".into(), disk.path().display().to_string()]);
+        self.restart();
     }
 
     /// Its process.
@@ -158,6 +172,16 @@ impl Redis {
         statistics.split(['=', ',']).nth(1).and_then(|calls| calls.parse().ok()).unwrap_or(0)
     }
 
+    /// As if the minute had passed for which a job that has succeeded keeps its files.
+    pub fn release_files_of_done_jobs(&self) {
+        for key in self.keys("*:z-files") {
+            let members: Vec<String> = self.query(&["ZRANGE", &key, "0", "-1"]);
+            for list in members.iter().filter(|it| it.contains(" list:") && !it.ends_with(" awaited")) {
+                self.run(&["ZADD", &key, "XX", "0", list]);
+            }
+        }
+    }
+
     /// The keys that match a pattern, sorted.
     pub fn keys(&self, pattern: &str) -> Vec<String> {
         let mut keys: Vec<String> = self.query(&["KEYS", pattern]);
@@ -175,9 +199,8 @@ fn connect(directory: &TempDir) -> RedisResult<Connection> {
     redis::Client::open(format!("redis+unix://{}", socket(directory).display()))?.get_connection()
 }
 
-fn launch(program: &Path, directory: &TempDir, port: u16, settings: &[String]) -> Option<Process> {
+fn launch(mut command: Command, directory: &TempDir, port: u16, settings: &[String]) -> Option<Process> {
     let has_tls = settings.iter().any(|setting| setting == "--tls-cert-file");
-    let mut command = Command::new(program);
     command.arg(directory.path().join("redis.conf"));
     command.args(["--bind", "127.0.0.1", "--save", "", "--port", "0"]);
     command.args([if has_tls { "--tls-port" } else { "--port" }, &port.to_string(), "--unixsocket"]);

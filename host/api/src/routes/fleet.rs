@@ -35,6 +35,7 @@ pub(super) async fn daemons(
                     .map(|(what, why)| format!("{what}: {why}")),
             )
             .collect(),
+        confinement: daemon.confinement,
         id: daemon.id,
         host: daemon.host,
         pid: daemon.pid,

@@ -85,6 +85,7 @@ pub(crate) fn v1(api: Api) -> Router {
         .routes(routes!(tokens::list, tokens::create))
         .routes(routes!(tokens::revoke))
         .routes(routes!(tenants::list, tenants::create))
+        .routes(routes!(tenants::acl))
         .routes(routes!(tenants::show, tenants::change, tenants::delete))
         .routes(routes!(fleet::daemons))
         .routes(routes!(fleet::activity))

@@ -62,6 +62,17 @@ pub(super) async fn show(caller: Caller, Path(name): Path<TenantName>) -> Reply<
     describe(&caller.naming(name).tenant(Scope::Read).await?).await
 }
 
+/// The rules for a Redis user that is limited to this tenant's keys.
+#[utoipa::path(
+    get, path = "/v1/tenants/{name}/acl", operation_id = "tenants_acl", security(("token" = ["operator"])),
+    responses((status = 200, body = wire::Acl)),
+)]
+pub(super) async fn acl(caller: Caller, Path(name): Path<TenantName>) -> Reply<wire::Acl> {
+    let client = caller.operator()?;
+    client.tenant_named(name.clone()).settings().await?;
+    Ok(Json(wire::Acl { rules: client.acl_rules_of(&name)? }))
+}
+
 /// Change the settings that are given. A null lifts a ceiling.
 #[utoipa::path(
     patch, path = "/v1/tenants/{name}", operation_id = "tenants_change", security(("token" = ["operator"])),

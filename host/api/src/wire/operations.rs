@@ -95,6 +95,9 @@ pub struct Daemon {
     /// The patterns of its --except.
     #[serde(default)]
     pub except: Vec<String>,
+    /// Which of `seccomp` and `landlock` confine it.
+    #[serde(default)]
+    pub confinement: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

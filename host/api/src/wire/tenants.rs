@@ -92,3 +92,9 @@ impl Usage {
         }
     }
 }
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Acl {
+    /// For `ACL SETUSER`, with spaces between.
+    pub rules: String,
+}

@@ -35,7 +35,7 @@ pub(super) async fn run(settings: &Settings) -> Result<()> {
         develop(settings, project).await
     };
     tokio::select! {
-        served = Serve::default().run(settings) => served,
+        served = Serve::run_for_development(settings) => served,
         developed = started => developed,
     }
 }

@@ -5,6 +5,7 @@ use jobcell_queue::{Client, Error, Tenant};
 use jobcell_worker::{FileError, FileStore};
 
 use crate::{
+    confinement::{LANDLOCK, REQUIREMENTS, SECCOMP},
     daemon::private_redis,
     doctor::{
         connections,
@@ -29,9 +30,14 @@ pub(crate) async fn run(settings: &Settings) -> Result<()> {
         Ok(client) => {
             findings.extend(redis::examine(&client, settings.serve.allow_eviction).await);
             findings.extend(
-                [secrets(&client).await, file_store(&client, settings).await, daemons(&client).await]
-                    .into_iter()
-                    .flatten(),
+                [
+                    secrets(&client).await,
+                    file_store(&client, settings).await,
+                    daemons(&client).await,
+                    confinement(&client).await,
+                ]
+                .into_iter()
+                .flatten(),
             );
             findings.extend(connections::examine(&client).await);
         }
@@ -117,4 +123,21 @@ async fn daemons(client: &Client) -> Option<Finding> {
             None => Finding::ok("daemons", format!("{} running", living.len())),
         },
     )
+}
+
+/// `None` if no daemon is running. Only a daemon knows what its kernel and its container have granted it.
+async fn confinement(client: &Client) -> Option<Finding> {
+    let living = client.living_daemons().await.ok()?;
+    let weakest = living.iter().min_by_key(|daemon| daemon.confinement.len())?;
+    let lacking = Vec::from_iter(
+        [SECCOMP, LANDLOCK].into_iter().filter(|name| !weakest.confinement.contains(&name.to_string())),
+    );
+    Some(match lacking.is_empty() {
+        true => Finding::ok("confinement", format!("{SECCOMP} and {LANDLOCK} are in force in every daemon")),
+        false => Finding::warning(
+            "confinement",
+            format!("process {} on {} runs without {}", weakest.pid, weakest.host, lacking.join(" and ")),
+            format!("start it with `serve`, without --unconfined; {REQUIREMENTS}"),
+        ),
+    })
 }

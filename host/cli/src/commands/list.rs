@@ -56,6 +56,9 @@ pub(crate) enum Command {
     /// The child process that compiles a component.
     #[command(hide = true)]
     Compile { layout: String },
+    /// The child process that starts compilers and the private Redis.
+    #[command(hide = true)]
+    Launcher { redis_directory: Option<std::path::PathBuf> },
 }
 
 /// The commands that are calls to the API.
@@ -169,7 +172,8 @@ pub(crate) enum Call {
 impl Command {
     pub(crate) async fn run(self, settings: &Settings) -> Result<()> {
         match &self {
-            Self::Serve(serve) => serve.start_logging(settings)?,
+            // Its log has a thread, which must not start before the confinement.
+            Self::Serve(_) => {}
             // They print what they would be warned of.
             Self::Dev | Self::Doctor => logging::start("error")?,
             _ => logging::start("warn")?,
@@ -191,7 +195,9 @@ impl Command {
             Self::Doctor => doctor::run(settings).await,
             Self::Completions { shell } => manual::completions(shell, Arguments::command()),
             Self::Manual { folder } => manual::write_pages(&folder, Arguments::command()),
-            Self::Compile { .. } => unreachable!("`main` runs it before anything else is set up"),
+            Self::Compile { .. } | Self::Launcher { .. } => {
+                unreachable!("`main` runs it before anything else is set up")
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! `serve`.
 
-use std::{io, net::SocketAddr, time::Duration};
+use std::{io, net::SocketAddr, pin::pin, time::Duration};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use bytesize::ByteSize;
@@ -17,7 +17,11 @@ use tokio::{
 };
 
 use crate::{
-    daemon::{logging::setup as logging, private_redis::PrivateRedis},
+    confinement::{self, Confinement, Needs},
+    daemon::{
+        logging::setup as logging,
+        private_redis::{self, PrivateRedis},
+    },
     doctor::preflight,
     settings::{
         in_force::Settings,
@@ -50,7 +54,7 @@ pub(crate) struct Serve {
 }
 
 impl Serve {
-    pub(super) fn start_logging(&self, settings: &Settings) -> Result<()> {
+    fn start_logging(&self, settings: &Settings) -> Result<()> {
         let flags = &self.flags;
         let file = &settings.serve;
         let format = flags.log_format.or(settings.json.then_some(LogFormat::Json)).or(file.log_format);
@@ -65,6 +69,28 @@ impl Serve {
 
     pub(super) async fn run(self, settings: &Settings) -> Result<()> {
         let options = WorkerOptions { until_idle: self.until_idle, ..settings.worker_options(&self.flags)? };
+        let redis_directory =
+            settings.redis.is_none().then(|| private_redis::directory(settings)).transpose()?;
+        settings.launcher.start(redis_directory.as_deref()).context("cannot start the launcher")?;
+        let confinement = match self.flags.unconfined || settings.serve.unconfined {
+            true => None,
+            false => Some(confinement::confine_daemon(&Needs::of_daemon(settings)?)),
+        };
+        self.start_logging(settings)?;
+        if let Some(lack) = confinement.as_ref().and_then(Confinement::lack) {
+            tracing::warn!("the daemon runs without {lack}; to confine it, {}", confinement::REQUIREMENTS);
+        }
+        let confinement = confinement.as_ref().map(Confinement::in_force).unwrap_or_default();
+        self.run_with(settings, WorkerOptions { confinement, ..options }).await
+    }
+
+    /// It is not confined, because the same process runs the project's builds.
+    pub(super) async fn run_for_development(settings: &Settings) -> Result<()> {
+        let serve = Self::default();
+        serve.run_with(settings, settings.worker_options(&serve.flags)?).await
+    }
+
+    async fn run_with(&self, settings: &Settings, options: WorkerOptions) -> Result<()> {
         let shutdown = shutdown_on_signals()?;
         // Every loaded component holds a descriptor, and the usual soft limit is 1,024.
         let files = getrlimit(Resource::Nofile);
@@ -81,7 +107,7 @@ impl Serve {
         self.serve(settings, settings.connect(url).await?, options, &shutdown).await
     }
 
-    pub(crate) async fn serve(
+    async fn serve(
         &self,
         settings: &Settings,
         client: Client,
@@ -95,6 +121,9 @@ impl Serve {
             (Duration::from_secs(1)..=Duration::from_secs(24 * 3600)).contains(&idle_timeout),
             "an idle timeout of {idle_timeout:?} is not allowed\nhelp: use 1s to 24h"
         );
+        if let Some(tenant) = options.placement.only_tenant() {
+            client.keep_to_if_limited(&tenant).await?;
+        }
         preflight::check(&client, flags.allow_eviction || file.allow_eviction).await?;
         let sandbox = Sandbox::new(settings.sandbox_options((options.concurrency + KEPT_INSTANCES) as u32)?)?;
         let listener = listen(flags.listen.as_deref().or(file.listen.as_deref())).await?;
@@ -116,12 +145,20 @@ impl Serve {
         let api =
             tokio::spawn(jobcell_api::serve(listener, router, idle_timeout, async { _ = stop_api.await }));
 
-        let worked = worker.run(shutdown).await;
+        let mut working = pin!(worker.run(shutdown));
+        let worked = tokio::select! {
+            worked = &mut working => worked.map_err(Into::into),
+            _ = settings.launcher.exited() => {
+                shutdown.begin.cancel();
+                let _ = working.await;
+                Err(anyhow!("the launcher has exited, so nothing can be compiled\nhelp: start the daemon again"))
+            }
+        };
         drop(worker_stopped);
         let _ = timeout(LAST_REQUESTS, api).await;
         tokio::task::spawn_blocking(|| drop(traces)).await?;
         tracing::info!("stopped");
-        Ok(worked?)
+        worked
     }
 }
 

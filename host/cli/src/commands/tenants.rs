@@ -33,6 +33,8 @@ pub(crate) enum TenantCommand {
     Show(Named),
     /// List the tenants
     List,
+    /// Print the ACL rules for a Redis user that has only this tenant's keys, for `serve --only`
+    Acl(Named),
     /// Refuse a tenant's tokens and hold its jobs
     Suspend(Named),
     /// End a suspension
@@ -196,6 +198,10 @@ impl TenantCommand {
                     return Ok(());
                 }
                 return output::table(&USAGE_HEADER, usage.into_iter().map(usage_row).collect());
+            }
+            Self::Acl(named) => {
+                let reply: Raw = api.get(&route(&["tenants", named.name.as_str(), "acl"], ())?).await?;
+                return output::reply(json, &reply, |acl: wire::Acl| acl.rules);
             }
             Self::List => {
                 let row = |it: wire::Tenant| {

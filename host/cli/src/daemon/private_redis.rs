@@ -5,26 +5,24 @@ use std::{
     io,
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
-    process::Stdio,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use jobcell_queue::{Client, Error};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
-use rustix::{
-    fs::FallocateFlags,
-    process::{Pid, Signal},
-};
-use tokio::{
-    process::{Child, Command},
-    time::{sleep, timeout},
-};
+use rustix::fs::FallocateFlags;
+use tokio::time::{sleep, timeout};
 
 use super::private_key;
-use crate::settings::in_force::Settings;
-
-const PROGRAMS: [&str; 2] = ["redis-server", "valkey-server"];
+use crate::{
+    launcher::{
+        Program,
+        client::{Child, Launcher},
+        server::REDIS_SOCKET,
+    },
+    settings::in_force::Settings,
+};
 
 /// Linux's limit on the path of a Unix socket.
 const MAX_SOCKET_PATH: usize = 107;
@@ -54,20 +52,25 @@ pub(crate) struct PrivateRedis {
     directory: PathBuf,
     /// The server inherits this, so it is held until both processes have gone.
     lock: File,
+    launcher: Launcher,
     server: Child,
 }
 
-fn directory(settings: &Settings) -> Result<PathBuf> {
+pub(crate) fn directory(settings: &Settings) -> Result<PathBuf> {
     Ok(settings.data_directory()?.join("redis"))
 }
 
 fn socket(directory: &Path) -> PathBuf {
-    directory.join("socket")
+    directory.join(REDIS_SOCKET)
 }
 
 fn url(directory: &Path) -> String {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
     format!("redis+unix://{}", percent_encode(socket(directory).as_os_str().as_encoded_bytes(), ESCAPED))
+}
+
+pub(crate) fn url_of(settings: &Settings) -> Result<String> {
+    Ok(url(&directory(settings)?))
 }
 
 /// Connects to the private Redis of a daemon that is running, or has only just been started.
@@ -88,7 +91,6 @@ pub(crate) async fn find(settings: &Settings) -> Result<Client> {
 }
 
 impl PrivateRedis {
-    /// Call it on the main thread: the server is told to exit when the thread that started it does.
     pub(crate) async fn start(settings: &Settings) -> Result<(Self, Client)> {
         let directory = directory(settings)?;
         ensure!(
@@ -101,7 +103,10 @@ impl PrivateRedis {
         let options = private_key::client_options(settings)?;
         // Without it the daemon still works, and says at its end if something is lost.
         let _ = reserve_room(&directory);
-        let mut redis = Self { server: spawn(&directory, &lock)?, directory, lock };
+        let launcher = settings.launcher.clone();
+        launcher.start(Some(&directory))?;
+        let mut redis =
+            Self { server: spawn(&launcher, &directory, &lock).await?, launcher, directory, lock };
         loop {
             let answered = async {
                 let client = Client::connect_with(&url(&redis.directory), options.clone()).await?;
@@ -113,9 +118,7 @@ impl PrivateRedis {
                     tracing::info!(url = url(&redis.directory), "private Redis started");
                     return Ok((redis, client));
                 }
-                Err(Error::Unreachable { .. }) if redis.server.try_wait()?.is_none() => {
-                    sleep(LOOK_EVERY).await
-                }
+                Err(Error::Unreachable { .. }) if !redis.server.has_exited() => sleep(LOOK_EVERY).await,
                 Err(Error::Unreachable { .. }) => bail!(
                     "the private Redis exited at its start; its log ends:\n{}\nhelp: the whole log is {}",
                     redis.end_of_log(),
@@ -132,16 +135,14 @@ impl PrivateRedis {
             let status = self.server.wait().await?;
             tracing::error!(%status, log = self.end_of_log(), "the private Redis exited; starting it again");
             sleep(RESTART_AFTER).await;
-            self.server = spawn(&self.directory, &self.lock)?;
+            self.server = spawn(&self.launcher, &self.directory, &self.lock).await?;
         }
     }
 
     pub(crate) async fn stop(mut self, client: &Client) -> Result<()> {
         let _ = fs::remove_file(self.directory.join(RESERVE));
-        let has_written_all = self.server.try_wait()?.is_some() || has_written_all(client).await;
-        if let Some(pid) = self.server.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
-            rustix::process::kill_process(pid, Signal::TERM)?;
-        }
+        let has_written_all = self.server.has_exited() || has_written_all(client).await;
+        self.server.terminate().await;
         if timeout(EXIT_TIMEOUT, self.server.wait()).await.is_err() {
             self.server.kill().await?;
             bail!("the private Redis would not exit and was killed; its log ends:\n{}", self.end_of_log());
@@ -204,31 +205,14 @@ async fn lock(directory: &Path) -> Result<File> {
     Ok(lock)
 }
 
-fn spawn(directory: &Path, lock: &File) -> Result<Child> {
-    for program in PROGRAMS {
-        let log = File::create(directory.join(LOG))?;
-        let mut command = Command::new(program);
-        command
-            .args(["--port", "0", "--unixsocketperm", "600", "--unixsocket"])
-            .arg(socket(directory))
-            .args(["--appendonly", "yes", "--appendfsync", "everysec", "--save", ""])
-            .current_dir(directory)
-            .stdin(lock.try_clone()?)
-            .stdout(log)
-            .stderr(Stdio::null())
-            // Ctrl-C must not reach it while the daemon still has jobs to give back.
-            .process_group(0);
-        // SAFETY: between fork and exec the closure makes one system call, and neither allocates nor locks.
-        unsafe {
-            command.pre_exec(|| Ok(rustix::process::set_parent_process_death_signal(Some(Signal::TERM))?));
-        }
-        match command.spawn() {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            spawned => return spawned.with_context(|| format!("cannot start {program}")),
-        }
+async fn spawn(launcher: &Launcher, directory: &Path, lock: &File) -> Result<Child> {
+    let log = File::create(directory.join(LOG))?;
+    let streams = [lock.try_clone()?, log.try_clone()?, log].map(Into::into);
+    match launcher.spawn(Program::PrivateRedis, streams).await {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => bail!(
+            "neither redis-server nor valkey-server is installed\n\
+             help: run `sudo apt-get install redis-server`, or name a Redis of your own with --redis"
+        ),
+        spawned => spawned.context("cannot start the private Redis"),
     }
-    bail!(
-        "neither redis-server nor valkey-server is installed\n\
-         help: run `sudo apt-get install redis-server`, or name a Redis of your own with --redis"
-    )
 }

@@ -36,6 +36,8 @@ pub(crate) async fn examine(client: &Client, allow_eviction: bool) -> Vec<Findin
     findings
 }
 
+const OF_ONE_TENANT: &str = "a user from `tenant acl` is only for `serve --only TENANT`";
+
 fn all_rules(client: &Client) -> String {
     format!("give the user these ACL rules: {}", client.acl_rules())
 }
@@ -48,7 +50,11 @@ pub(crate) fn permissions(client: &Client, missing: Result<MissingPermissions, E
         Ok(missing) => missing,
         Err(error @ (Error::Refused { .. } | Error::ScriptFailed { .. })) => {
             let message = format!("no script runs: {}", error.to_string().lines().next().unwrap_or_default());
-            return vec![Finding::error("acl", message, all_rules(client))];
+            return vec![Finding::error(
+                "acl",
+                message,
+                format!("{OF_ONE_TENANT}; otherwise {}", all_rules(client)),
+            )];
         }
         Err(error) => return vec![Finding::failed("redis", error)],
     };
@@ -59,6 +65,12 @@ pub(crate) fn permissions(client: &Client, missing: Result<MissingPermissions, E
     ];
     let finding = |(level, rules, what): (Level, Vec<String>, &str)| {
         let fix = format!("add these rules with `ACL SETUSER`: {}", rules.join(" "));
+        // Every command is denied where the key is.
+        let fix = if rules.iter().any(|rule| rule == "+get") {
+            format!("{OF_ONE_TENANT}; otherwise {fix}")
+        } else {
+            fix
+        };
         Finding { level, ..Finding::warning("acl", format!("the Redis user lacks {what}"), fix) }
     };
     kinds.into_iter().filter(|(_, rules, _)| !rules.is_empty()).map(finding).collect()

@@ -1,6 +1,6 @@
 //! The settings in force: a flag beats the environment, which beats the config file.
 
-use std::{num::NonZeroUsize, path::PathBuf, time::Duration};
+use std::{num::NonZeroUsize, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
 use bytesize::ByteSize;
@@ -16,7 +16,7 @@ use super::{
     machine,
     serve::{CONCURRENCY, GRACE, LEASE, MAX_CONCURRENCY, MAX_LEASE, MIN_LEASE, ServeSettings},
 };
-use crate::terminal::wrong_usage::WrongUsage;
+use crate::{launcher::client::Launcher, terminal::wrong_usage::WrongUsage};
 
 const COMPONENT_LIMIT: ByteSize = ByteSize::mib(64);
 
@@ -37,6 +37,7 @@ pub(crate) struct Settings {
     pub(crate) serve: ServeSettings,
     pub(crate) client: ClientOptions,
     pub(crate) limits: ApiLimits,
+    pub(crate) launcher: Launcher,
     data: Option<PathBuf>,
     compile_time: Duration,
     s3: Option<S3Options>,
@@ -100,6 +101,7 @@ impl Settings {
         );
 
         Ok(Self {
+            launcher: Launcher::default(),
             s3,
             keep_uploads_for,
             redis: redis.or(config.redis),
@@ -134,12 +136,7 @@ impl Settings {
     }
 
     pub(crate) fn sandbox_options(&self, slots: u32) -> Result<SandboxOptions> {
-        // This path stays the running version when an upgrade replaces the file.
-        let compiler = Compiler {
-            program: "/proc/self/exe".into(),
-            arguments: vec!["compile".into()],
-            cpu_time: self.compile_time,
-        };
+        let compiler = Compiler { process: Arc::new(self.launcher.clone()), cpu_time: self.compile_time };
         Ok(SandboxOptions { slots, cache_directory: self.data_directory()?.join("cache"), compiler })
     }
 
@@ -178,6 +175,7 @@ impl Settings {
             lease,
             grace: flags.grace.or(file.grace).unwrap_or(GRACE),
             until_idle: false,
+            confinement: Vec::new(),
             placement: jobcell_queue::internal::Placement {
                 only: flags.only.clone().or(file.only.clone()).unwrap_or_default(),
                 except: flags.except.clone().or(file.except.clone()).unwrap_or_default(),

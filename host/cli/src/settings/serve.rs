@@ -76,6 +76,10 @@ pub(crate) struct ServeSettings {
     #[arg(long)]
     pub(crate) allow_eviction: bool,
 
+    /// Do not have the kernel confine the daemon. An escape from the sandbox then gets all that its user can do
+    #[arg(long)]
+    pub(crate) unconfined: bool,
+
     /// The form of the log [default: text, or json with --json]
     #[arg(long, env = "JOBCELL_LOG_FORMAT", value_name = "FORMAT")]
     pub(crate) log_format: Option<LogFormat>,

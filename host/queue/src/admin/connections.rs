@@ -14,7 +14,7 @@ use crate::{
 pub(super) const CONNECTIONS: &str = "h-connections";
 
 /// Of all tenants, as `TENANT NAME`, so that a daemon finds them in one call.
-const OUTBOXES: &str = "s-outboxes";
+pub(super) const OUTBOXES: &str = "s-outboxes";
 
 /// A connection, with its URL still encrypted.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -117,6 +117,7 @@ impl Client {
         let key = self.store().partition_key(&TenantName::default(), OUTBOXES);
         let members: Vec<String> = self.store().connection.query(redis::cmd("SMEMBERS").arg(key)).await?;
         let named = members.iter().filter_map(|member| member.split_once(' '));
-        Ok(named.filter_map(|(tenant, name)| Some((tenant.parse().ok()?, name.into()))).collect())
+        let outboxes = named.filter_map(|(tenant, name)| Some((tenant.parse().ok()?, name.into())));
+        Ok(outboxes.filter(|(tenant, _)| self.store().works_for(tenant)).collect())
     }
 }

@@ -14,6 +14,7 @@ pub(crate) mod schedules;
 pub(crate) mod secrets;
 pub(crate) mod selection;
 mod state;
+mod tenant_user;
 mod tenants;
 pub(crate) mod tokens;
 mod variables;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    Client, ClientOptions, Error, Result, TenantName,
+    Client, ClientOptions, Error, Result,
     redis::commands::{IN_SCRIPTS, OUTSIDE_SCRIPTS, WITHOUT_KEY},
 };
 
@@ -22,7 +22,13 @@ pub struct MissingPermissions {
 impl Client {
     /// The least that an ACL must allow for this client, as the rules of `ACL SETUSER`.
     pub fn acl_rules(&self) -> String {
-        let ClientOptions { prefix, durability, .. } = self.options();
+        let prefix = &self.options().prefix;
+        let rules: String = self.needed_commands().map(|name| format!(" +{name}")).collect();
+        format!("~{prefix}:* &{prefix}:hints{rules}")
+    }
+
+    pub(super) fn needed_commands(&self) -> impl Iterator<Item = &'static str> {
+        let ClientOptions { durability, .. } = self.options();
         let connection = &self.store().connection;
         let for_settings = [
             ("cluster|slots", connection.is_cluster()),
@@ -33,16 +39,14 @@ impl Client {
         let for_settings =
             for_settings.into_iter().filter_map(|(command, is_used)| is_used.then_some(command));
         let commands = BTreeSet::from_iter(in_scripts().chain(OUTSIDE_SCRIPTS));
-        let rules: String =
-            commands.into_iter().chain(for_settings).map(|name| format!(" +{name}")).collect();
-        format!("~{prefix}:* &{prefix}:hints{rules}")
+        commands.into_iter().chain(for_settings)
     }
 
     /// The commands that jobcell needs, and that this user may not call.
     pub async fn denied_commands(&self) -> Result<Vec<String>> {
         let store = self.store();
-        let tenant = TenantName::default();
-        let scratch = store.partition_key(&tenant, &format!("probe-{:x}", rand::random::<u64>()));
+        let tenant = self.only_tenant().cloned().unwrap_or_default();
+        let scratch = format!("{}probe-{:x}", store.scratch_prefix(&tenant), rand::random::<u64>());
         let commands = Vec::from_iter(in_scripts().chain(["hvals", "mget", "ping", "xrange", "xrevrange"]));
         let mut call = store.tenant_call("admin/probe", &tenant, &[scratch]);
         let mut denied: Vec<String> = store.connection.call(call.arg(&store.channel).arg(commands)).await?;
@@ -50,7 +54,9 @@ impl Client {
             denied.push("subscribe".into());
         }
         let scan = redis::cmd("SCAN").arg(0).arg("COUNT").arg(1).take();
-        if matches!(store.connection.query::<()>(&scan).await, Err(Error::Refused { .. })) {
+        if self.only_tenant().is_none()
+            && matches!(store.connection.query::<()>(&scan).await, Err(Error::Refused { .. }))
+        {
             denied.push("scan".into());
         }
         Ok(denied)

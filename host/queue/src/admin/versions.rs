@@ -193,6 +193,10 @@ impl Tenant {
         else {
             return Ok(None);
         };
+        // A limited Redis user may not change which version is current.
+        if is_good && self.store().only_tenant.get().is_some() {
+            return Ok(None);
+        }
         let counts = format!("failed {} of {} jobs as a canary", trial.failed, trial.passed + trial.failed);
         let target = seen.get(if is_good { trial.version } else { seen.current })?;
         match self.switch(job_type, &seen, target, None, &format!("it {counts}")).await {

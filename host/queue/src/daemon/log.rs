@@ -40,7 +40,7 @@ impl Tenant {
     pub async fn log(&self, entries: &[LogEntry]) -> Result<()> {
         let store = self.store();
         let receipt = store.connection.receipts.take();
-        let keys = [self.log_key(), receipt.key(&store.partition_key(self.name(), ""))];
+        let keys = [self.log_key(), receipt.key(&store.scratch_prefix(self.name()))];
         let mut call = store.tenant_call("daemon/log", self.name(), &keys);
         call.arg(receipt.call).arg(entries.iter().map(to_json).collect::<Vec<_>>());
         store.connection.call(&call).await

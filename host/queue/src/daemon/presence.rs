@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Client, Result, TenantName,
+    backends::native::keys::DAEMONS,
     model::{
         json::{from_json, to_json, unstamp},
         placement::Placement,
@@ -49,6 +50,8 @@ pub struct Daemon {
     /// The queues that it works.
     #[doc(hidden)]
     pub placement: Placement,
+    /// Which of `seccomp` and `landlock` confine it.
+    pub confinement: Vec<String>,
     /// The newest format that it can read, or 0 for a release that does not say.
     pub format: u32,
     /// For how long it has been silent. One that was killed is listed for five minutes.
@@ -67,8 +70,7 @@ impl Client {
     /// For workers: says that a daemon is alive or, with `has_stopped`, that it is no more.
     #[doc(hidden)]
     pub async fn announce(&self, daemon: &Daemon, has_stopped: bool) -> Result<()> {
-        let mut call =
-            self.store().tenant_call("daemon/presence", &TenantName::default(), &[self.daemons_key()]);
+        let mut call = self.store().fleet_call("daemon/presence", self.daemons_key());
         call.arg(&daemon.id).arg(if has_stopped { String::new() } else { to_json(daemon) });
         self.store().connection.call(&call).await
     }
@@ -95,6 +97,6 @@ impl Client {
     }
 
     fn daemons_key(&self) -> String {
-        self.store().partition_key(&TenantName::default(), "h-daemons")
+        self.store().partition_key(&TenantName::default(), DAEMONS)
     }
 }

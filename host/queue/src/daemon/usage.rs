@@ -72,7 +72,7 @@ impl Tenant {
         let mut keys =
             ["h-usage", "l-usage", ACTIVITY].map(|name| store.tenant_key(self.name(), name)).to_vec();
         keys.extend([ACTIVITY, RANKINGS[0], RANKINGS[1]].map(|name| store.partition_key(self.name(), name)));
-        keys.push(receipt.key(&store.partition_key(self.name(), "")));
+        keys.push(receipt.key(&store.scratch_prefix(self.name())));
         for (job_type, _) in usage {
             let queue = QueueName::native(self.name(), job_type);
             keys.extend(["h-state", HISTORY].map(|name| store.queue_key(&queue, name)));

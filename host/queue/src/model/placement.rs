@@ -58,6 +58,13 @@ pub struct Placement {
 }
 
 impl Placement {
+    /// The tenant that every pattern of `only` names, if they all name one.
+    pub fn only_tenant(&self) -> Option<TenantName> {
+        let mut tenants = self.only.iter().map(|pattern| QueuePattern::parts(&pattern.0).0);
+        let first = tenants.next()?;
+        tenants.all(|tenant| tenant == first).then(|| first.parse().ok())?
+    }
+
     /// Whether a daemon with this placement claims the queue's jobs.
     pub fn takes(&self, queue: &QueueName) -> bool {
         let matches = |patterns: &[QueuePattern]| patterns.iter().any(|pattern| pattern.matches(queue));

@@ -79,7 +79,7 @@ impl Client {
 
     /// Every tenant's queues that hold anything or have a handler, and their sources', in order of name.
     pub async fn queues(&self) -> Result<Vec<Queue>> {
-        let listings = Partition::all().map(|partition| self.store.queue_names(partition, "*"));
+        let listings = self.partitions().into_iter().map(|partition| self.store.queue_names(partition, "*"));
         gather(&self.store, try_join_all(listings).await?.concat(), self.sources.iter().collect()).await
     }
 

@@ -1,6 +1,6 @@
 //! What a Redis URL says.
 
-use std::{collections::HashMap, fs};
+use std::{collections::HashMap, fs, path::PathBuf};
 
 use redis::{ConnectionAddr, ConnectionInfo, IntoConnectionInfo, RedisConnectionInfo, io::tcp::TcpSettings};
 use url::Url;
@@ -86,6 +86,29 @@ impl Address {
 
     fn standalone(first: redis::Client, tls: Option<Tls>) -> Result<Self> {
         Ok(Self { kind: Kind::Standalone, label: first.get_connection_info().addr().to_string(), first, tls })
+    }
+}
+
+/// The paths that a Redis URL names.
+#[derive(Debug, Default)]
+pub struct UrlPaths {
+    /// Its certificates and key.
+    pub tls_files: Vec<PathBuf>,
+    /// Its Unix socket.
+    pub socket: Option<PathBuf>,
+}
+
+impl UrlPaths {
+    /// A URL that is not valid names none.
+    pub fn of(url: &str) -> Self {
+        let query = url.trim().split_once('?').unwrap_or_default().1;
+        let parameters = url::form_urlencoded::parse(query.split('#').next().unwrap_or_default().as_bytes());
+        let files = parameters.filter(|(name, _)| ["tls_ca", "tls_cert", "tls_key"].contains(&&**name));
+        let socket = client(url).ok().and_then(|client| match client.get_connection_info().addr() {
+            ConnectionAddr::Unix(path) => Some(path.clone()),
+            _ => None,
+        });
+        Self { tls_files: files.map(|(_, path)| path.into_owned().into()).collect(), socket }
     }
 }
 

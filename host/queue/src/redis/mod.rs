@@ -1,6 +1,6 @@
 //! Talking to Redis, whatever the backend: connections, topologies and scripts.
 
-mod address;
+pub(crate) mod address;
 pub(crate) mod commands;
 pub(crate) mod connection;
 mod durability;

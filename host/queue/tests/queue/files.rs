@@ -111,6 +111,7 @@ async fn whatever_happens_to_jobs_the_files_kept_are_those_in_use() {
         let mut deleted = BTreeSet::new();
         for step in 0..250 {
             take_random_step(&mut random, &mut fixture, &tenant).await;
+            fixture.redis.release_files_of_done_jobs();
             deleted.extend(collect(&fixture, &tenant).await);
             let used = BTreeSet::from_iter(in_use(&fixture).await.into_iter().map(|file| file.id));
             let fields: Vec<String> = fixture.redis.query(&["HKEYS", &format!("{PARTITION}default:h-files")]);

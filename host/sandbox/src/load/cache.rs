@@ -60,7 +60,7 @@ impl Cache {
         if fs::metadata(directory)?.uid() != rustix::process::geteuid().as_raw() {
             return Err(io::Error::other("it belongs to another user, who could put code into it"));
         }
-        fs::set_permissions(directory, Permissions::from_mode(0o700))?;
+        File::open(directory)?.set_permissions(Permissions::from_mode(0o700))?;
         let mut hasher = StableHasher(Sha256::new());
         engine.precompile_compatibility_hash().hash(&mut hasher);
         Ok(Self { directory: directory.to_owned(), engine, engine_hash: format!("{:016x}", hasher.finish()) })

@@ -1,18 +1,23 @@
 //! Compiles in a child process. Cranelift has no limits of its own, and a thread cannot be stopped.
 
 use std::{
-    ffi::OsString,
+    fmt::Debug,
     fs::File,
     io::{self, Read, Write},
-    os::unix::process::ExitStatusExt,
-    path::PathBuf,
-    process::{ExitCode, Stdio},
+    os::{fd::OwnedFd, unix::process::ExitStatusExt},
+    process::{ExitCode, ExitStatus},
+    sync::Arc,
     time::Duration,
 };
 
+use async_trait::async_trait;
 use bytesize::ByteSize;
 use rustix::process::{Resource, Rlimit, Signal};
-use tokio::{io::AsyncWriteExt, process::Command, time::timeout};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::unix::pipe,
+    time::timeout,
+};
 use wasmtime::Engine;
 
 use super::{
@@ -32,18 +37,41 @@ const EXIT_INVALID: u8 = 65;
 
 const EXIT_IO: u8 = 74;
 
-/// How to start a process that calls [`compile_as_child`] with the one argument added to these.
+/// Of a failure's message, no more is read.
+const MESSAGE_BYTES: u64 = 4000;
+
+/// Runs a process that calls [`compile_as_child`].
+#[async_trait]
+pub trait RunCompiler: Debug + Send + Sync {
+    /// `streams` are its stdin, stdout and stderr. Dropping the future must kill it.
+    async fn run(&self, argument: String, streams: [OwnedFd; 3]) -> io::Result<ExitStatus>;
+}
+
+/// How components are compiled.
 #[derive(Debug, Clone)]
 pub struct Compiler {
-    /// The program.
-    pub program: PathBuf,
-    /// Its first arguments.
-    pub arguments: Vec<OsString>,
+    /// What starts the child.
+    pub process: Arc<dyn RunCompiler>,
     /// The CPU time that one component may take, in whole seconds.
     pub cpu_time: Duration,
 }
 
 impl Compiler {
+    /// Returns how the child has ended, and what it has said.
+    async fn run(&self, component: &[u8], layout: Layout, output: File) -> io::Result<(ExitStatus, Vec<u8>)> {
+        let ((mut input, stdin), (stderr, errors)) = (pipe::pipe()?, pipe::pipe()?);
+        let streams = [stdin.into_blocking_fd()?, output.into(), stderr.into_blocking_fd()?];
+        let argument = format!("{}:{}", layout.as_str(), self.cpu_time.as_secs());
+        let mut message = Vec::new();
+        // If the child has gone, its status says why.
+        let (status, _, _) = tokio::join!(
+            self.process.run(argument, streams),
+            async move { input.write_all(component).await },
+            async { errors.take(MESSAGE_BYTES).read_to_end(&mut message).await },
+        );
+        Ok((status?, message))
+    }
+
     /// Writes the component's machine code to `output`.
     pub(crate) async fn compile(
         &self,
@@ -52,31 +80,13 @@ impl Compiler {
         output: File,
     ) -> Result<(), LoadError> {
         let host_error = |error| LoadError::Host { action: "compile the component".into(), error };
-        let mut child = Command::new(&self.program)
-            .args(&self.arguments)
-            .arg(format!("{}:{}", layout.as_str(), self.cpu_time.as_secs()))
-            .env_clear()
-            .stdin(Stdio::piped())
-            .stdout(output)
-            .stderr(Stdio::piped())
-            .process_group(0)
-            .kill_on_drop(true)
-            .spawn()
-            .map_err(host_error)?;
-
-        let finished = timeout(self.cpu_time * WALL_PER_CPU, async {
-            if let Some(mut input) = child.stdin.take() {
-                // If the child has gone, its status says why.
-                let _ = input.write_all(component).await;
-            }
-            child.wait_with_output().await
-        });
         let too_long =
             || LoadError::CompileLimit(format!("took over {} s of CPU time", self.cpu_time.as_secs()));
-        let ended = finished.await.map_err(|_| too_long())?.map_err(host_error)?;
+        let finished = timeout(self.cpu_time * WALL_PER_CPU, self.run(component, layout, output));
+        let (status, message) = finished.await.map_err(|_| too_long())?.map_err(host_error)?;
 
-        let message = format!("{:.1000}", String::from_utf8_lossy(&ended.stderr).trim());
-        match (ended.status.code(), ended.status.signal()) {
+        let message = format!("{:.1000}", String::from_utf8_lossy(&message).trim());
+        match (status.code(), status.signal()) {
             (Some(0), _) => Ok(()),
             (Some(_), _) if message.contains("legacy_exceptions") => Err(LoadError::Unsupported {
                 feature: "the first draft of exceptions",
@@ -87,21 +97,21 @@ impl Compiler {
             (Some(code), _) if code == i32::from(EXIT_IO) => Err(host_error(io::Error::other(message))),
             (_, Some(signal)) if signal == Signal::XCPU.as_raw() => Err(too_long()),
             _ => Err(LoadError::CompileLimit(format!(
-                "failed with {}, as it does past {MEMORY} of memory: {message}",
-                ended.status
+                "failed with {status}, as it does past {MEMORY} of memory: {message}"
             ))),
         }
     }
 }
 
-/// The child's side: limits this process, then compiles stdin to stdout.
-pub fn compile_as_child(argument: &str) -> ExitCode {
+/// The child's side: limits this process, calls `confine`, and then compiles stdin to stdout.
+pub fn compile_as_child(argument: &str, confine: impl FnOnce()) -> ExitCode {
     let compiled = || -> io::Result<wasmtime::Result<()>> {
         let settings = argument
             .split_once(':')
             .and_then(|(layout, seconds)| Layout::named(layout).zip(seconds.parse().ok()));
         let (layout, cpu_seconds) = settings.ok_or(io::ErrorKind::InvalidInput)?;
         limit_this_process(cpu_seconds)?;
+        confine();
         let mut component = Vec::new();
         io::stdin().read_to_end(&mut component)?;
         let is_module = wasmparser::Parser::is_core_wasm(&component);
@@ -116,7 +126,7 @@ pub fn compile_as_child(argument: &str) -> ExitCode {
         Ok(Err(error)) => (EXIT_INVALID, brief(&error)),
         Err(error) => (EXIT_IO, error.to_string()),
     };
-    eprintln!("{message}");
+    eprintln!("{message:.1000}");
     status.into()
 }
 

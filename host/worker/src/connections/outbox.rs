@@ -11,7 +11,7 @@ use std::{
 };
 
 use jobcell_connections::{Connection, Connections, Outbox, OutboxRow};
-use jobcell_queue::{Client, EnqueueManyError, Error, NewJob, Queue, Tenant};
+use jobcell_queue::{Client, EnqueueManyError, Error, JobId, NewJob, Queue, Tenant};
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -158,7 +158,11 @@ impl Drain {
         let delay = row.delay.as_deref().map(humantime::parse_duration).transpose();
         let delay =
             delay.map_err(|error| format!("its delay is not valid: {error}; write 30s, 10m or 2h"))?;
+        let queue = self.tenant.queue(&row.job_type).map_err(text)?;
+        // A failover can lose a job that has committed. Made again, it must find its row in jobcell_transactions.
+        let id = JobId::of_outbox_row(&queue.name().job_type, row.id, &row.uuid);
         let mut job = NewJob::new(payload)
+            .with_id(id)
             .delay(delay.unwrap_or_default())
             .priority(row.priority.as_deref().unwrap_or("normal").parse().map_err(text)?)
             .idempotency_key(row.idempotency_key.unwrap_or(row.uuid));
@@ -168,7 +172,6 @@ impl Drain {
         if let Some(key) = row.order_key {
             job = job.order_key(key);
         }
-        let queue = self.tenant.queue(&row.job_type).map_err(text)?;
         queue.validate(&job).map_err(text)?;
         Ok((queue, job))
     }

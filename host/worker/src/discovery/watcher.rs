@@ -40,14 +40,15 @@ impl Watcher {
         ready_queues: mpsc::Sender<QueueName>,
     ) -> Self {
         let began = Instant::now();
-        let next_reads = Partition::all().map(|partition| (partition, watch::Sender::new(began))).collect();
+        let next_reads =
+            client.partitions().into_iter().map(|partition| (partition, watch::Sender::new(began))).collect();
         Self { client, files, health, ready_queues, began, next_reads }
     }
 
     /// Ends only if Redis holds a format that this version must not touch.
     pub(crate) async fn run(self) -> Error {
         let mut watching: stream::FuturesUnordered<_> =
-            Partition::all().map(|partition| self.watch(partition)).collect();
+            self.next_reads.keys().map(|&partition| self.watch(partition)).collect();
         let polls = self.client.sources().iter().map(|source| sources::watch(source, &self.ready_queues));
         let mut polling: stream::FuturesUnordered<_> = polls.collect();
         tokio::select! {
@@ -79,7 +80,9 @@ impl Watcher {
 
     fn read_within(&self, partition: Partition, delay: Duration) {
         let time = Instant::now() + delay.min(2 * READ_EVERY);
-        self.next_reads[&partition].send_if_modified(|next| time < std::mem::replace(next, time.min(*next)));
+        if let Some(next_read) = self.next_reads.get(&partition) {
+            next_read.send_if_modified(|next| time < std::mem::replace(next, time.min(*next)));
+        }
     }
 
     async fn read(&self, partition: Partition) -> Result<(), Error> {
@@ -153,7 +156,7 @@ impl Watcher {
             let is_refused = matches!(subscribed, Err(Error::Refused { .. }));
             if let Ok(mut hints) = subscribed {
                 // Catches up on what happened before the subscription began.
-                Partition::all().for_each(|partition| self.read_within(partition, Duration::ZERO));
+                self.next_reads.keys().for_each(|&partition| self.read_within(partition, Duration::ZERO));
                 while let Some(hint) = hints.next().await {
                     match hint {
                         Hint::Ready(queue) => self.announce(queue).await,

@@ -69,6 +69,10 @@ impl FileStore {
                 sleep(SCRATCH_EVERY).await;
             }
         };
+        // The rest is for a daemon that has every tenant's keys.
+        if self.client.only_tenant().is_some() {
+            return scratch.await;
+        }
         tokio::select! {
             never = scratch => never,
             never = repeat("search the file store for orphans", || self.delete_all_orphans()) => never,

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use jobcell_queue::{Partition, QueueName};
+use jobcell_queue::{Client, Partition, QueueName};
 use parking_lot::Mutex;
 
 use super::metrics::Metrics;
@@ -29,7 +29,8 @@ pub struct Health {
 
 #[derive(Default)]
 struct Signs {
-    last_read: HashMap<Partition, Instant>,
+    /// Has every partition that the daemon works in.
+    last_read: HashMap<Partition, Option<Instant>>,
     last_write: Option<Instant>,
     /// Since when exchanges have only failed.
     claims_failing_since: Option<Instant>,
@@ -44,16 +45,17 @@ fn is_fresh(at: Option<&Instant>) -> bool {
 
 impl Signs {
     fn unread_partitions(&self) -> usize {
-        Partition::all().filter(|partition| !is_fresh(self.last_read.get(partition))).count()
+        self.last_read.values().filter(|at| !is_fresh(at.as_ref())).count()
     }
 }
 
 impl Health {
-    pub(crate) fn new(slots: usize, memory_budget: u64, is_cluster: bool) -> Self {
+    pub(crate) fn new(slots: usize, memory_budget: u64, client: &Client) -> Self {
+        let last_read = client.partitions().into_iter().map(|partition| (partition, None)).collect();
         Self {
             began: Instant::now(),
-            is_cluster,
-            signs: Arc::default(),
+            is_cluster: client.is_cluster(),
+            signs: Arc::new(Mutex::new(Signs { last_read, ..Signs::default() })),
             metrics: Arc::new(Metrics::new(slots, memory_budget)),
             budget: MemoryBudget::new(memory_budget),
         }
@@ -64,7 +66,7 @@ impl Health {
         let signs = self.signs.lock();
         if signs.is_stopping {
             Some("the daemon is stopping")
-        } else if signs.unread_partitions() == Partition::all().count() {
+        } else if signs.unread_partitions() == signs.last_read.len() {
             Some("Redis has not answered lately")
         } else if self.is_cluster && signs.unread_partitions() > 0 && self.began.elapsed() > STALE_AFTER {
             // The writes and claims that fail may all be that shard's.
@@ -87,7 +89,7 @@ impl Health {
 
     pub(crate) fn note_read(&self, partition: Partition) {
         let mut signs = self.signs.lock();
-        signs.last_read.insert(partition, Instant::now());
+        signs.last_read.insert(partition, Some(Instant::now()));
         if signs.is_cut_off && signs.unread_partitions() == 0 {
             signs.is_cut_off = false;
             tracing::info!("Redis is back");

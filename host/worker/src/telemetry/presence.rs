@@ -26,6 +26,7 @@ pub(crate) async fn announce_until(
     daemon.format = FORMAT;
     daemon.started_at = Some(jiff::Timestamp::now());
     daemon.concurrency = options.concurrency as u64;
+    daemon.confinement = options.confinement;
     daemon.placement = options.placement;
     let announcing = async {
         loop {

@@ -15,7 +15,7 @@ return function(ids, keeps_journal, state_of)
       children.forget(ids[i])
     end
   end
-  job_files.release(ids, ' steps')
+  job_files.release(ids, ' steps', state_of)
   if not keeps_journal then
     journal.delete(ids)
   end

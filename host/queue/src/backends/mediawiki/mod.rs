@@ -5,5 +5,5 @@ mod keys;
 mod names;
 mod new_blob;
 pub(crate) mod queue;
-mod release_time;
+pub(super) mod release_time;
 pub(crate) mod wiki;

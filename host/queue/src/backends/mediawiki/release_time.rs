@@ -17,7 +17,7 @@ const IN_UTC: [&str; 9] = [
 ];
 
 /// Returns Unix seconds.
-pub(super) fn parse(text: &str) -> Option<i64> {
+pub(crate) fn parse(text: &str) -> Option<i64> {
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
     let digits = whole.strip_prefix('-').unwrap_or(whole);
     if (1..=13).contains(&digits.len())

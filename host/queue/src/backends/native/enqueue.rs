@@ -108,10 +108,14 @@ fn encode_options(queue: &NativeQueue, job: &NewJob, root_keys: Option<&mut Vec<
     if options == Options::default() { String::new() } else { to_json(&options) }
 }
 
+fn local_id(job: &NewJob) -> String {
+    job.id.as_ref().map_or_else(new_local_id, |id| String::from_utf8_lossy(&id.local()).into())
+}
+
 pub(super) async fn enqueue(queue: &NativeQueue, jobs: &[NewJob]) -> Result<Vec<Enqueued>> {
     let mut root_keys = Vec::new();
     let options: Vec<_> = jobs.iter().map(|job| encode_options(queue, job, Some(&mut root_keys))).collect();
-    let ids: Vec<_> = jobs.iter().map(|_| new_local_id()).collect();
+    let ids: Vec<_> = jobs.iter().map(local_id).collect();
     let add_jobs = |call: &mut Call| {
         let batches =
             BTreeSet::from_iter(jobs.iter().filter_map(|job| job.batch.as_ref().map(BatchId::as_str)));
@@ -130,8 +134,7 @@ impl NativeQueue {
     pub(crate) fn add_jobs<'a>(&self, call: &mut Call, jobs: impl ExactSizeIterator<Item = &'a NewJob>) {
         call.arg(jobs.len());
         for job in jobs {
-            let id = job.id.as_ref().map_or_else(|| new_local_id().into_bytes(), |id| id.local().into());
-            call.arg(id).arg(&job.payload[..]).arg(encode_options(self, job, None));
+            call.arg(local_id(job)).arg(&job.payload[..]).arg(encode_options(self, job, None));
         }
     }
 }

@@ -33,6 +33,17 @@ pub struct Attention {
     pub next_due: Option<Duration>,
 }
 
+impl Attention {
+    /// Schedules are left to other daemons, since a limited Redis user may not move a tick.
+    fn keep_to(&mut self, tenant: &TenantName) {
+        self.ready.retain(|queue| queue.tenant == *tenant);
+        self.due.retain(|queue| queue.tenant == *tenant);
+        self.ticks.clear();
+        self.unused_files.retain(|owner, _| owner == tenant);
+        self.due_tenants.retain(|name| name == tenant);
+    }
+}
+
 /// The reply of `read_index.lua`.
 type IndexPage = (String, Vec<String>, Vec<String>, Vec<String>, Option<u64>, i64, Vec<String>, Vec<String>);
 
@@ -62,6 +73,9 @@ impl Store {
                 index.due_tenants = tenants.iter().filter_map(|name| name.parse().ok()).collect();
                 index.now = Timestamp::from_millisecond(now).unwrap_or_default();
                 index.next_due = next_due_ms.map(Duration::from_millis);
+                if let Some(tenant) = self.only_tenant.get() {
+                    index.keep_to(tenant);
+                }
                 return Ok(index);
             }
             cursor = next;
@@ -74,7 +88,7 @@ impl Store {
         loop {
             let mut call = self.partition_call("admin/list", partition);
             let (next, page): (u64, _) = self.connection.call(call.arg(cursor).arg(pattern)).await?;
-            names.extend(decode(page));
+            names.extend(decode(page).filter(|queue| self.works_for(&queue.tenant)));
             if next == 0 {
                 return Ok(names.into_iter().collect());
             }
@@ -113,7 +127,8 @@ impl Hints {
         loop {
             match timeout(Self::PING_AFTER, self.stream.next()).await {
                 Ok(message) => {
-                    if let Some(hint) = message?.get_payload::<String>().ok().as_deref().and_then(parse) {
+                    if let Some(hint) = message?.get_payload::<String>().ok().as_deref().and_then(parse_hint)
+                    {
                         return Some(hint);
                     }
                 }
@@ -123,7 +138,7 @@ impl Hints {
     }
 }
 
-fn parse(message: &str) -> Option<Hint> {
+pub(crate) fn parse_hint(message: &str) -> Option<Hint> {
     Some(match message.split_once(' ') {
         Some((queue, ms)) => Hint::Due(QueueName::decode(queue)?, Duration::from_millis(ms.parse().ok()?)),
         None => Hint::Ready(QueueName::decode(message)?),

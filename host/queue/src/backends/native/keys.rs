@@ -24,6 +24,8 @@ pub(crate) const UNUSED_FILES: &str = "z-files";
 
 pub(crate) const FILE_STORE: &str = "file-store";
 
+pub(crate) const DAEMONS: &str = "h-daemons";
+
 pub(crate) const ACTIVITY: &str = "h-activity";
 
 pub(crate) const HISTORY: &str = "h-history";

@@ -23,7 +23,7 @@ impl NativeQueue {
             keys: keys.all(),
             settings: json!({ "tenant": name.tenant, "queue": name.encode(), "channel": store.channel })
                 .to_string(),
-            receipt_prefix: keys.in_partition(""),
+            receipt_prefix: store.scratch_prefix(&name.tenant),
             id_stem: name.id_stem(),
             claimed_bytes: 0.into(),
             name,

@@ -1,6 +1,6 @@
 //! The Redis that holds jobcell's own keys.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use super::keys;
 use crate::{
     ClientOptions, Partition, QueueName, Result, TenantName,
-    backends::waiting::Waiters,
+    backends::{shared::keys::FORMAT, waiting::Waiters},
     model::json::from_json,
     redis::{
         connection::{Connection, Shard},
@@ -22,6 +22,8 @@ pub(crate) struct Store {
     pub(crate) options: ClientOptions,
     pub(crate) channel: String,
     pub(crate) waiters: Waiters,
+    /// Set where the Redis user has only this tenant's keys.
+    pub(crate) only_tenant: OnceLock<TenantName>,
 }
 
 impl Store {
@@ -31,6 +33,19 @@ impl Store {
             channel: format!("{}:hints", options.prefix),
             options,
             waiters: Waiters::default(),
+            only_tenant: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn works_for(&self, tenant: &TenantName) -> bool {
+        self.only_tenant.get().is_none_or(|only| only == tenant)
+    }
+
+    /// What the keys of receipts and probes begin with.
+    pub(crate) fn scratch_prefix(&self, tenant: &TenantName) -> String {
+        match self.only_tenant.get() {
+            Some(_) => self.tenant_key(tenant, ""),
+            None => self.partition_key(tenant, ""),
         }
     }
 
@@ -58,6 +73,12 @@ impl Store {
             [&keys::of_partition(&self.options.prefix, partition), &[]],
             r#"{"tenant":"_all"}"#,
         )
+    }
+
+    /// For a script that needs one key of the partition of `default`, and nothing of that tenant.
+    pub(crate) fn fleet_call(&self, script: &'static str, own_key: String) -> Call {
+        let format = self.partition_key(&TenantName::default(), FORMAT.stored);
+        Call::new(&keys::TABLE, script, [&[format], &[own_key]], "{}")
     }
 
     pub(crate) fn tenant_call(&self, script: &'static str, tenant: &TenantName, own_keys: &[String]) -> Call {

@@ -4,6 +4,7 @@ use std::{borrow::Cow, str::FromStr};
 
 use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
+use sha2::{Digest, Sha256};
 
 use crate::{
     Error, JobType, Result,
@@ -29,6 +30,14 @@ impl JobId {
     #[doc(hidden)]
     pub fn generate(job_type: &JobType) -> Self {
         Self::new(&encode(job_type.as_str()), new_local_id().as_bytes())
+    }
+
+    /// The id of the job that a row of an outbox becomes. It is the same each time, and sorts by the row's number.
+    #[doc(hidden)]
+    pub fn of_outbox_row(job_type: &JobType, number: i64, uuid: &str) -> Self {
+        let digest = Sha256::digest(uuid).iter().fold(0, |bits: u64, &byte| (bits << 8) | u64::from(byte));
+        let bits = (u128::from(number.cast_unsigned()) << RANDOM_BITS) | u128::from(digest);
+        Self::new(&encode(job_type.as_str()), spell(bits).as_bytes())
     }
 
     /// The id as text.
@@ -84,13 +93,13 @@ impl FromStr for JobId {
 
 pub(super) const LOCAL_ID_BYTES: usize = 22;
 
+const RANDOM_BITS: u32 = 65;
+
 /// Makes the local part of an id: 45 bits of time and 65 random ones, in 22 characters.
 ///
 /// It is made by the producer because a counter in Redis can roll back at a failover. One process's ids
 /// sort in the order they were made, which keeps that order among jobs that fall due together.
 pub(crate) fn new_local_id() -> String {
-    const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
-    const RANDOM_BITS: u32 = 65;
     static LAST: Mutex<u128> = Mutex::new(0);
 
     let now = u128::from(jiff::Timestamp::now().as_millisecond().unsigned_abs());
@@ -100,10 +109,12 @@ pub(crate) fn new_local_id() -> String {
     } else {
         *last += 1;
     }
-    (0..LOCAL_ID_BYTES)
-        .rev()
-        .map(|digit| char::from(ALPHABET[(*last >> (5 * digit)) as usize % 32]))
-        .collect()
+    spell(*last)
+}
+
+fn spell(bits: u128) -> String {
+    const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+    (0..LOCAL_ID_BYTES).rev().map(|digit| char::from(ALPHABET[(bits >> (5 * digit)) as usize % 32])).collect()
 }
 
 #[cfg(test)]

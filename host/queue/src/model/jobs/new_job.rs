@@ -158,7 +158,7 @@ impl NewJob {
         Self { files, ..self }
     }
 
-    /// For a child job: gives it an id from [`JobId::generate`].
+    /// For a child job, or one from an outbox: gives it its id.
     #[doc(hidden)]
     pub fn with_id(self, id: JobId) -> Self {
         Self { id: Some(id), ..self }
