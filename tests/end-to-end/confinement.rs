@@ -232,3 +232,24 @@ fn names_are_looked_up_after_the_files_for_that_have_been_replaced() {
     fs::rename(format!("{etc}/hosts.new"), format!("{etc}/hosts")).unwrap();
     assert_contains(&site.ok(&["enqueue", "work", &format!("steps GET {origin}/"), "--wait"]), &["found"]);
 }
+
+#[test]
+fn a_redis_on_a_unix_socket_is_found_again_when_its_folder_has_been_made_anew() {
+    let folders = tempfile::tempdir().unwrap();
+    let (folder, socket) = (folders.path().join("run"), folders.path().join("run/socket"));
+    let start = || {
+        fs::create_dir(&folder).unwrap();
+        let mut redis = Command::new("redis-server");
+        redis.args(["--port", "0", "--appendonly", "yes", "--unixsocket"]).arg(&socket);
+        let redis = Process::spawn(redis.current_dir(&folders).stdout(Stdio::null()));
+        wait_until("Redis to listen", || socket.exists());
+        redis
+    };
+    let (redis, site) = (start(), Site::at(&format!("redis+unix://{}", socket.display())));
+    site.deploy_puppet("work", &[]);
+    let _daemon = site.serve(&[]);
+    drop(redis);
+    fs::remove_dir_all(&folder).unwrap();
+    let _redis = start();
+    site.wait_for_state(&site.enqueue("work", ""), "done");
+}

@@ -65,18 +65,20 @@ fn it_runs_all_that_its_tenant_has_and_redis_refuses_it_nothing() {
     assert_eq!(site.read("out/copy"), b"hello");
     assert_eq!(as_acme(&site, &["state", "get", "count"]), "1");
 
+    // Unused files are left to a daemon that has every key.
+    let _other = site.serve(&["--only", "bolt"]);
     site.redis().release_files_of_done_jobs();
     wait_until("the input file to go", || site.total("acme", "file_bytes") == 4096);
     wait_until("its usage to be stored", || site.used("acme", "jobs") >= 5);
     wait_until("its log to be stored", || !as_acme(&site, &["logs"]).is_empty());
-    assert_eq!(site.json(&["daemons"])["only"][0], "acme");
+    assert_eq!(site.column(&["daemons"], "only")[0], r#"["acme"]"#);
     assert!(daemon.is_ready());
     assert_contains(&send(&daemon, "GET /v1/queues", "", b"").1, &["serves no API"]);
     site.ok(&["check"]);
 
     // Only the questions at its start: whether it is limited, and how Redis is set up.
     let refusals = format!("{:?}", site.redis().query::<redis::Value>(&["ACL", "LOG"]));
-    assert_eq!(refusals.matches("username").count(), 2, "{refusals}");
+    assert_eq!(refusals.matches("user=limited").count(), 2, "{refusals}");
     assert_contains(&refusals, &["default:h-totals", "config|get"]);
     assert!(!daemon.log().contains("cannot"), "{}", daemon.log());
 }
@@ -124,6 +126,18 @@ fn its_user_can_neither_read_nor_change_what_others_have() {
         let key = own_partition.clone() + name;
         assert!(is_refused(&["DEL", &key]) && is_refused(&["HSET", &key, "a", "b"]), "{key}");
     }
+    for name in ["s-queues", "s-ready", "z-due", "z-files"] {
+        let key = own_partition.clone() + name;
+        assert!(
+            is_refused(&["DEL", &key])
+                && is_refused(&["SET", &key, ""])
+                && is_refused(&["PEXPIRE", &key, "1"]),
+            "{key}"
+        );
+    }
+    assert!(is_refused(&["ZRANGE", &(own_partition.clone() + "z-files"), "0", "-1"]));
+    redis::cmd("HSET").arg("jobcell:{31dk}:h-daemons").arg("id").arg("nonsense").exec(&mut limited).unwrap();
+    site.ok(&["daemons"]);
     assert!(redis::cmd("SCAN").arg(0).exec(&mut limited).is_err());
 
     // It can write to the index. Entries that name all of the neighbour's files must cost it none.

@@ -1,6 +1,6 @@
 -- Reads a page of a partition's index.
 --
--- ARGV: cursor
+-- ARGV: cursor, whether the user is limited to one tenant (empty: no), and so leaves schedules and files to others
 -- Reply: {next cursor, queues with ready jobs and a handler, queues whose housekeeping is due,
 --         schedules that are due, ms until anything else is (nil if none will be), now,
 --         members of z-files that are due, tenants whose housekeeping is due}
@@ -11,12 +11,15 @@ local keys = require('lib/keys')
 
 local STEP = 500
 
-if redis.call('EXISTS', keys.ready, keys.due, keys.ticks, keys.unused_files, keys.due_tenants) == 0 then
+local cursor = args.text()
+local is_limited = args.optional()
+local chores = is_limited and {} or { keys.ticks, keys.unused_files }
+if redis.call('EXISTS', keys.ready, keys.due, keys.due_tenants, unpack(chores)) == 0 then
   return { '0', {}, {}, {}, false, clock.now, {}, {} }
 end
 
 -- Each of the two ways to read a page returns the next cursor, and the queues with ready jobs and a handler.
-local function read_ready_queues(cursor)
+local function read_ready_queues()
   local next_cursor, queues = unpack(redis.call('SSCAN', keys.ready, cursor, 'COUNT', STEP))
   local ready = {}
   for _, queue in ipairs(queues) do
@@ -28,7 +31,7 @@ local function read_ready_queues(cursor)
 end
 
 -- Its cursors begin with a letter.
-local function read_handlers(cursor)
+local function read_handlers()
   local next_cursor, fields = unpack(redis.call('HSCAN', keys.handlers, cursor:match('%d+'), 'COUNT', STEP / 5))
   local ready = {}
   local tenants = nil
@@ -49,18 +52,20 @@ local function read_handlers(cursor)
 end
 
 -- Any number of ready queues can be without a handler, so the smaller of the two collections is read.
-local cursor = args.text()
 local count = cursor == '0' and redis.call('SCARD', keys.ready) or 0
 local has_fewer_handlers = cursor:find('^h') or (count > STEP / 5 and count > redis.call('HLEN', keys.handlers))
-local next_cursor, ready = (has_fewer_handlers and read_handlers or read_ready_queues)(cursor)
+local next_cursor, ready = (has_fewer_handlers and read_handlers or read_ready_queues)()
 
 local function due_in(key)
+  if not key then
+    return {}, math.huge
+  end
   local due = redis.call('ZRANGEBYSCORE', key, '-inf', clock.now, 'LIMIT', 0, STEP)
   return due, tonumber(redis.call('ZRANGE', key, #due, #due, 'WITHSCORES')[2]) or math.huge
 end
 local due, next_due = due_in(keys.due)
-local ticks, next_tick = due_in(keys.ticks)
-local unused_files, next_unused_file = due_in(keys.unused_files)
+local ticks, next_tick = due_in(chores[1])
+local unused_files, next_unused_file = due_in(chores[2])
 local tenants, next_tenant = due_in(keys.due_tenants)
 next_due = math.min(next_due, next_tick, next_unused_file, next_tenant)
 local wait_ms = next_due < math.huge and math.max(next_due - clock.now, 0)

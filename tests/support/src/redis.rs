@@ -1,11 +1,6 @@
 //! A Redis of the test's own.
 
-use std::{
-    ffi::OsString,
-    fs,
-    path::PathBuf,
-    process::{Command, Stdio},
-};
+use std::{ffi::OsString, fs, path::PathBuf, process::Command};
 
 use redis::{Connection, FromRedisValue, RedisResult};
 use tempfile::TempDir;
@@ -204,12 +199,18 @@ fn launch(mut command: Command, directory: &TempDir, port: u16, settings: &[Stri
     command.arg(directory.path().join("redis.conf"));
     command.args(["--bind", "127.0.0.1", "--save", "", "--port", "0"]);
     command.args([if has_tls { "--tls-port" } else { "--port" }, &port.to_string(), "--unixsocket"]);
-    command.arg(socket(directory)).args(settings).current_dir(directory).stdout(Stdio::null());
+    let log = directory.path().join("redis.log");
+    command.arg(socket(directory)).args(settings).current_dir(directory);
+    command.stdout(fs::File::create(&log).expect("the directory is ours"));
     let mut process = Process::spawn(&mut command);
     let is_up = wait_for("Redis to answer", || {
         let pong = connect(directory).and_then(|mut connection| redis::cmd("PING").exec(&mut connection));
         let answers = pong.map_or_else(|error| error.code() == Some("NOAUTH"), |()| true);
         (answers || process.has_exited()).then_some(answers)
     });
+    if !is_up {
+        let log = fs::read_to_string(log).unwrap_or_default();
+        println!("Redis did not start: {}", log.lines().last().unwrap_or_default());
+    }
     is_up.then_some(process)
 }

@@ -11,7 +11,7 @@ use std::{
 use anyhow::Result;
 use jobcell_queue::internal::UrlPaths;
 
-use crate::{daemon::private_redis, settings::in_force::Settings};
+use crate::settings::in_force::Settings;
 
 /// Each may be a link to another disk.
 const IN_DATA_DIRECTORY: [&str; 5] = ["", "cache", "files", "redis", "scratch"];
@@ -42,7 +42,7 @@ const TOKEN_VARIABLES: [&str; 2] = ["AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINE
 pub(crate) struct Needs {
     pub(super) writable: BTreeSet<PathBuf>,
     pub(super) readable: BTreeSet<PathBuf>,
-    /// The folders of Redis's Unix sockets, which are new at each start of Redis.
+    /// The folders below which it may connect to Unix sockets.
     pub(super) sockets: BTreeSet<PathBuf>,
 }
 
@@ -61,16 +61,15 @@ impl Needs {
         // A link may lead elsewhere.
         needs.readable.insert(data.join("secret-key"));
 
-        let own = settings.redis.clone().map_or_else(|| private_redis::url_of(settings), Ok)?;
         let of_wikis = settings.client.mediawiki.iter().map(|wiki| &wiki.redis);
         let of_sources = of_wikis.chain(settings.client.drupal.iter().map(|site| &site.redis)).flatten();
-        for paths in of_sources.map(|url| &*url.0).chain([&*own]).map(UrlPaths::of) {
+        for paths in of_sources.map(|url| &url.0).chain(&settings.redis).map(|url| UrlPaths::of(url)) {
             needs.readable.extend(paths.tls_files);
-            needs.sockets.extend(paths.socket.and_then(folder_of));
+            // A rule is tied to a folder, and systemd makes a socket's folder anew at each start of Redis.
+            needs.sockets.extend(paths.has_socket.then(|| "/".into()));
         }
         if settings.redis.is_none() {
-            // The rule for its socket needs the folder to exist.
-            let _ = DirBuilder::new().mode(0o700).create(private_redis::directory(settings)?);
+            needs.sockets.extend([data.join("redis"), data]);
         }
         Ok(needs)
     }
@@ -86,7 +85,12 @@ fn with_replacements(file: &Path) -> Vec<PathBuf> {
     if file.parent().and_then(device) != device(file) {
         return vec![file.into()];
     }
-    folder_of(file).into_iter().chain(fs::canonicalize(file).ok().and_then(folder_of)).collect()
+    // What it links to may not have been made yet.
+    let target =
+        fs::canonicalize(file).or_else(|_| fs::read_link(file).map(|link| file.with_file_name(link)));
+    let nearest = |target: PathBuf| target.ancestors().skip(1).find(|it| it.exists())?.canonicalize().ok();
+    let of_target = target.ok().and_then(nearest).filter(|folder| folder.parent().is_some());
+    folder_of(file).into_iter().chain(of_target).collect()
 }
 
 /// The system's folders of them are mostly links to other folders.
@@ -96,5 +100,10 @@ fn certificate_authorities() -> Vec<PathBuf> {
     let folders = Vec::from_iter(found.cert_dir.into_iter().chain(env::split_paths(&named)));
     let entries = folders.iter().flat_map(fs::read_dir).flatten().flatten();
     let targets = entries.filter_map(|entry| fs::canonicalize(entry.path()).ok());
-    targets.chain(found.cert_file).chain(folders.iter().cloned()).collect()
+    // Kubernetes replaces a bundle by changing a link in its folder.
+    let bundle = found
+        .cert_file
+        .iter()
+        .flat_map(|file| [Some(file.clone()), folder_of(file).filter(|_| file.is_symlink())]);
+    targets.chain(bundle.flatten()).chain(folders.iter().cloned()).collect()
 }

@@ -69,10 +69,6 @@ fn url(directory: &Path) -> String {
     format!("redis+unix://{}", percent_encode(socket(directory).as_os_str().as_encoded_bytes(), ESCAPED))
 }
 
-pub(crate) fn url_of(settings: &Settings) -> Result<String> {
-    Ok(url(&directory(settings)?))
-}
-
 /// Connects to the private Redis of a daemon that is running, or has only just been started.
 pub(crate) async fn find(settings: &Settings) -> Result<Client> {
     let directory = directory(settings)?;

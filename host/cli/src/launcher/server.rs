@@ -84,6 +84,8 @@ async fn watch(child: io::Result<Child>, socket: OwnedFd, at_hang_up: Signal) ->
 fn start_compiler(argument: &str, [stdin, stdout, stderr]: [OwnedFd; 3]) -> io::Result<Child> {
     let mut command = Command::new(THIS_PROGRAM);
     command.arg0("jobcell").args(["compile", "--", argument]).env_clear();
+    // Once it is confined, it cannot read how many cores its container has.
+    command.env("RAYON_NUM_THREADS", std::thread::available_parallelism()?.to_string());
     command.stdin(stdin).stdout(stdout).stderr(stderr).spawn()
 }
 

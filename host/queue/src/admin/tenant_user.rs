@@ -7,12 +7,20 @@ use crate::{
 
 use super::connections::OUTBOXES;
 
-/// Of the tenant's partition. They decide what its neighbours run, and what it may use itself.
-const TO_READ: [&str; 4] = ["format", TENANTS, HANDLERS, "z-ticks"];
+/// The keys of the tenant's partition that it may read, and the commands that it may change each with. These can neither
+/// delete a key of the index nor give it another type.
+const SHARED: [(&[&str], &str); 6] = [
+    (&[TENANTS, HANDLERS, "z-ticks"], ""),
+    (&["format"], "+setnx"),
+    (&["s-queues", "s-ready"], "+sadd +srem"),
+    (&["z-due", "z-due-tenants"], "+zadd +zrem"),
+    (&[ACTIVITY], "+hset +pexpire"),
+    (&RANKINGS, "+zincrby +pexpire"),
+];
 
-/// The partition's index and charts. Nothing in them is believed without a look at the tenant's own keys.
-const TO_WRITE: [&str; 8] =
-    ["s-queues", "s-ready", "z-due", "z-due-tenants", UNUSED_FILES, ACTIVITY, RANKINGS[0], RANKINGS[1]];
+/// The same, in the partition of `default`.
+const OF_FLEET: [(&[&str], &str); 3] =
+    [(&["format", OUTBOXES], ""), (&[FILE_STORE], "+setnx"), (&[DAEMONS], "+hset +hdel +hincrby +pexpire")];
 
 #[doc(hidden)]
 impl Client {
@@ -26,20 +34,30 @@ impl Client {
             ));
         }
         let (store, prefix, all) = (self.store(), &self.options().prefix, TenantName::all());
-        let beside = |name| store.partition_key(tenant, name);
-        let of_fleet = |name| store.partition_key(&TenantName::default(), name);
-        let writable =
-            [store.tenant_key(tenant, "*"), of_fleet(DAEMONS)].into_iter().chain(TO_WRITE.map(beside));
-        let of_shared_handlers = [store.partition_key(&all, "format"), store.tenant_key(&all, "*")];
-        let readable = ["format", FILE_STORE, OUTBOXES].map(of_fleet).into_iter();
-        let readable = readable.chain(of_shared_handlers).chain(TO_READ.map(beside));
-        let keys = writable.map(|key| format!("~{key}")).chain(readable.map(|key| format!("%R~{key}")));
-        // SCAN lists every key, whatever the patterns.
-        let commands = self.needed_commands().filter(|&name| name != "scan").map(|name| format!("+{name}"));
-        let rules = Vec::from_iter(keys.chain([format!("&{prefix}:hints")]).chain(commands)).join(" ");
+        let mut rules = vec![format!("~{} &{prefix}:hints", store.tenant_key(tenant, "*"))];
+        rules.extend(
+            [store.partition_key(&all, "format"), store.tenant_key(&all, "*")].map(|key| format!("%R~{key}")),
+        );
         // A script names keys that it only reads, too. Redis checks each command in it by the other rules.
-        let (format, file_store) = (beside("format"), of_fleet(FILE_STORE));
-        Ok(format!("{rules} (~{prefix}:* +evalsha) (~{format} ~{file_store} +setnx)"))
+        let mut selectors = vec![format!("(~{prefix}:* +evalsha)")];
+        // It may not read this one, which has the ids of its neighbours' files.
+        selectors.push(format!("(~{} +zadd +zrem +zcard)", store.partition_key(tenant, UNUSED_FILES)));
+        for (owner, groups) in [(tenant, &SHARED[..]), (&TenantName::default(), &OF_FLEET)] {
+            for (names, commands) in groups {
+                let patterns = |sign| {
+                    Vec::from_iter(
+                        names.iter().map(|name| format!("{sign}{}", store.partition_key(owner, name))),
+                    )
+                };
+                rules.extend(patterns("%R~"));
+                selectors.extend(
+                    (!commands.is_empty()).then(|| format!("({} {commands})", patterns("~").join(" "))),
+                );
+            }
+        }
+        // SCAN lists every key, whatever the patterns.
+        rules.extend(self.needed_commands().filter(|&name| name != "scan").map(|name| format!("+{name}")));
+        Ok([rules, selectors].concat().join(" "))
     }
 
     /// If the Redis user may not read the operator's keys, this client leaves all other tenants alone from now on.

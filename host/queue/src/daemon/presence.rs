@@ -10,7 +10,7 @@ use crate::{
     Client, Result, TenantName,
     backends::native::keys::DAEMONS,
     model::{
-        json::{from_json, to_json, unstamp},
+        json::{to_json, unstamp},
         placement::Placement,
     },
 };
@@ -82,9 +82,10 @@ impl Client {
         let now = self.store().now(&TenantName::default()).await?;
         let read = |(at, json): (Option<Timestamp>, Bytes)| {
             let silent_for = now.duration_since(at.unwrap_or_default()).try_into().unwrap_or_default();
-            Ok(Daemon { silent_for, ..from_json("a daemon", &json)? })
+            Some(Daemon { silent_for, ..serde_json::from_slice(&json).ok()? })
         };
-        let mut daemons = records.into_iter().map(unstamp).map(read).collect::<Result<Vec<_>>>()?;
+        // One tenant's daemon can write here, so a record that is damaged must hide no other.
+        let mut daemons = Vec::from_iter(records.into_iter().map(unstamp).filter_map(read));
         daemons.retain(|daemon| daemon.silent_for < 60 * ALIVE_FOR);
         daemons.sort_by_key(|daemon| daemon.started_at);
         Ok(daemons)

@@ -94,8 +94,8 @@ impl Address {
 pub struct UrlPaths {
     /// Its certificates and key.
     pub tls_files: Vec<PathBuf>,
-    /// Its Unix socket.
-    pub socket: Option<PathBuf>,
+    /// Whether its server is on a Unix socket.
+    pub has_socket: bool,
 }
 
 impl UrlPaths {
@@ -104,11 +104,8 @@ impl UrlPaths {
         let query = url.trim().split_once('?').unwrap_or_default().1;
         let parameters = url::form_urlencoded::parse(query.split('#').next().unwrap_or_default().as_bytes());
         let files = parameters.filter(|(name, _)| ["tls_ca", "tls_cert", "tls_key"].contains(&&**name));
-        let socket = client(url).ok().and_then(|client| match client.get_connection_info().addr() {
-            ConnectionAddr::Unix(path) => Some(path.clone()),
-            _ => None,
-        });
-        Self { tls_files: files.map(|(_, path)| path.into_owned().into()).collect(), socket }
+        let has_socket = url.split_once("://").is_some_and(|(scheme, _)| scheme.ends_with("unix"));
+        Self { tls_files: files.map(|(_, path)| path.into_owned().into()).collect(), has_socket }
     }
 }
 

@@ -34,12 +34,9 @@ pub struct Attention {
 }
 
 impl Attention {
-    /// Schedules are left to other daemons, since a limited Redis user may not move a tick.
     fn keep_to(&mut self, tenant: &TenantName) {
         self.ready.retain(|queue| queue.tenant == *tenant);
         self.due.retain(|queue| queue.tenant == *tenant);
-        self.ticks.clear();
-        self.unused_files.retain(|owner, _| owner == tenant);
         self.due_tenants.retain(|name| name == tenant);
     }
 }
@@ -57,8 +54,10 @@ impl Store {
         let mut cursor = "0".to_owned();
         loop {
             let mut call = self.partition_call("daemon/read_index", partition);
-            let (next, ready, due, ticks, next_due_ms, now, unused_files, tenants): IndexPage =
-                self.connection.call(call.arg(&cursor)).await?;
+            let (next, ready, due, ticks, next_due_ms, now, unused_files, tenants): IndexPage = self
+                .connection
+                .call(call.arg(&cursor).arg(self.only_tenant.get().map_or("", |_| "limited")))
+                .await?;
             index.ready.extend(decode(ready));
             if next == "0" {
                 index.due = decode(due).collect();
