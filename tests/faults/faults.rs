@@ -7,7 +7,7 @@ use rand::{RngExt, seq::IndexedRandom};
 
 use crate::{
     daemons::{self, LEASE, Machine},
-    partitions::Partition,
+    network::NetworkFault,
     run::{Run, TENANTS},
     topologies::tag_of,
 };
@@ -31,7 +31,7 @@ pub(crate) enum Fault {
     Failover,
     FailoverToLaggingReplica,
     MoveSlot,
-    Network(Partition),
+    Network(NetworkFault),
 }
 
 impl Fault {
@@ -91,7 +91,7 @@ impl Fault {
             Self::Failover => fail_over(run, None),
             Self::FailoverToLaggingReplica => fail_over(run, Some(length / 3 + LEASE / 5)),
             Self::MoveSlot => run.servers.move_slot(&tag_of(TENANTS.choose(&mut run.random).unwrap())),
-            Self::Network(partition) => partition.inject(run, victim, length),
+            Self::Network(fault) => fault.inject(run, victim, length),
         }
     }
 }

@@ -10,9 +10,9 @@ mod databases;
 mod faults;
 mod files;
 mod load;
+mod network;
 mod orders;
 mod panics;
-mod partitions;
 mod producer;
 mod resumes;
 mod run;
@@ -28,7 +28,7 @@ use jobcell_test_support::Topology;
 use crate::{
     audit::Loses,
     faults::Fault::{self, *},
-    partitions::Partition::*,
+    network::NetworkFault::*,
     run::{Run, SetUp},
 };
 

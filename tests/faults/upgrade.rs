@@ -6,7 +6,7 @@ use crate::{
     audit::Loses,
     daemons::Machine,
     faults::Fault::{self, *},
-    partitions::Partition::*,
+    network::NetworkFault::*,
     run::{Run, SetUp, setting},
     site::BINARY,
 };

@@ -10,7 +10,7 @@ use crate::run::Run;
 const DAEMONS: [Host; 2] = [Host::Daemon(0), Host::Daemon(1)];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Partition {
+pub(crate) enum NetworkFault {
     /// From every server.
     CutDaemon,
     /// Its requests arrive, and the replies do not.
@@ -32,7 +32,7 @@ pub(crate) enum Partition {
     StaleSentinel,
 }
 
-impl Partition {
+impl NetworkFault {
     pub(crate) fn inject(self, run: &mut Run, victim: usize, length: Duration) {
         let (network, servers, daemon) = (run.network.clone(), run.servers.hosts(), [Host::Daemon(victim)]);
         let (held, is_one_way) =
