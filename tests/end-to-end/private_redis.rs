@@ -84,6 +84,14 @@ fn on_a_full_disk_enqueues_get_507_and_a_stop_loses_no_confirmed_job() {
     let inside = format!("/proc/{}/root{}", daemon.process.0.id(), data.display());
     let token = site.ok(&["token", "create", "--scope", "enqueue", "--data", &inside]);
 
+    // After a rewrite, a full disk leaves a gap in the append-only file.
+    let mut redis =
+        redis::Client::open(format!("redis+unix://{inside}/redis/socket")).unwrap().get_connection().unwrap();
+    redis::cmd("BGREWRITEAOF").exec(&mut redis).unwrap();
+    wait_until("the rewrite to end", || {
+        redis::cmd("INFO").query::<String>(&mut redis).unwrap().contains("aof_rewrite_in_progress:0")
+    });
+
     let enqueue = || send(&daemon, "POST /v1/queues/work/jobs", &bearer(token.trim()), &[b'x'; 500_000]).0;
     let statuses = Vec::from_iter(std::iter::repeat_with(enqueue).take(40));
     let confirmed = statuses.iter().take_while(|status| **status == 200).count();

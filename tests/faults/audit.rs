@@ -165,7 +165,11 @@ async fn audit_tenant(
         let expected = if always_fails(number) { State::Abandoned } else { State::Done };
         let states = endings.remove(&Some(number)).unwrap_or_default();
         match states[..] {
-            [] => report.count("jobs lost", is_accepted.into()),
+            [] if is_accepted => {
+                println!("job {number} is lost");
+                report.count("jobs lost", 1);
+            }
+            [] => {}
             [state] if state == expected => {}
             _ => report.violations.push(format!("job {number} has ended as {states:?}")),
         }

@@ -149,8 +149,12 @@ fn fill_redis_disk(run: &mut Run, length: Duration) {
     }
     disk.free();
     if is_down {
-        redis.restart();
+        return redis.restart();
     }
+    // Redis can leave a gap in its file when it writes again, and could then not start. The manual says to do this.
+    wait_until("Redis to write again", || redis.info("aof_last_write_status").unwrap() == "ok");
+    wait_until("a rewrite to begin", || redis.try_query::<()>(&["BGREWRITEAOF"]).is_ok());
+    wait_until("the rewrite to end", || redis.info("aof_rewrite_in_progress").unwrap() == "0");
 }
 
 fn damage_cache(run: &mut Run, victim: usize) {

@@ -1,7 +1,8 @@
 //! What jobcell survives: real daemons and real Redis servers under load, with faults in a seeded order.
 //!
 //! `FAULT_ROUNDS` says how often each run injects each of its faults, and `FAULT_SEED` picks the order.
-//! `FAULT_SLOWER_LOAD` multiplies the gaps between jobs, so that many runs can share a machine.
+//! `FAULT_SLOWER_LOAD` multiplies the gaps between jobs, and `FAULT_RESUME_SECONDS` is how soon work must go on after
+//! a fault. Those two are for many runs that share a machine.
 
 mod audit;
 mod copies;
@@ -32,15 +33,14 @@ use crate::{
     run::{Run, SetUp},
 };
 
-/// These can happen in every set-up.
-const OF_A_DAEMON: [Fault; 6] = [
-    KillDaemon,
-    DaemonClockJump,
-    Network(CutDaemon),
-    Network(CutReplies),
-    Network(CutRequests),
-    Network(SlowDaemon),
-];
+/// Each of these can heal in two ways, and lasts a moment.
+const OF_A_LINK: [Fault; 4] =
+    [Network(CutDaemon), Network(CutReplies), Network(CutRequests), Network(SlowDaemon)];
+
+/// `faults`, and those that can happen in every set-up.
+fn with_those_of_daemons(faults: &[Fault]) -> Vec<Fault> {
+    [faults, &[KillDaemon, DaemonClockJump], &OF_A_LINK.repeat(3)].concat()
+}
 
 const OF_REPLICATION: [Fault; 6] = [
     Failover,
@@ -70,13 +70,13 @@ fn one_redis_that_syncs_every_write_loses_nothing() {
         TerminateWhileRedisIsAway,
     ];
     let run = Run::start(SetUp::new(Topology::Standalone, 0));
-    run.inject(&[&OF_A_DAEMON[..], &faults].concat()).assert_sound(Loses::Nothing);
+    run.inject(&with_those_of_daemons(&faults)).assert_sound(Loses::Nothing);
 }
 
 #[test]
 fn one_redis_that_syncs_every_second_counts_what_a_full_disk_loses() {
     let run = Run::start(SetUp { appendfsync: "everysec", ..SetUp::new(Topology::Standalone, 0) });
-    run.inject(&[&OF_A_DAEMON[..], &[KillRedis, RedisDiskFull]].concat()).assert_sound(Loses::Perhaps);
+    run.inject(&with_those_of_daemons(&[KillRedis, RedisDiskFull])).assert_sound(Loses::Perhaps);
 }
 
 #[test]
@@ -89,7 +89,7 @@ fn a_full_or_damaged_compile_cache_stops_no_job() {
 fn sentinel_loses_nothing_that_a_replica_has_confirmed() {
     let faults = [FreezeDaemon, Network(LateRequests), Network(CutSentinel), Network(StaleSentinel)];
     let run = Run::start(SetUp::new(Topology::Sentinel, 1));
-    run.inject(&[&OF_A_DAEMON[..], &OF_REPLICATION, &faults].concat()).assert_sound(Loses::Nothing);
+    run.inject(&with_those_of_daemons(&[&OF_REPLICATION[..], &faults].concat())).assert_sound(Loses::Nothing);
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn sentinel_without_durability_counts_what_a_failover_loses() {
 fn a_cluster_loses_nothing_that_a_replica_has_confirmed() {
     let faults = [MoveSlot, Network(LateRequests)];
     let run = Run::start(SetUp::new(Topology::Cluster, 1));
-    run.inject(&[&OF_A_DAEMON[..], &OF_REPLICATION, &faults].concat()).assert_sound(Loses::Nothing);
+    run.inject(&with_those_of_daemons(&[&OF_REPLICATION[..], &faults].concat())).assert_sound(Loses::Nothing);
 }
 
 #[test]

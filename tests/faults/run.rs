@@ -33,7 +33,6 @@ pub(crate) const TENANTS: [&str; 3] = ["bolt", "fern", "acme"];
 pub(crate) const RETRYING: &str =
     "--all-tenants --keep-results 1000000 --max-attempts 100 --backoff 10ms --max-backoff 100ms";
 const FLOOD: u64 = 5000;
-const RESUME_WITHIN: Duration = Duration::from_secs(10);
 
 /// Runs take turns: a server that is kept from the CPU would be taken for dead.
 pub(crate) fn take_turn() -> MutexGuard<'static, ()> {
@@ -105,7 +104,7 @@ impl Run {
         let (turn, network) = (take_turn(), Network::default());
         let mut servers = Servers::start_on(topology, &network);
         let redis_machine =
-            (topology == Topology::Standalone).then(|| (Clock::default(), Disk::mount("256m")));
+            (topology == Topology::Standalone).then(|| (Clock::default(), Disk::mount("96m")));
         if let Some((clock, disk)) = &redis_machine {
             servers.data[0].move_to(
                 clock,
@@ -201,7 +200,7 @@ impl Run {
             println!("{} {fault:?}", jiff::Timestamp::now());
             fault.inject(self, victim);
             let took = self.time_resumption();
-            if took > RESUME_WITHIN {
+            if took.as_secs() >= setting("FAULT_RESUME_SECONDS", 10) {
                 self.report.violations.push(format!("work resumed {took:.1?} after {fault:?}"));
             }
             self.report.note(fault, took);
@@ -258,10 +257,10 @@ impl Run {
         &self.daemons[number]
     }
 
-    /// Waits until every producer has had some more jobs accepted.
+    /// Waits until every producer has had another job accepted.
     pub(crate) fn wait_for_load(&self) {
         for (tenant, before) in TENANTS.map(|tenant| (tenant, self.load.accepted(tenant))) {
-            wait_until("the producers to go on", || self.load.accepted(tenant) >= before + 2);
+            wait_until("the producers to go on", || self.load.accepted(tenant) > before);
         }
     }
 

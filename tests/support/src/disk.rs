@@ -6,7 +6,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use rustix::fs::{FallocateFlags, fallocate, fstatvfs};
+use rustix::fs::{FallocateFlags, fallocate};
 use tempfile::TempDir;
 
 use crate::{Process, wait_until};
@@ -42,10 +42,12 @@ impl Disk {
     /// Takes all the room that is left.
     pub fn fill(&self) {
         let ballast = File::create(self.path.join(BALLAST)).expect("the disk is ours");
-        wait_until("the disk to be full", || {
-            let disk = fstatvfs(&ballast).expect("the disk is ours");
-            fallocate(&ballast, FallocateFlags::empty(), 0, disk.f_bavail * disk.f_frsize).is_ok()
-        });
+        let mut size = 0;
+        for step in [1 << 20, 4096] {
+            while fallocate(&ballast, FallocateFlags::empty(), size, step).is_ok() {
+                size += step;
+            }
+        }
     }
 
     /// Gives that room back.

@@ -74,7 +74,8 @@ impl Servers {
         let tls = tls.unwrap_or_default();
         let (count, own, rules) = match topology {
             Topology::Standalone => (1, "--appendonly yes --appendfsync always".into(), &[][..]),
-            Topology::Sentinel => (2, String::new(), &["+wait"][..]),
+            // Without the file, a server that restarts is stale, and Sentinel may promote it before it has caught up.
+            Topology::Sentinel => (2, "--appendonly yes".into(), &["+wait"][..]),
             Topology::Cluster => (
                 2 * SHARDS,
                 format!(

@@ -14,7 +14,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use rustix::fs::FallocateFlags;
 use tokio::time::{sleep, timeout};
 
-use super::private_key;
+use super::{aof_gaps, private_key};
 use crate::{
     launcher::{
         Program,
@@ -115,6 +115,7 @@ impl PrivateRedis {
                     return Ok((redis, client));
                 }
                 Err(Error::Unreachable { .. }) if !redis.server.has_exited() => sleep(LOOK_EVERY).await,
+                Err(Error::Unreachable { .. }) if redis.mend().await? => redis.restart().await?,
                 Err(Error::Unreachable { .. }) => bail!(
                     "the private Redis exited at its start; its log ends:\n{}\nhelp: the whole log is {}",
                     redis.end_of_log(),
@@ -131,8 +132,32 @@ impl PrivateRedis {
             let status = self.server.wait().await?;
             tracing::error!(%status, log = self.end_of_log(), "the private Redis exited; starting it again");
             sleep(RESTART_AFTER).await;
-            self.server = spawn(&self.launcher, &self.directory, &self.lock).await?;
+            self.mend().await?;
+            self.restart().await?;
         }
+    }
+
+    async fn restart(&mut self) -> Result<()> {
+        self.server = spawn(&self.launcher, &self.directory, &self.lock).await?;
+        Ok(())
+    }
+
+    /// For a server that has exited. Returns whether its files had a fault that is now mended.
+    async fn mend(&self) -> Result<bool> {
+        if !self.end_of_log().contains("Bad file format") {
+            return Ok(false);
+        }
+        let directory = self.directory.clone();
+        let is_mended = tokio::task::spawn_blocking(move || aof_gaps::remove(&directory)).await?.map_err(|error| {
+            let folder = self.directory.display();
+            anyhow!("cannot mend the append-only file in {folder}: {error}\nhelp: make room there for a copy of it")
+        })?;
+        if is_mended {
+            tracing::warn!(
+                "removed the gaps that a full disk had left in the private Redis's append-only file"
+            );
+        }
+        Ok(is_mended)
     }
 
     pub(crate) async fn stop(mut self, client: &Client) -> Result<()> {
