@@ -36,7 +36,9 @@ pub(super) fn silence() -> RedisError {
 
 /// A silent socket, and one to a demoted primary, stay open but are of no more use.
 pub(super) fn needs_new_socket(error: &RedisError) -> bool {
-    error.is_io_error() || has_code(error, "READONLY")
+    // `WAIT` and `WAITAOF` say it without a code.
+    let is_replica = error.detail().is_some_and(|detail| detail.contains("cannot be used with replica"));
+    error.is_io_error() || has_code(error, "READONLY") || is_replica
 }
 
 /// Whether the same call may work in a moment. A slot on the move counts: scripts name keys that do not exist, so
@@ -87,4 +89,14 @@ pub(super) fn explain(error: &RedisError, address: String) -> Error {
         _ => "check the URL's form; jobcell needs Redis 6.2 or later, or Valkey, whose log may say more",
     };
     Error::Refused { address, reason, help }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_primary_that_is_demoted_between_a_write_and_its_wait_is_left_for_the_new_one() {
+        let [old, new] = [(); 2].map(|()| jobcell_test_support::Redis::start());
+        old.run(&["REPLICAOF", "127.0.0.1", &new.port().to_string()]);
+        assert!(super::is_passing(&old.try_query::<()>(&["WAIT", "1", "1"]).unwrap_err()));
+    }
 }
