@@ -73,7 +73,10 @@ pub(crate) fn measure() -> bool {
     // Redis keeps its scripts, and figures on each command, so its first size is taken once it has seen them.
     let at_rest = || {
         site.ok(&["handler", "remove", "work"]);
-        wait_until("the queue to go", || site.redis().keys("*:work:*").is_empty());
+        // Its charts stay for a day.
+        wait_until("the queue to go", || {
+            site.redis().keys("*:work:*").iter().all(|key| key.ends_with("h-history"))
+        });
         // The log is capped, and would expire in a day.
         site.redis().keys("*:x-log").iter().for_each(|log| site.redis().run(&["DEL", log]));
         site.redis().info("used_memory").unwrap().parse::<f64>().unwrap() / 1024.0
