@@ -38,7 +38,7 @@ impl Targets {
         unsafe {
             sleep
                 .arg("600")
-                .pre_exec(|| Ok(rustix::process::set_ptracer(rustix::process::PTracer::Any).unwrap_or(())))
+                .pre_exec(|| rustix::process::set_ptracer(rustix::process::PTracer::Any).or(Ok(())))
         };
         Self {
             victim: Process::spawn(&mut sleep),

@@ -17,9 +17,10 @@ use tokio::{
 };
 
 use crate::{
-    confinement::{self, Confinement, Needs},
+    confinement::{self, Confinement},
     daemon::{
         logging::setup as logging,
+        paths,
         private_redis::{self, PrivateRedis},
     },
     doctor::preflight,
@@ -74,7 +75,7 @@ impl Serve {
         settings.launcher.start(redis_directory.as_deref()).context("cannot start the launcher")?;
         let confinement = match self.flags.unconfined || settings.serve.unconfined {
             true => None,
-            false => Some(confinement::confine_daemon(&Needs::of_daemon(settings)?)),
+            false => Some(confinement::confine_daemon(&paths::needed(settings)?)),
         };
         self.start_logging(settings)?;
         if let Some(lack) = confinement.as_ref().and_then(Confinement::lack) {

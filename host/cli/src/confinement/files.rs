@@ -1,13 +1,14 @@
 //! Landlock's rules: which files a process may open, and whom it may signal.
 
-use std::path::Path;
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use landlock::{
     ABI, Access, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, Ruleset, RulesetAttr,
     RulesetCreated, RulesetCreatedAttr, RulesetError, Scope, make_bitflags, path_beneath_rules,
 };
-
-use super::Needs;
 
 /// The newest that has been tested. An older kernel enforces the part that it knows.
 const NEWEST: ABI = ABI::V9;
@@ -18,13 +19,22 @@ const READ: BitFlags<AccessFs> = make_bitflags!(AccessFs::{ReadFile | ReadDir});
 const WRITE: BitFlags<AccessFs> =
     make_bitflags!(AccessFs::{WriteFile | Truncate | MakeReg | MakeDir | RemoveFile | RemoveDir | Refer});
 
-pub(super) fn confine_daemon(needs: &Needs) -> Result<(), String> {
+/// A folder stands for all that is below it. A file stands for itself, and not for one that replaces it.
+#[derive(Default)]
+pub(crate) struct Paths {
+    pub(crate) writable: BTreeSet<PathBuf>,
+    pub(crate) readable: BTreeSet<PathBuf>,
+    /// The folders below which it may connect to Unix sockets.
+    pub(crate) sockets: BTreeSet<PathBuf>,
+}
+
+pub(super) fn confine_daemon(paths: &Paths) -> Result<(), String> {
     enforce(|| {
         refusing(AccessFs::from_all(NEWEST))?
             .create()?
-            .add_rules(path_beneath_rules(&needs.writable, READ | WRITE))?
-            .add_rules(path_beneath_rules(&needs.readable, READ))?
-            .add_rules(path_beneath_rules(&needs.sockets, AccessFs::ResolveUnix))
+            .add_rules(path_beneath_rules(&paths.writable, READ | WRITE))?
+            .add_rules(path_beneath_rules(&paths.readable, READ))?
+            .add_rules(path_beneath_rules(&paths.sockets, AccessFs::ResolveUnix))
     })
 }
 

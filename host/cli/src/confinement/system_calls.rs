@@ -58,7 +58,7 @@ pub(super) fn confine_daemon(has_unix_sockets: bool) -> std::result::Result<(), 
     let confine = || {
         let mut allowed = Allowed::to_compute()?;
         allowed.always(&[FILES, NETWORK, OF_THIS_CPU].concat());
-        allowed.when_any(SYS_ioctl, 1, [FIONBIO as u64, FIONREAD as u64, TCGETS as u64, PAGEMAP_SCAN])?;
+        allowed.when_any(SYS_ioctl, 1, [FIONBIO as _, FIONREAD as _, TCGETS as _, PAGEMAP_SCAN])?;
         // Other programs take orders on Unix sockets, as Docker does.
         let families = [AF_INET, AF_INET6].into_iter().chain(has_unix_sockets.then_some(AF_UNIX));
         allowed.when_any(SYS_socket, 0, families.map(|family| family as u64))?;

@@ -17,8 +17,8 @@ use tokio::time::{sleep, timeout};
 use super::{aof_gaps, private_key};
 use crate::{
     launcher::{
-        Program,
         client::{Child, Launcher},
+        protocol::Program,
         server::REDIS_SOCKET,
     },
     settings::in_force::Settings,

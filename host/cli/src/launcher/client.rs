@@ -23,7 +23,7 @@ use tokio::{
     net::UnixStream,
 };
 
-use super::{DESCRIPTORS, Program, Reply, watched};
+use super::protocol::{DESCRIPTORS, Program, Reply, watched};
 
 /// This path stays the running version when an upgrade replaces the file.
 pub(super) const THIS_PROGRAM: &str = "/proc/self/exe";

@@ -21,7 +21,10 @@ use tokio::{
     signal::unix::{SignalKind, signal},
 };
 
-use super::{DESCRIPTORS, Program, client::THIS_PROGRAM, watched};
+use super::{
+    client::THIS_PROGRAM,
+    protocol::{DESCRIPTORS, Program, watched},
+};
 use crate::confinement;
 
 const REDIS_PROGRAMS: [&str; 2] = ["redis-server", "valkey-server"];

@@ -1,7 +1,6 @@
 //! The paths that a daemon needs. One that does not exist at its start is left out.
 
 use std::{
-    collections::BTreeSet,
     env,
     fs::{self, DirBuilder},
     os::unix::fs::{DirBuilderExt, MetadataExt},
@@ -11,7 +10,7 @@ use std::{
 use anyhow::Result;
 use jobcell_queue::internal::UrlPaths;
 
-use crate::settings::in_force::Settings;
+use crate::{confinement::Paths, settings::in_force::Settings};
 
 /// Each may be a link to another disk.
 const IN_DATA_DIRECTORY: [&str; 5] = ["", "cache", "files", "redis", "scratch"];
@@ -37,42 +36,31 @@ const OTHERS: [&str; 2] = ["/proc/self/pagemap", "/usr/share/zoneinfo"];
 /// They name tokens for S3, which are replaced as they expire.
 const TOKEN_VARIABLES: [&str; 2] = ["AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"];
 
-/// A folder stands for all that is below it. A file stands for itself, and not for one that replaces it.
-#[derive(Default)]
-pub(crate) struct Needs {
-    pub(super) writable: BTreeSet<PathBuf>,
-    pub(super) readable: BTreeSet<PathBuf>,
-    /// The folders below which it may connect to Unix sockets.
-    pub(super) sockets: BTreeSet<PathBuf>,
-}
+pub(crate) fn needed(settings: &Settings) -> Result<Paths> {
+    let data = settings.data_directory()?;
+    // What first writes there says why it cannot.
+    let _ = DirBuilder::new().recursive(true).mode(0o700).create(&data);
+    let mut needs =
+        Paths { writable: IN_DATA_DIRECTORY.map(|name| data.join(name)).into(), ..Paths::default() };
 
-impl Needs {
-    pub(crate) fn of_daemon(settings: &Settings) -> Result<Self> {
-        let data = settings.data_directory()?;
-        // What first writes there says why it cannot.
-        let _ = DirBuilder::new().recursive(true).mode(0o700).create(&data);
-        let mut needs =
-            Self { writable: IN_DATA_DIRECTORY.map(|name| data.join(name)).into(), ..Self::default() };
+    needs.readable.extend(FOR_NAME_LOOKUPS.into_iter().chain(OTHERS).map(PathBuf::from));
+    needs.readable.extend(REPLACED.into_iter().flat_map(|file| with_replacements(Path::new(file))));
+    needs.readable.extend(certificate_authorities());
+    needs.readable.extend(TOKEN_VARIABLES.iter().filter_map(|name| folder_of(env::var_os(name)?)));
+    // A link may lead elsewhere.
+    needs.readable.insert(data.join("secret-key"));
 
-        needs.readable.extend(FOR_NAME_LOOKUPS.into_iter().chain(OTHERS).map(PathBuf::from));
-        needs.readable.extend(REPLACED.into_iter().flat_map(|file| with_replacements(Path::new(file))));
-        needs.readable.extend(certificate_authorities());
-        needs.readable.extend(TOKEN_VARIABLES.iter().filter_map(|name| folder_of(env::var_os(name)?)));
-        // A link may lead elsewhere.
-        needs.readable.insert(data.join("secret-key"));
-
-        let of_wikis = settings.client.mediawiki.iter().map(|wiki| &wiki.redis);
-        let of_sources = of_wikis.chain(settings.client.drupal.iter().map(|site| &site.redis)).flatten();
-        for paths in of_sources.map(|url| &url.0).chain(&settings.redis).map(|url| UrlPaths::of(url)) {
-            needs.readable.extend(paths.tls_files);
-            // A rule is tied to a folder, and systemd makes a socket's folder anew at each start of Redis.
-            needs.sockets.extend(paths.has_socket.then(|| "/".into()));
-        }
-        if settings.redis.is_none() {
-            needs.sockets.extend([data.join("redis"), data]);
-        }
-        Ok(needs)
+    let of_wikis = settings.client.mediawiki.iter().map(|wiki| &wiki.redis);
+    let of_sources = of_wikis.chain(settings.client.drupal.iter().map(|site| &site.redis)).flatten();
+    for paths in of_sources.map(|url| &url.0).chain(&settings.redis).map(|url| UrlPaths::of(url)) {
+        needs.readable.extend(paths.tls_files);
+        // A rule is tied to a folder, and systemd makes a socket's folder anew at each start of Redis.
+        needs.sockets.extend(paths.has_socket.then(|| "/".into()));
     }
+    if settings.redis.is_none() {
+        needs.sockets.extend([data.join("redis"), data]);
+    }
+    Ok(needs)
 }
 
 fn folder_of(file: impl AsRef<Path>) -> Option<PathBuf> {
