@@ -126,6 +126,36 @@ need_fault_tools() {
   need_from_conda_forge minio minio-server
 }
 
+# download_from_debian SUITE PACKAGE... fetches packages into the current folder. The machine's own sources stay as they are.
+download_from_debian() {
+  as_root apt-get -qq -o DPkg::Lock::Timeout=300 update >&2
+  local mirror
+  # shellcheck disable=SC2016 # apt expands it.
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sort -u | head -n1)
+  mkdir -p apt/lists/partial apt/cache/archives/partial
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $1 main" >apt/sources.list
+  local apt=(apt-get -qq -o "Dir::Etc::sourcelist=$PWD/apt/sources.list" -o Dir::Etc::sourceparts=/dev/null
+    -o "Dir::State::lists=$PWD/apt/lists" -o "Dir::Cache=$PWD/apt/cache" -o "APT::Sandbox::User=$(id -un)")
+  "${apt[@]}" update
+  local packages=("${@:2}")
+  "${apt[@]}" download "${packages[@]/%//$1}"
+  rm -rf apt
+}
+
+# Debian 12's Sidekiq is two major versions behind. These packages of Debian 14 are plain Ruby, so they run anywhere.
+need_sidekiq() {
+  need_from_conda_forge ruby 'ruby=4'
+  local folder=$tools/sidekiq
+  [[ -d $folder/usr ]] && return 0
+  echo "unpacking Debian's Sidekiq in target/tools" >&2
+  mkdir -p "$folder"
+  (
+    cd "$folder" || exit
+    download_from_debian forky ruby-{sidekiq,redis-client,connection-pool,rack}
+    for package in *.deb; do dpkg-deb --extract "$package" . && rm "$package"; done
+  )
+}
+
 # Programs for WASI that others have built.
 need_real_programs() {
   need_node_packages tests/programs

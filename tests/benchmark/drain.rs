@@ -12,6 +12,7 @@ pub(crate) const PAYLOAD: &str =
     r#"{"user":"user-48151623","action":"send-receipt","order":481516234200,"locale":"en-GB","retry":false}"#;
 const RESULT: &str = "user-48151623";
 pub(crate) const NO_RESULTS: &[&str] = &["--keep-results", "0"];
+pub(crate) const REUSE: &[&str] = &["--keep-results", "0", "--reuse"];
 
 /// Of the same shape, with one long field more.
 pub(crate) fn payload_of(size: usize) -> String {
@@ -27,11 +28,16 @@ pub(crate) fn rust_handler() -> String {
 pub(crate) async fn time_daemon(site: &Site, queue: &Queue, jobs: u64) -> f64 {
     let began = Instant::now();
     let _daemon = site.start(&["serve"]);
+    wait_until_done(queue, jobs).await;
+    jobs as f64 / began.elapsed().as_secs_f64()
+}
+
+pub(crate) async fn wait_until_done(queue: &Queue, jobs: u64) {
+    let began = Instant::now();
     while queue.counts().await.unwrap().done < jobs {
         assert!(began.elapsed() < 3 * DEADLINE, "the jobs did not all succeed");
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
-    jobs as f64 / began.elapsed().as_secs_f64()
 }
 
 /// Jobs per second.

@@ -7,20 +7,18 @@ use jobcell_test_support::{DEADLINE, test_guest};
 
 use crate::{
     chart,
-    drain::{NO_RESULTS, PAYLOAD, drain, payload_of, rust_handler},
+    drain::{NO_RESULTS, PAYLOAD, REUSE, drain, payload_of, rust_handler},
     handlers,
-    peers::{APALIS, BULLMQ, BULLMQ_ENQUEUE, BULLMQ_LATENCY, BULLMQ_SANDBOXED, SIDEKIQ},
+    peers::{APALIS, BULLMQ, BULLMQ_ENQUEUE, BULLMQ_LATENCY, BULLMQ_SANDBOXED, CELERY, SIDEKIQ},
     samples::{Contender, ROUNDS, Samples, compare, in_turns},
     site::Site,
 };
-
-const REUSE: &[&str] = &["--keep-results", "0", "--reuse"];
 
 /// Each contender gets a backlog that lasts it some seconds.
 pub(crate) fn measure_drain() -> bool {
     let (rust, (_js, js_source, js), (_python, python_source, python)) =
         (rust_handler(), handlers::js(), handlers::python());
-    let contenders: [Contender; 13] = [
+    let contenders: [Contender; 14] = [
         ("jobcell, Rust, fresh sandbox", &|| drain(&rust, NO_RESULTS, PAYLOAD, 200_000)),
         (
             "BullMQ, no sandbox",
@@ -54,20 +52,41 @@ pub(crate) fn measure_drain() -> bool {
         ("jobcell, JavaScript, reused", &|| drain(&js, REUSE, PAYLOAD, 100_000)),
         ("Sidekiq, no sandbox", &SIDEKIQ.at_its_best(30_000, &["1x5", "2x2", "2x5", "2x10"], PAYLOAD)),
         ("jobcell, Python project, fresh", &|| drain(&python, NO_RESULTS, PAYLOAD, 4000)),
+        (
+            "Celery, no sandbox",
+            &CELERY.at_its_best(4000, &["solo:2x1", "solo:3x1", "threads:2x2", "prefork:1x2"], PAYLOAD),
+        ),
         ("jobcell, Python source, fresh", &|| drain(&python_source, NO_RESULTS, PAYLOAD, 3000)),
     ];
     let samples = in_turns(&format!("Draining jobs of {} bytes, in jobs/s", PAYLOAD.len()), contenders);
     chart::draw(contenders.iter().map(|(name, _)| *name).zip(&samples).collect());
 
-    let [fresh, bullmq, kept, sandboxed, reused, apalis, js_project, js_source, _, js_reused, ..] = &samples;
+    let [
+        fresh,
+        bullmq,
+        kept,
+        sandboxed,
+        reused,
+        apalis,
+        js_project,
+        js_source,
+        _,
+        js_reused,
+        _,
+        python,
+        celery,
+        python_source,
+    ] = &samples;
     let met = [
         compare("Rust, fresh, against BullMQ", fresh, bullmq, 3.0),
         compare("Rust, fresh, against BullMQ sandboxed", fresh, sandboxed, 10.0),
-        compare("Rust, fresh, against tuned apalis", fresh, apalis, 1.0),
+        compare("Rust, fresh, against tuned apalis", fresh, apalis, 1.1),
         compare("Rust, reused, against tuned apalis", reused, apalis, 2.5),
-        compare("JavaScript project, against BullMQ sandboxed", js_project, sandboxed, 2.0),
-        compare("JavaScript source, against BullMQ sandboxed", js_source, sandboxed, 2.0),
+        compare("JavaScript project, against BullMQ sandboxed", js_project, sandboxed, 3.0),
+        compare("JavaScript source, against BullMQ sandboxed", js_source, sandboxed, 3.0),
         compare("JavaScript, reused, against BullMQ", js_reused, bullmq, 2.0),
+        compare("Python project, against Celery", python, celery, 2.0),
+        compare("Python source, against Celery", python_source, celery, 2.0),
         compare("results kept, against not kept", kept, fresh, 0.75),
     ];
     !met.contains(&false)
@@ -75,7 +94,7 @@ pub(crate) fn measure_drain() -> bool {
 
 pub(crate) fn measure_large() -> bool {
     let (rust, payload) = (rust_handler(), payload_of(64 << 10));
-    in_turns(
+    let [ours, _, apalis] = in_turns(
         "Draining jobs of 64 KiB, in jobs/s",
         [
             ("jobcell, Rust, fresh sandbox", &|| drain(&rust, NO_RESULTS, &payload, 5000)),
@@ -83,7 +102,7 @@ pub(crate) fn measure_large() -> bool {
             ("apalis, tuned, no sandbox", &APALIS.at_its_best(3000, &["tuned:2x50", "tuned:4x20"], &payload)),
         ],
     );
-    true
+    compare("against tuned apalis", &ours, &apalis, 1.0)
 }
 
 pub(crate) fn measure_enqueue() -> bool {
@@ -117,7 +136,9 @@ pub(crate) fn measure_start() -> bool {
         println!("  {name:<10} p50 {:>6.0}  p99 {:>6.0}", times.median(), times.percentile(99));
         times
     });
-    [50, 99].iter().all(|&percent| ours.percentile(percent) <= theirs.percentile(percent))
+    let ratio = ours.median() / theirs.median();
+    println!("  the medians' ratio is {ratio:.2} (must be at most 0.9)");
+    ratio <= 0.9 && ours.percentile(99) <= theirs.percentile(99)
 }
 
 fn times_to_start() -> Vec<f64> {

@@ -4,6 +4,7 @@ mod api_flood;
 mod chart;
 mod confinement;
 mod connections;
+mod cores;
 mod drain;
 mod files;
 mod flow;
@@ -13,7 +14,9 @@ mod headline;
 mod measures;
 mod mediawiki;
 mod noisy_neighbours;
+mod options;
 mod peers;
+mod production;
 #[allow(dead_code, reason = "the toolchain tests use the rest")]
 #[path = "../toolchains/project.rs"]
 mod project;
@@ -21,6 +24,7 @@ mod reaction;
 mod restart;
 mod samples;
 mod scale;
+mod server;
 #[allow(dead_code, reason = "the end-to-end tests use the rest")]
 #[path = "../end-to-end/site.rs"]
 mod site;
@@ -37,11 +41,15 @@ type Part = fn() -> bool;
 
 const PARTS: &[(&str, Part)] = &[
     ("drain", headline::measure_drain),
-    ("confinement", confinement::measure),
     ("large", headline::measure_large),
-    ("enqueue", headline::measure_enqueue),
     ("start", headline::measure_start),
     ("thumbnail", thumbnail::measure),
+    ("options", options::measure),
+    ("append-only", production::measure_append_only),
+    ("distant", production::measure_distant),
+    ("cores", cores::measure),
+    ("confinement", confinement::measure),
+    ("enqueue", headline::measure_enqueue),
     ("files", files::measure),
     ("inserts", connections::measure_inserts),
     ("outbox", connections::measure_outbox),
@@ -68,13 +76,19 @@ const PARTS: &[(&str, Part)] = &[
     ("soak", soak::measure),
 ];
 
+/// The parts that run when none is named.
+const HEADLINE: [&str; 4] = ["drain", "large", "start", "thumbnail"];
+
 fn main() -> ExitCode {
-    let chosen: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let parts = PARTS.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|it| it == name));
+    let mut chosen: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    if chosen.is_empty() {
+        chosen.extend(HEADLINE.map(Into::into));
+    }
+    let parts = PARTS.iter().filter(|(name, _)| chosen.iter().any(|it| it == name || it == "all"));
     let met: Vec<_> = parts.map(|(_, measure)| measure()).collect();
     if met.is_empty() || met.contains(&false) {
         eprintln!(
-            "a target was missed, or nothing ran; the parts are {:?}",
+            "a target was missed, or nothing ran; the parts are `all` and {:?}",
             Vec::from_iter(PARTS.iter().map(|(name, _)| name))
         );
         return ExitCode::FAILURE;

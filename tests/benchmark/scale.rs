@@ -33,7 +33,7 @@ pub(crate) fn measure_tenants() -> bool {
         "Draining 400,000 jobs of tenants that each have their own component, in jobs/s",
         [("1 tenant", &|| drain_tenants(1)), ("1,000 tenants", &|| drain_tenants(1000))],
     );
-    compare("1,000 against 1", &many, &one, 0.5)
+    compare("1,000 against 1", &many, &one, 0.7)
 }
 
 /// A job of each tenant goes first, untimed, so that the components are compiled. The daemon that is timed loads them.

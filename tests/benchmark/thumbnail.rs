@@ -5,9 +5,13 @@ use std::process::Command;
 use jobcell_queue::NewJob;
 use jobcell_test_support::{example_guest, repository};
 
-use crate::{drain::time_daemon, samples::in_turns, site::Site};
+use crate::{
+    drain::time_daemon,
+    samples::{compare, in_turns},
+    site::Site,
+};
 
-const JOBS: u64 = 100;
+const JOBS: u64 = 500;
 
 pub(crate) fn measure() -> bool {
     let image = repository().join("guest-examples/images/julia-set.jpg");
@@ -26,9 +30,9 @@ pub(crate) fn measure() -> bool {
         let ran = program.arg(&image).arg(JOBS.to_string()).output().unwrap();
         String::from_utf8_lossy(&ran.stdout).trim().parse().unwrap()
     };
-    in_turns(
+    let [sandboxed, native] = in_turns(
         "Thumbnails a second",
         [("jobcell", &sandboxed), ("the same code, native, with no queue", &native)],
     );
-    true
+    compare("against native", &sandboxed, &native, 0.5)
 }

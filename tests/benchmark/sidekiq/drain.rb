@@ -8,7 +8,7 @@ require "json"
 require "socket"
 require "timeout"
 require "sidekiq"
-require "sidekiq/launcher"
+require "sidekiq/embedded"
 
 DEADLINE = 600
 POLL_INTERVAL = 0.05
@@ -38,7 +38,7 @@ end
 
 # The job. Sidekiq has parsed the JSON by the time it calls this.
 class Field
-  include Sidekiq::Worker
+  include Sidekiq::Job
 
   def perform(payload)
     user = payload["user"]
@@ -51,26 +51,25 @@ end
 
 # Skips even the timing and context that Sidekiq prepares for each job's log lines.
 class NoJobLogger
+  def initialize(_config) = nil
   def prepare(_job) = yield
   def call(_job, _queue) = yield
 end
 
-# Passes the timeout as Sidekiq 6.5 does. The way of 6.4 makes redis-rb 4.8 build a deprecation warning for every job.
-class Fetch < Sidekiq::BasicFetch
-  COMMAND = ["queue:default", { timeout: TIMEOUT }].freeze
-
-  def queues_cmd = COMMAND
-end
-
-def connect(size)
-  Sidekiq.redis = { url: "redis://127.0.0.1:#{PORT}", size: size }
+def connect
+  Sidekiq.default_configuration.tap do |config|
+    config.redis = { url: "redis://127.0.0.1:#{PORT}" }
+    config.logger = Sidekiq::Logger.new($stderr, level: :error)
+  end
 end
 
 # Starts working at the parent's first line, answers each later one with the tally, and ends with the parent.
 def work(parent)
-  connect(THREADS + 5)
-  options = Sidekiq.options.merge!(queues: ["default"], concurrency: THREADS, job_logger: NoJobLogger)
-  launcher = Sidekiq::Launcher.new(options.merge(fetch: Fetch.new(options)))
+  config = connect
+  config.queues = ["default"]
+  config.concurrency = THREADS
+  config[:job_logger] = NoJobLogger
+  launcher = Sidekiq::Launcher.new(config)
   parent.puts "ready"
   launcher.run if parent.gets
   parent.puts Tally.report while parent.gets
@@ -91,7 +90,7 @@ def start_workers
 end
 
 def fill
-  connect(1)
+  connect
   JOBS.times.each_slice(PUSH_BATCH) do |batch|
     Sidekiq::Client.push_bulk("class" => Field, "args" => batch.map { [PAYLOAD] })
   end
@@ -107,13 +106,10 @@ def drain(workers)
     workers.each { |worker| worker.puts "report" }
     counts, ends = workers.map { |worker| JSON.parse(worker.readline) }.transpose
     abort "some jobs ran twice" if counts.sum > JOBS
-    abort "some jobs failed" if Sidekiq.redis { |redis| redis.exists?("retry") }
+    abort "some jobs failed" if Sidekiq.redis { |redis| redis.zcard("retry").positive? }
     return ends.max - began if counts.sum == JOBS
   end
 end
-
-Sidekiq.logger = Sidekiq::Logger.new($stderr, level: :error)
-Redis.sadd_returns_boolean = false
 
 Timeout.timeout(DEADLINE) do
   workers = start_workers
