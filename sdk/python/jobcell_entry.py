@@ -51,6 +51,7 @@ _sdk = importlib.import_module("jobcell._handler")
 _source = importlib.import_module("jobcell_source")
 _run: Callable[[bytes], bytes] | None = _sdk.prepare() if _plan["handler"] else None
 jobcell_places.forget()
+importlib.import_module("jobcell_warm_up").run()
 
 
 def load_project(module: str, files: dict[str, str]) -> None:

@@ -24,10 +24,10 @@ class _NeedsJob(BaseException):
 
 def load_program() -> Callable[[bytes], bytes] | None:
     program = runtime.program()
-    return None if program is None else _load(*marshal.loads(program))
+    return None if program is None else load(*marshal.loads(program))
 
 
-def _load(name: str, text: str, code: CodeType) -> Callable[[bytes], bytes]:
+def load(name: str, text: str, code: CodeType) -> Callable[[bytes], bytes]:
     linecache.cache[name] = (len(text), None, text.splitlines(keepends=True), name)
     if not name.startswith("sdk/"):
         jobcell_places.watch(code)
@@ -64,7 +64,7 @@ def _check(name: str, text: str, code: CodeType) -> None:
         vars(interface).update(dict.fromkeys(functions, _needs_job))
     vars(children)["Child"] = _needs_job
     try:
-        _load(name, text, code)
+        load(name, text, code)
     except _NeedsJob:
         pass
     except (OSError, KeyError) as error:

@@ -43,7 +43,7 @@ fn main() -> ExitCode {
     }
 
     let ran = Settings::resolve(shared, &matches).and_then(|settings| {
-        // Guests get threads of their own. This one is left for Redis and HTTP, which never wait for them.
+        // Guests and the API get threads of their own. This one is left for claims and leases.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let ran = runtime.block_on(command.run(&settings));
         runtime.shutdown_background();

@@ -10,7 +10,8 @@ local policy = require('shared/lib/policy')
 
 return function(count, token)
   local popped = base_queue.none_popped()
-  base_queue.pop(keys.unclaimed, base_queue.count_within_bytes(keys.unclaimed, count, collections.STEP_BYTES), popped)
+  local sizes = base_queue.sizes_within(keys.unclaimed, count, collections.STEP_BYTES)
+  base_queue.pop(keys.unclaimed, #sizes, popped)
   local ids = popped.ids
   local attempts = base_queue.mark_claimed(ids, jobs.score(clock.now))
   if #ids > 0 then

@@ -1,7 +1,7 @@
 -- Takes up to `count` ready jobs, by priority. Those that are past their deadline expire instead, and those whose
 -- entries are damaged are abandoned. One whose order key is at its rate is delayed until that allows it.
 --
--- Returns their ids, data and attempts, and the de-duplication SHA-1s that the claim has freed.
+-- Returns their ids, data (for large jobs, only its size) and attempts, and the de-duplication SHA-1s that the claim has freed.
 local base_queue = require('shared/lib/base_queue')
 local clock = require('lib/clock')
 local collections = require('lib/collections')
@@ -12,16 +12,25 @@ local meta = require('shared/lib/meta')
 local policy = require('shared/lib/policy')
 local ready_lists = require('native/lib/ready_lists')
 
+-- Lua hashes and copies all data that passes through it. So the caller is left to fetch jobs that are not small on
+-- average, once they are large enough together to be worth a round trip.
+local SMALL_BYTES = 2 * 1024
+local LARGE_BYTES = 48 * 1024
+
 local function pop(count)
   local largest = tonumber(redis.call('HGET', keys.queue_info, 'largest')) or collections.STEP_BYTES
   local popped = base_queue.none_popped()
   local room = collections.STEP_BYTES
   for _, list in ipairs(ready_lists.all()) do
     local fit = count - #popped.ids
-    if count * largest > collections.STEP_BYTES then
-      fit, room = base_queue.count_within_bytes(list, fit, room)
+    local sizes = nil
+    if largest > SMALL_BYTES then
+      local room_before = room
+      sizes, room = base_queue.sizes_within(list, fit, room)
+      fit = #sizes
+      sizes = room_before - room > math.max(fit * SMALL_BYTES, LARGE_BYTES) and sizes or nil
     end
-    base_queue.pop(list, fit, popped)
+    base_queue.pop(list, fit, popped, sizes)
     if #popped.ids == count or room <= 0 then
       break
     end

@@ -95,6 +95,7 @@ function jobs.finish(ids, keep_failures, state_of, bytes)
 end
 
 -- Those of a lease's ids that are still its own, also if it `has_ended`. Here nobody else can take one.
+jobs.are_always_held = true
 function jobs.held(_token, ids, _has_ended)
   return ids
 end

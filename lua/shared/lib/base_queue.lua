@@ -9,15 +9,18 @@ local base_queue = {}
 local LONG_ENTRY = string.rep('-', 65)
 local LINEAR_UP_TO = 16
 
--- Returns how many of a list's next `count` jobs a claim with `room` bytes left can take, and its room after that.
-function base_queue.count_within_bytes(list, count, room)
-  for taken, id in ipairs(collections.from_the_right(list, 0, count - 1)) do
-    room = room - redis.call('HSTRLEN', keys.data, id)
+-- Returns the sizes of those of a list's next `count` jobs that a claim with `room` bytes left can take, and its room
+-- after that.
+function base_queue.sizes_within(list, count, room)
+  local sizes = {}
+  for i, id in ipairs(collections.from_the_right(list, 0, count - 1)) do
+    sizes[i] = redis.call('HSTRLEN', keys.data, id)
+    room = room - sizes[i]
     if room <= 0 then
-      return taken, room
+      break
     end
   end
-  return count, room
+  return sizes, room
 end
 
 -- Returns {id, its SHA-1, ...} for the jobs that had one, added to `freed` if that is given.
@@ -43,8 +46,8 @@ function base_queue.none_popped()
   return { ids = {}, data = {}, sha1s = {}, without_data = {} }
 end
 
--- Adds a list's next jobs to `popped`.
-function base_queue.pop(list, count, popped)
+-- Adds a list's next jobs to `popped`. With `sizes`, those stand in for their data.
+function base_queue.pop(list, count, popped, sizes)
   local taken = redis.call('RPOP', list, count)
   if not taken then
     return
@@ -53,9 +56,9 @@ function base_queue.pop(list, count, popped)
   local ids = popped.ids
   local data = popped.data
   local found = #popped.ids
-  local records_of_taken = redis.call('HMGET', keys.data, unpack(taken))
+  local records_of_taken = sizes or redis.call('HMGET', keys.data, unpack(taken))
   for i = 1, #taken do
-    if records_of_taken[i] then
+    if records_of_taken[i] and records_of_taken[i] ~= 0 then
       found = found + 1
       ids[found] = taken[i]
       data[found] = records_of_taken[i]

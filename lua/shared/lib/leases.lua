@@ -28,6 +28,29 @@ function leases.set_ids(token, ids)
   return lines
 end
 
+local function is_between_ids(lines, position)
+  return position == 0 or position > #lines or lines:sub(position, position) == '\n'
+end
+
+-- Takes rows of ids, each given as lines, out of the lease, without making a string of each id.
+-- Returns false and changes nothing unless it holds them all, and in this order.
+function leases.remove_rows(token, rows)
+  local lines = redis.call('HGET', keys.leases, token)
+  local rest = {}
+  local at = 1
+  for _, row in ipairs(rows) do
+    local first, last = (lines or ''):find(row, at, true)
+    if not first or last < first or not is_between_ids(lines, first - 1) or not is_between_ids(lines, last + 1) then
+      return false
+    end
+    rest[#rest + 1] = first > at and lines:sub(at, first - 2) or nil
+    at = last + 2
+  end
+  rest[#rest + 1] = at <= #lines and lines:sub(at) or nil
+  leases.set_ids(token, rest)
+  return true
+end
+
 function leases.extend(token, lease_ms)
   redis.call('ZADD', keys.lease_ends, clock.now + lease_ms, token)
   index.mark_due(clock.now + lease_ms)

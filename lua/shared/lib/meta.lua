@@ -54,9 +54,28 @@ function meta.exist()
   return redis.call('EXISTS', keys.meta) == 1
 end
 
--- Each id's JSON, or false. Empty if no job in the queue has an entry.
+local function has_none(ids)
+  local has_entry = {}
+  for _, id in ipairs(redis.call('HKEYS', keys.meta)) do
+    has_entry[id] = true
+  end
+  for i = 1, #ids do
+    if has_entry[ids[i]] then
+      return false
+    end
+  end
+  return true
+end
+
+-- False only if none of the jobs has an entry. Where few jobs have one, asking which is quicker than asking for each.
+function meta.may_have(ids)
+  local count = #ids > 0 and redis.call('HLEN', keys.meta) or 0
+  return count > #ids / 4 or (count > 0 and not has_none(ids))
+end
+
+-- Each id's JSON, or false. It may be empty if none has an entry.
 function meta.of(ids)
-  return #ids > 0 and meta.exist() and redis.call('HMGET', keys.meta, unpack(ids)) or {}
+  return meta.may_have(ids) and redis.call('HMGET', keys.meta, unpack(ids)) or {}
 end
 
 -- The entries that exist, by position.

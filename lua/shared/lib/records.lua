@@ -1,5 +1,6 @@
 -- What is recorded about a job besides its data.
 local keys = require('lib/keys')
+local meta = require('shared/lib/meta')
 local stored = require('lib/stored')
 local totals = require('backend/totals')
 
@@ -8,7 +9,7 @@ local records = {}
 -- The failures stay if `keep_failures` is set, to go when the kept result does.
 function records.forget(ids, keep_failures)
   redis.call('HDEL', keys.attempts, unpack(ids))
-  if redis.call('EXISTS', keys.meta) == 1 then
+  if meta.may_have(ids) then
     redis.call('HDEL', keys.meta, unpack(ids))
   end
   if not keep_failures and redis.call('EXISTS', keys.failures) == 1 then

@@ -19,7 +19,7 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 # The host keeps 4 KiB of a trace, and the innermost frames say the most.
 _TRACE_CHARS = 3500
 
-_registered: list[Callable[..., object]] = []
+registered: list[Callable[..., object]] = []
 
 
 def handler(function: _Function) -> _Function:
@@ -28,14 +28,14 @@ def handler(function: _Function) -> _Function:
         raise TypeError("a handler cannot be async: the sandbox has no event loop; use `def`")
     if len(_parameters(function)) > 1:
         raise TypeError("a handler takes one parameter, its payload; the rest is in `jobcell.context`")
-    _registered.append(function)
+    registered.append(function)
     return function
 
 
 def prepare() -> Callable[[bytes], bytes]:
     """For when the author's module has been loaded."""
     # A project's modules may import each other's handlers. Those that it imports come before its own.
-    own = [it for it in _registered if it.__module__ == _registered[-1].__module__]
+    own = [it for it in registered if it.__module__ == registered[-1].__module__]
     if len(own) != 1:
         raise RuntimeError(f"mark one function in the handler's file with @jobcell.handler; {len(own)} are")
     function = own[0]

@@ -17,6 +17,7 @@ _LISTS: dict[Any, type] = {
     **{kind: kind for kind in (frozenset, deque, tuple)},
 }
 _DICTS = (dict, abc.Mapping, abc.MutableMapping)
+_AS_IN_JSON = (str, int, float, bool)
 _UNIONS = (typing.Union, types.UnionType)
 _WRAPPERS = (
     typing.Annotated,
@@ -46,6 +47,8 @@ class Number(float):
 
 def typed(value: Any, kind: Any, where: str, has_digits: bool = False) -> Any:
     """`has_digits` says that `value` may hold a `Number`."""
+    if type(value) is kind and kind in _AS_IN_JSON:
+        return value
     kind = _resolved(kind)
     origin, arguments = typing.get_origin(kind) or kind, typing.get_args(kind)
     inner = functools.partial(typed, has_digits=has_digits)
@@ -69,6 +72,8 @@ def typed(value: Any, kind: Any, where: str, has_digits: bool = False) -> Any:
             return _LISTS[origin](inner(item, kinds[index], f"{where}[{index}]") for index, item in enumerate(value))
     elif origin in _DICTS:
         key_kind, item_kind = arguments or (Any, Any)
+        if isinstance(value, dict) and key_kind in (str, Any) and item_kind in (Any, object) and not has_digits:
+            return value
         if isinstance(value, dict):
             return {_key(key, key_kind, where): inner(item, item_kind, f"{where}.{key}") for key, item in value.items()}
     elif (fields := _fields(kind)) is not None:

@@ -19,6 +19,7 @@ use tokio::{
 use crate::{
     confinement::{self, Confinement},
     daemon::{
+        api_threads::ApiThreads,
         logging::setup as logging,
         paths,
         private_redis::{self, PrivateRedis},
@@ -99,19 +100,20 @@ impl Serve {
 
         let Some(url) = &settings.redis else {
             let (mut redis, client) = PrivateRedis::start(settings).await?;
+            let url = redis.url();
             let served = tokio::select! {
-                served = self.serve(settings, client.clone(), options, &shutdown) => served,
+                served = self.serve(settings, (&url, client.clone()), options, &shutdown) => served,
                 Err(error) = redis.keep_alive() => Err(error),
             };
             return served.and(redis.stop(&client).await);
         };
-        self.serve(settings, settings.connect(url).await?, options, &shutdown).await
+        self.serve(settings, (url, settings.connect(url).await?), options, &shutdown).await
     }
 
     async fn serve(
         &self,
         settings: &Settings,
-        client: Client,
+        (url, client): (&str, Client),
         options: WorkerOptions,
         shutdown: &Shutdown,
     ) -> Result<()> {
@@ -127,6 +129,8 @@ impl Serve {
         }
         preflight::check(&client, flags.allow_eviction || file.allow_eviction).await?;
         let sandbox = Sandbox::new(settings.sandbox_options((options.concurrency + KEPT_INSTANCES) as u32)?)?;
+        let api_threads = ApiThreads::start(options.threads)?;
+        let api_client = api_threads.connect(url, &client).await?;
         let listener = listen(flags.listen.as_deref().or(file.listen.as_deref())).await?;
         let address = listener.local_addr()?;
         if !address.ip().is_loopback() {
@@ -136,15 +140,17 @@ impl Serve {
         tracing::info!(url = format!("http://{address}"), concurrency = options.concurrency, "listening");
         let files = FileStore::new(client.clone(), settings.file_options());
         let (placement, traces) = (options.placement.clone(), Traces::start());
-        let worker = Worker::new(client.clone(), sandbox.clone(), files.clone(), options);
-        let router = Api::new(client, files, settings.limits, move || Ok(sandbox.clone())).daemon_router(
+        let worker = Worker::new(client, sandbox.clone(), files.clone(), options);
+        let router = Api::new(api_client, files, settings.limits, move || Ok(sandbox.clone())).daemon_router(
             worker.health(),
             placement,
             flags.request_limits(file),
         );
         let (worker_stopped, stop_api) = tokio::sync::oneshot::channel::<()>();
-        let api =
-            tokio::spawn(jobcell_api::serve(listener, router, idle_timeout, async { _ = stop_api.await }));
+        let listener = listener.into_std()?;
+        let listener = api_threads.spawn(async { TcpListener::from_std(listener) }).await??;
+        let api = api_threads
+            .spawn(jobcell_api::serve(listener, router, idle_timeout, async { _ = stop_api.await }));
 
         let mut working = pin!(worker.run(shutdown));
         let worked = tokio::select! {

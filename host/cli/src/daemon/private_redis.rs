@@ -126,6 +126,10 @@ impl PrivateRedis {
         }
     }
 
+    pub(crate) fn url(&self) -> String {
+        url(&self.directory)
+    }
+
     /// Starts the server again whenever it exits.
     pub(crate) async fn keep_alive(&mut self) -> Result<std::convert::Infallible> {
         loop {

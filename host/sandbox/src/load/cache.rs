@@ -21,6 +21,9 @@ use wasmtime::{Engine, Module, Precompiled, component::Component};
 /// Past this, the files used longest ago are deleted.
 const CAPACITY: ByteSize = ByteSize::gib(4);
 
+/// Goes up when jobcell itself compiles differently, so that what is cached is compiled again.
+const REVISION: u32 = 2;
+
 const SUM: &str = "crc32";
 
 /// A folder for each owner, with an empty file for each digest that it has loaded.
@@ -62,7 +65,7 @@ impl Cache {
         }
         File::open(directory)?.set_permissions(Permissions::from_mode(0o700))?;
         let mut hasher = StableHasher(Sha256::new());
-        engine.precompile_compatibility_hash().hash(&mut hasher);
+        (engine.precompile_compatibility_hash(), REVISION).hash(&mut hasher);
         Ok(Self { directory: directory.to_owned(), engine, engine_hash: format!("{:016x}", hasher.finish()) })
     }
 

@@ -23,6 +23,7 @@ use wasmtime::Engine;
 use super::{
     contract::brief,
     engine::{self, Layout},
+    merge::merged,
 };
 use crate::LoadError;
 
@@ -114,9 +115,7 @@ pub fn compile_as_child(argument: &str, confine: impl FnOnce()) -> ExitCode {
         confine();
         let mut component = Vec::new();
         io::stdin().read_to_end(&mut component)?;
-        let is_module = wasmparser::Parser::is_core_wasm(&component);
-        let compile = if is_module { Engine::precompile_module } else { Engine::precompile_component };
-        match engine::on_demand(layout).and_then(|engine| compile(&engine, &component)) {
+        match engine::on_demand(layout).and_then(|engine| precompile(&engine, &component)) {
             Ok(code) => io::stdout().write_all(&code).and_then(|()| io::stdout().flush()).map(Ok),
             Err(error) => Ok(Err(error)),
         }
@@ -128,6 +127,17 @@ pub fn compile_as_child(argument: &str, confine: impl FnOnce()) -> ExitCode {
     };
     eprintln!("{message:.1000}");
     status.into()
+}
+
+fn precompile(engine: &Engine, bytes: &[u8]) -> wasmtime::Result<Vec<u8>> {
+    if wasmparser::Parser::is_core_wasm(bytes) {
+        return engine.precompile_module(bytes);
+    }
+    // An error is to speak of the component that its author knows.
+    match merged(bytes).map(|merged| engine.precompile_component(&merged)) {
+        Some(Ok(code)) => Ok(code),
+        _ => engine.precompile_component(bytes),
+    }
 }
 
 fn limit_this_process(cpu_seconds: u64) -> io::Result<()> {

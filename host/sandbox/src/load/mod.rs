@@ -5,6 +5,7 @@ pub(crate) mod compiler;
 mod contract;
 mod engine;
 pub(crate) mod keyed_locks;
+mod merge;
 pub(crate) mod sandbox;
 pub(crate) mod sources;
 mod unsupported;

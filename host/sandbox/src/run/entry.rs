@@ -3,7 +3,7 @@
 use wasmtime::{InstancePre, TypedFunc};
 use wasmtime_wasi::p2::bindings::CommandPre;
 
-use super::host::{Host, Kind};
+use super::{host::Host, kind::Kind};
 use crate::bindings::{Plugin, PluginPre};
 
 pub(crate) const START: &str = "_start";

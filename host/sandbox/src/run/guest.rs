@@ -17,7 +17,8 @@ use wasmtime_wasi::I32Exit;
 use super::{
     diagnose,
     entry::{Entry, START, Started},
-    host::{Host, Kind},
+    host::Host,
+    kind::Kind,
     program, ruby,
     ticker::Ticker,
 };
@@ -104,7 +105,7 @@ impl Guest {
             Arc::new(Grants { seen_secrets: seen_secrets.unwrap_or_default(), ..(**grants).clone() })
         });
         let grants = of_instance.as_ref().unwrap_or(grants);
-        let mut job = Job::new(attempt, grants, services.clone(), &self.clients, tape.clone());
+        let mut job = Job::new(attempt, grants, services.clone(), &self.clients, tape);
         job.program = self.program.clone();
         if job.attempt.run.is_some()
             && let Err(verdict) = Box::pin(job.load_run()).await
@@ -117,7 +118,7 @@ impl Guest {
                 store.data_mut().begin(job);
                 (store, Some(started))
             }
-            _ => match Host::new(job, self.entry.kind(), payload, tape.as_ref()) {
+            _ => match Host::new(job, self.entry.kind(), payload) {
                 Ok(host) => (self.new_store(host, &grants.limits), None),
                 Err(error) => return Outcome::without_guest(Verdict::NotRun(error.to_string())),
             },

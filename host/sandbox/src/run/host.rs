@@ -1,4 +1,4 @@
-//! The host's side of one instance: its job, and a WASI with no sockets, and no files but those that it is granted.
+//! The host's side of one instance: its job, and what its imports work on.
 
 use std::sync::Arc;
 
@@ -7,10 +7,10 @@ use wasmtime::{
     Engine,
     component::{HasSelf, Linker, ResourceTable},
 };
-use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView, p1::WasiP1Ctx};
+use wasmtime_wasi::{WasiCtxView, WasiView, p1::WasiP1Ctx};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
-use super::{output::Output, program};
+use super::{kind::Kind, output::Output, wasi::Wasi};
 use crate::{
     bindings::jobcell::job::{
         batches, children, config, context, files, http, mail, progress, runtime, sql, state, steps,
@@ -31,35 +31,11 @@ use crate::{
         calls::{Calls, Guest as JavaScriptGuest},
         linker::HasJavaScript,
     },
-    model::limits::{HOST_RESOURCES, HTTP_HEADER_BYTES, RANDOM_PER_CALL},
-    replay::tape::Tape,
+    model::limits::{HOST_RESOURCES, HTTP_HEADER_BYTES},
 };
 
-/// A handler exports `jobcell:job/handler`. The next two are programs, for WASI 0.2 and for preview 1.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Kind {
-    Handler,
-    Command,
-    Module,
-    JavaScript,
-}
-
-impl Kind {
-    pub(crate) fn is_program(self) -> bool {
-        matches!(self, Self::Command | Self::Module)
-    }
-}
-
-#[allow(
-    clippy::large_enum_variant,
-    reason = "components are the hot path, and a box would cost each an allocation"
-)]
-enum Wasi {
-    Component(WasiCtx),
-    Module(Box<WasiP1Ctx>),
-}
-
 pub(crate) struct Host {
+    kind: Kind,
     wasi: Wasi,
     http: WasiHttpCtx,
     pub(crate) resources: ResourceTable,
@@ -74,47 +50,15 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    pub(crate) fn new(
-        mut job: Job,
-        kind: Kind,
-        payload: &Bytes,
-        tape: Option<&Tape>,
-    ) -> wasmtime::Result<Self> {
+    pub(crate) fn new(mut job: Job, kind: Kind, payload: &Bytes) -> wasmtime::Result<Self> {
         let output = Output::new(job.grants.limits.log, job.grants.longest_secret());
-        let mut wasi = WasiCtx::builder();
-        wasi.stdout(output.clone())
-            .stderr(output.clone())
-            .max_random_size(RANDOM_PER_CALL.as_u64())
-            .allow_tcp(false)
-            .allow_udp(false)
-            .allow_ip_name_lookup(false);
-        match &mut job.run {
-            Some(run) => {
-                run.sources.drive(&mut wasi, &job.attempt.id);
-                let output = output.clone();
-                run.forget_output = Some(Box::new(move || output.clear()));
-            }
-            None => _ = tape.inspect(|tape| tape.drive(&mut wasi)),
-        }
-        let result = kind.is_program().then(|| program::connect(&mut wasi, &job, payload));
-        wasi.args(&job.grants.args);
-        for (name, value) in job.grants.env.iter().filter_map(|pair| pair.split_once('=')) {
-            wasi.env(name, value);
-        }
-        job.mount_folders(&mut wasi)?;
-        let wasi = match kind {
-            Kind::Module | Kind::JavaScript => {
-                let mut wasi = Box::new(wasi.build_p1());
-                wasi.ctx().table.set_max_capacity(HOST_RESOURCES);
-                Wasi::Module(wasi)
-            }
-            _ => Wasi::Component(wasi.build()),
-        };
+        let (wasi, result) = Wasi::new(&mut job, &output, kind, payload)?;
         let mut http = WasiHttpCtx::new();
         http.set_field_size_limit(HTTP_HEADER_BYTES);
         let mut resources = ResourceTable::new();
         resources.set_max_capacity(HOST_RESOURCES);
         Ok(Self {
+            kind,
             wasi,
             http,
             resources,
@@ -188,19 +132,16 @@ impl HasDisk for Host {
 
 impl HasPreview1 for Host {
     fn preview1(&mut self) -> (&mut WasiP1Ctx, Option<&Arc<Disk>>) {
-        match &mut self.wasi {
-            Wasi::Module(wasi) => (wasi, self.job.disk.as_ref()),
-            Wasi::Component(_) => unreachable!("`new` gives every module this kind of WASI"),
-        }
+        (self.wasi.of_module(&self.job, &self.output), self.job.disk.as_ref())
     }
 }
 
 impl WasiView for Host {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        match &mut self.wasi {
-            Wasi::Component(ctx) => WasiCtxView { ctx, table: &mut self.resources },
-            Wasi::Module(wasi) => wasi.ctx(),
+        if self.kind.is_module() {
+            return self.wasi.of_module(&self.job, &self.output).ctx();
         }
+        WasiCtxView { ctx: self.wasi.of_component(&self.job, &self.output), table: &mut self.resources }
     }
 }
 

@@ -110,7 +110,7 @@ enum Interrupted {
 }
 
 impl ClaimedJob {
-    pub(crate) async fn run(mut self, budget: &MemoryBudget) -> Finished {
+    pub(crate) async fn run(mut self: Box<Self>, budget: &MemoryBudget) -> Finished {
         let began = Instant::now();
         let reserved = self.reserved.take();
         self.span = OpenSpan::of_attempt(&self.running.queue, &self.claim);

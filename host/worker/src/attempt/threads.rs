@@ -50,7 +50,7 @@ struct Shared {
 }
 
 struct RunQueue {
-    fair: Fair<Task, ClaimedJob>,
+    fair: Fair<Task, Box<ClaimedJob>>,
     finished: Vec<Finished>,
     is_closed: bool,
 }
@@ -80,6 +80,8 @@ impl GuestThreads {
     }
 
     pub(crate) fn add(&self, tenant: &TenantName, share: Share, work: impl Iterator<Item = ClaimedJob>) {
+        // Boxed before the lock is taken, so that only pointers move under it.
+        let work = Vec::from_iter(work.map(Box::new));
         self.shared.run_queue.lock().fair.add(tenant, share, work);
         self.shared.has_work.notify_all();
     }
@@ -94,7 +96,12 @@ impl GuestThreads {
     }
 
     pub(crate) fn take_finished(&self) -> Vec<Finished> {
-        std::mem::take(&mut self.shared.run_queue.lock().finished)
+        let finished = &mut self.shared.run_queue.lock().finished;
+        if finished.is_empty() {
+            return Vec::new();
+        }
+        // With room for as many again, so that no thread copies the list while it has the lock.
+        std::mem::replace(finished, Vec::with_capacity(finished.len()))
     }
 
     /// Takes a queue's jobs out of the run queue, if its first arrived by `cutoff`. `keep` is told how many it
@@ -121,7 +128,7 @@ impl GuestThreads {
             *unstarted = rest.into();
             taken
         });
-        taken.unwrap_or_default()
+        taken.into_iter().flatten().map(|work| *work).collect()
     }
 }
 
@@ -166,7 +173,7 @@ impl Shared {
 
     fn run_slice(
         self: &Arc<Self>,
-        next: Next<Task, ClaimedJob>,
+        next: Next<Task, Box<ClaimedJob>>,
         meter: &mut CpuMeter,
     ) -> (Duration, Option<Finished>) {
         let task = match next {
@@ -181,7 +188,7 @@ impl Shared {
         (Duration::from_micros(cpu_us), FINISHED.take())
     }
 
-    fn spawn(self: &Arc<Self>, work: ClaimedJob) -> Task {
+    fn spawn(self: &Arc<Self>, work: Box<ClaimedJob>) -> Task {
         let shared = Arc::downgrade(self);
         let budget = self.budget.clone();
         let builder = async_task::Builder::new().metadata(work.running.clone());

@@ -49,7 +49,8 @@ impl FinishedJobs {
             // The script reads a lease once for each row of its jobs, and steps end in any order.
             self.unsent.sort_by_key(|settled| settled.claim().token);
         }
-        std::mem::take(&mut self.unsent)
+        let room = Vec::with_capacity(self.unsent.len());
+        std::mem::replace(&mut self.unsent, room)
     }
 
     /// Tells the logs and the usage what Redis has made of these settlements. Returns how many jobs are done.

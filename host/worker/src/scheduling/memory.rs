@@ -16,6 +16,9 @@ use jobcell_queue::TenantName;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
+/// So many tenants stay in the ledger between their jobs, which saves making their entries again.
+const KEPT_TENANTS: usize = 64;
+
 #[derive(Clone)]
 pub(crate) struct MemoryBudget(Arc<Mutex<Ledger>>);
 
@@ -47,8 +50,9 @@ pub(crate) struct Account {
     number: u64,
     /// Not in the ledger, which forgets a job that it evicts.
     peak: AtomicU64,
-    /// It draws on a reservation that outlasts it. Holds whether it has been closed.
-    loan: Option<AtomicBool>,
+    /// It draws on a reservation that outlasts it.
+    is_loan: bool,
+    is_closed: AtomicBool,
     pub(crate) evicted: CancellationToken,
 }
 
@@ -81,7 +85,15 @@ impl MemoryBudget {
         let tenant = ledger.tenants.entry(name.clone()).or_default();
         tenant.used += reserved.unwrap_or(0);
         tenant.jobs.insert(number, Job { used: 0, reserved, evicted: evicted.clone() });
-        Account { budget: self.clone(), tenant: name.clone(), number, peak: 0.into(), loan: None, evicted }
+        Account {
+            budget: self.clone(),
+            tenant: name.clone(),
+            number,
+            peak: 0.into(),
+            is_loan: false,
+            is_closed: false.into(),
+            evicted,
+        }
     }
 }
 
@@ -117,7 +129,7 @@ impl Ledger {
         let job = tenant.jobs.remove(&number)?;
         tenant.used -= job.reserved.unwrap_or(job.used);
         self.used -= job.reserved.unwrap_or(job.used);
-        if tenant.jobs.is_empty() {
+        if tenant.jobs.is_empty() && self.tenants.len() > KEPT_TENANTS {
             self.tenants.remove(name);
         }
         Some(job)
@@ -130,17 +142,21 @@ impl Account {
         let budget = self.budget.clone();
         let tenant = self.tenant.clone();
         let evicted = self.evicted.clone();
-        Self { budget, tenant, number: self.number, peak: 0.into(), loan: Some(false.into()), evicted }
-    }
-
-    fn is_returned(&self) -> bool {
-        self.loan.as_ref().is_some_and(|is_closed| is_closed.load(Relaxed))
+        Self {
+            budget,
+            tenant,
+            number: self.number,
+            peak: 0.into(),
+            is_loan: true,
+            is_closed: false.into(),
+            evicted,
+        }
     }
 
     /// False if this job has been evicted, or wants more than was reserved for it.
     pub(crate) fn charge(&self, bytes: u64) -> bool {
         let ledger = &mut *self.budget.0.lock();
-        if self.is_returned() {
+        if self.is_closed.load(Relaxed) {
             return false;
         }
         loop {
@@ -166,7 +182,7 @@ impl Account {
         let ledger = &mut *self.budget.0.lock();
         if let Some(tenant) = ledger.tenants.get_mut(&self.tenant)
             && let Some(job) = tenant.jobs.get_mut(&self.number)
-            && !self.is_returned()
+            && !self.is_closed.load(Relaxed)
         {
             job.used -= bytes;
             if job.reserved.is_none() {
@@ -183,13 +199,13 @@ impl Account {
 
     /// Frees all of it now, although a reused instance or a request may still refer to the account.
     pub(crate) fn close(&self) {
-        let ledger = &mut *self.budget.0.lock();
-        let Some(is_closed) = &self.loan else {
-            ledger.close(&self.tenant, self.number);
+        if self.is_closed.swap(true, Relaxed) {
             return;
-        };
-        if !is_closed.swap(true, Relaxed)
-            && let Some(tenant) = ledger.tenants.get_mut(&self.tenant)
+        }
+        let ledger = &mut *self.budget.0.lock();
+        if !self.is_loan {
+            ledger.close(&self.tenant, self.number);
+        } else if let Some(tenant) = ledger.tenants.get_mut(&self.tenant)
             && let Some(job) = tenant.jobs.get_mut(&self.number)
         {
             job.used = 0;

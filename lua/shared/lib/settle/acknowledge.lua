@@ -21,6 +21,22 @@ function acknowledge.add(job)
   superseded = superseded + (job.action == 'superseded' and 1 or 0)
 end
 
+-- With nil, the size is no longer known.
+function acknowledge.add_bytes(bytes)
+  acknowledge.bytes = bytes and acknowledge.bytes and acknowledge.bytes + bytes
+end
+
+-- A whole run of plain successes, as shared/lib/settle/read.lua has read it.
+function acknowledge.add_run(run)
+  local ids, records, arguments = acknowledge.ids, acknowledge.records, ARGV
+  local next_position, first_id, first_record = #ids + 1, run.first_id, run.first_record
+  for offset = 0, run.count - 1 do
+    ids[next_position + offset] = arguments[first_id + offset]
+    records[next_position + offset] = first_record and arguments[first_record + offset] or ''
+  end
+  acknowledge.add_bytes(run.bytes)
+end
+
 local function state_of(position)
   local job = settlements[position]
   return job and job.action or 'done', job and job.result_field

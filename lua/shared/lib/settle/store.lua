@@ -64,25 +64,44 @@ local function settle_one(job)
   end
 end
 
--- The hot path, so the usual case of `take` is written out.
 local function settle_successes(lease, run)
-  local ids = acknowledge.ids
-  local kept = acknowledge.records
-  local holds = lease.holds
-  local is_awaited = lease.is_awaited
-  local before = #ids
-  local last = before
+  local taken = 0
   for offset = 0, run.count - 1 do
     local id = ARGV[run.first_id + offset]
     local record = run.first_record and ARGV[run.first_record + offset] or ''
-    if (holds[id] and not is_cancelled[id] and not is_awaited[id]) or take(lease, id, record) then
-      last = last + 1
-      ids[last] = id
-      kept[last] = record
-      holds[id] = nil
+    if take(lease, id, record) then
+      taken = taken + 1
+      acknowledge.ids[#acknowledge.ids + 1] = id
+      acknowledge.records[#acknowledge.ids] = record
     end
   end
-  acknowledge.bytes = last - before == run.count and acknowledge.bytes and acknowledge.bytes + run.bytes or nil
+  acknowledge.add_bytes(taken == run.count and run.bytes or nil)
+end
+
+-- The hot path. Returns false and changes nothing unless all are plain successes that need no second look.
+local function settle_in_bulk(of_lease)
+  if not jobs.are_always_held or next(is_cancelled) then
+    return false
+  end
+  local may_lack_results = policy.keep_results == 0 and meta.exist()
+  local rows = {}
+  for i, run in ipairs(of_lease.runs) do
+    if run.jobs then
+      return false
+    end
+    local last_id = run.first_id + run.count - 1
+    if may_lack_results and next(meta.awaited({ unpack(ARGV, run.first_id, last_id) })) then
+      return false
+    end
+    rows[i] = table.concat(ARGV, '\n', run.first_id, last_id)
+  end
+  if not leases.remove_rows(of_lease.token, rows) then
+    return false
+  end
+  for _, run in ipairs(of_lease.runs) do
+    acknowledge.add_run(run)
+  end
+  return true
 end
 
 local function open(token)
@@ -106,22 +125,28 @@ local function close(lease)
   end
 end
 
-return function(by_lease)
-  for _, of_lease in ipairs(by_lease) do
-    local lease = open(of_lease.token)
-    for _, run in ipairs(of_lease.runs) do
-      if not run.jobs then
-        settle_successes(lease, run)
-      end
-      for _, job in ipairs(run.jobs or {}) do
-        if job.action == 'step' then
-          store_step(lease, job)
-        elseif take(lease, job.id, job.record) then
-          settle_one(job)
-        end
+local function settle_each(of_lease)
+  local lease = open(of_lease.token)
+  for _, run in ipairs(of_lease.runs) do
+    if not run.jobs then
+      settle_successes(lease, run)
+    end
+    for _, job in ipairs(run.jobs or {}) do
+      if job.action == 'step' then
+        store_step(lease, job)
+      elseif take(lease, job.id, job.record) then
+        settle_one(job)
       end
     end
-    close(lease)
+  end
+  close(lease)
+end
+
+return function(by_lease)
+  for _, of_lease in ipairs(by_lease) do
+    if not settle_in_bulk(of_lease) then
+      settle_each(of_lease)
+    end
   end
   if #report.cancelled > 0 then
     jobs.unclaim(report.cancelled)

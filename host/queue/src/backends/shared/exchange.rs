@@ -8,6 +8,7 @@ use std::{
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
+use redis::Value;
 
 use super::{
     arguments::{add_limits, add_policy},
@@ -37,8 +38,8 @@ const BATCH_RESULT_BYTES: usize = 16 << 10;
 /// The same for a run that has called the job.
 const CALLED_RESULT_BYTES: usize = 1 << 20;
 
-/// Ids as lines, records, attempts, metas, and the de-duplication SHA-1s by id.
-type Claimed = (Bytes, Vec<Bytes>, Vec<u32>, Vec<Option<Bytes>>, HashMap<Vec<u8>, Bytes>);
+/// Ids as lines, records or else their sizes, attempts, metas, and the de-duplication SHA-1s by id.
+type Claimed = (Bytes, Vec<Value>, Vec<u32>, Vec<Option<Bytes>>, HashMap<Vec<u8>, Bytes>);
 
 /// Lost, cancelled, conflicts, refused with the reasons, and unsettled. `lua/shared/lib/settle/store.lua` explains them.
 type Report = (Vec<Bytes>, Vec<Bytes>, Vec<Bytes>, Vec<(Bytes, String)>, Vec<Bytes>);
@@ -47,7 +48,7 @@ type Report = (Vec<Bytes>, Vec<Bytes>, Vec<Bytes>, Vec<(Bytes, String)>, Vec<Byt
 type Reply = (i64, Option<Report>, Claimed, u64, bool, Option<u64>);
 
 impl Keyspace {
-    /// Each claim's payload is still the whole stored record. The metas are in the order of the claims,
+    /// Each claim's payload is still the whole stored record, or nothing if the script has left that out. The metas are in the order of the claims,
     /// and are none if no job has one.
     pub(crate) async fn exchange(
         &self,
@@ -101,12 +102,12 @@ impl Keyspace {
         call.arg(request.handler.as_ref().map_or("", |revision| &revision.0));
         add_policy(&mut call, policy);
         add_limits(&mut call, policy);
-        for of_one_lease in settled.chunk_by(|one, next| one.claim.token == next.claim.token) {
-            let runs =
-                || of_one_lease.chunk_by(|one, next| success(one).is_some() == success(next).is_some());
+        for of_one_lease in in_claim_order(settled).chunk_by(|one, next| one.claim.token == next.claim.token)
+        {
+            let runs = || of_one_lease.chunk_by(|one, next| is_one_run(one, next));
             call.arg(of_one_lease[0].claim.token.encode()).arg(runs().count());
             for run in runs() {
-                if success(&run[0]).is_some() {
+                if success(run[0]).is_some() {
                     self.add_successes(&mut call, run, policy);
                     continue;
                 }
@@ -137,42 +138,46 @@ impl Keyspace {
             last => last,
         };
         let send = async { (Instant::now(), self.run::<Reply>(call).await) };
-        let (sent_at, reply) =
-            self.connection.within_share(&self.name.tenant, (call, expected_bytes), Box::pin(send)).await;
+        let (sent_at, reply) = self
+            .connection
+            .within_share(&self.name.tenant, call.bytes() + expected_bytes, Box::pin(send))
+            .await;
         let (now, report, claimed, ready, handler_changed, wait_ms) = reply?;
         let (ids, records, attempts, metas, mut sha1s) = claimed;
+        let records = Vec::from_iter(records.into_iter().map(record_and_size));
         if !records.is_empty() {
-            self.claimed_bytes.store(records.iter().map(Bytes::len).sum(), Relaxed);
+            let bytes: usize = records.iter().map(|(record, _)| record.len()).sum();
+            self.claimed_bytes.store(bytes.max(1), Relaxed);
         }
         let metas: Vec<_> = metas.into_iter().map(Meta::read).collect();
         let claimed_at = timestamp(now).unwrap_or_default();
-        let claims =
-            ids.split(|&byte| byte == b'\n').zip(records).enumerate().map(|(index, (local, payload))| {
-                Claim {
-                    id: self.id(local),
-                    token: request.token,
-                    stored_bytes: payload.len(),
-                    payload,
-                    attempt: attempts.get(index).copied().unwrap_or(1),
-                    superseded: false,
-                    kept_payload: None,
-                    enqueued_at: None,
-                    claimed_at,
-                    has_files: metas.get(index).map(|meta| meta.files).unwrap_or_default(),
-                    files: Vec::new(),
-                    ready_at: metas.get(index).and_then(|meta| timestamp(meta.ready_ms?)),
-                    traceparent: metas.get(index).and_then(|meta| meta.trace.clone()),
-                    follow_up: metas.get(index).and_then(|meta| meta.follow_up.as_ref()?.id(local)),
-                    info: metas.get(index).and_then(|meta| meta.info.clone()),
-                    is_in_batch: metas.get(index).is_some_and(|meta| meta.batch.is_some()),
-                    is_called: metas
-                        .get(index)
-                        .is_some_and(|meta| meta.follow_up.as_ref().is_some_and(|it| it.run.is_some())),
-                    run: metas.get(index).and_then(Meta::run).map(Box::new),
-                    dedup: if sha1s.is_empty() { None } else { sha1s.remove(local) },
-                    awaited: metas.get(index).is_some_and(|meta| meta.awaited),
-                }
-            });
+        let claims = ids.split(|&byte| byte == b'\n').zip(records).enumerate().map(
+            |(index, (local, (payload, stored_bytes)))| Claim {
+                id: self.id(local),
+                token: request.token,
+                position: index,
+                stored_bytes,
+                payload,
+                attempt: attempts.get(index).copied().unwrap_or(1),
+                superseded: false,
+                kept_payload: None,
+                enqueued_at: None,
+                claimed_at,
+                has_files: metas.get(index).map(|meta| meta.files).unwrap_or_default(),
+                files: Vec::new(),
+                ready_at: metas.get(index).and_then(|meta| timestamp(meta.ready_ms?)),
+                traceparent: metas.get(index).and_then(|meta| meta.trace.clone()),
+                follow_up: metas.get(index).and_then(|meta| meta.follow_up.as_ref()?.id(local)),
+                info: metas.get(index).and_then(|meta| meta.info.clone()),
+                is_in_batch: metas.get(index).is_some_and(|meta| meta.batch.is_some()),
+                is_called: metas
+                    .get(index)
+                    .is_some_and(|meta| meta.follow_up.as_ref().is_some_and(|it| it.run.is_some())),
+                run: metas.get(index).and_then(Meta::run).map(Box::new),
+                dedup: if sha1s.is_empty() { None } else { sha1s.remove(local) },
+                awaited: metas.get(index).is_some_and(|meta| meta.awaited),
+            },
+        );
         let (lost, cancelled, conflicts, refused, unsettled) = report.unwrap_or_default();
         let [lost, cancelled, conflicts, unsettled]: [Vec<_>; 4] = [lost, cancelled, conflicts, unsettled]
             .map(|ids| ids.iter().map(|local| self.id(local)).collect());
@@ -193,7 +198,7 @@ impl Keyspace {
         Ok((exchanged, metas, unsettled))
     }
 
-    fn add_successes(&self, call: &mut Call, run: &[Settled], policy: &Policy) {
+    fn add_successes(&self, call: &mut Call, run: &[&Settled], policy: &Policy) {
         call.arg("done").arg(run.len()).arg(run.iter().map(|job| job.claim.stored_bytes).sum::<usize>());
         for job in run {
             call.arg(&*self.local(&job.claim.id));
@@ -206,6 +211,17 @@ impl Keyspace {
     }
 }
 
+fn record_and_size(claimed: Value) -> (Bytes, usize) {
+    match claimed {
+        Value::BulkString(record) => {
+            let size = record.len();
+            (record.into(), size)
+        }
+        Value::Int(size) => (Bytes::new(), size.try_into().unwrap_or_default()),
+        _ => Default::default(),
+    }
+}
+
 /// The result of a job that needs nothing but acknowledging. Scripts take those in bulk.
 fn success(job: &Settled) -> Option<&[u8]> {
     match &job.settlement {
@@ -213,6 +229,22 @@ fn success(job: &Settled) -> Option<&[u8]> {
             Some(result)
         }
         _ => None,
+    }
+}
+
+/// Sorts each row of plain successes, because the script takes jobs out of a lease fastest in the lease's own order.
+fn in_claim_order(settled: &[Settled]) -> Vec<&Settled> {
+    let mut sorted = Vec::from_iter(settled);
+    for successes in sorted.split_mut(|job| success(job).is_none()) {
+        successes.sort_by_key(|job| (job.claim.claimed_at, job.claim.token, job.claim.position));
+    }
+    sorted
+}
+
+fn is_one_run(one: &Settled, next: &Settled) -> bool {
+    match (success(one), success(next)) {
+        (Some(_), Some(_)) => one.claim.position + 1 == next.claim.position,
+        (one, next) => one.is_none() && next.is_none(),
     }
 }
 

@@ -84,6 +84,8 @@ pub struct Claim {
     pub(crate) files: Vec<JobFile>,
     pub(crate) ready_at: Option<Timestamp>,
     pub(crate) awaited: bool,
+    /// Among the jobs of its lease.
+    pub(crate) position: usize,
     /// Of its data in Redis, which counts against the quota.
     pub(crate) stored_bytes: usize,
     pub(crate) follow_up: Option<JobId>,

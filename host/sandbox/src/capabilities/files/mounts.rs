@@ -28,6 +28,10 @@ impl Job {
         of_attempt.chain(assets)
     }
 
+    pub(crate) fn has_folders(&self) -> bool {
+        self.attempt.folders.is_some() || self.grants.assets.is_some()
+    }
+
     pub(crate) fn mount_folders(&self, wasi: &mut WasiCtxBuilder) -> Result<()> {
         // Programs such as esbuild list every folder above their files.
         let root = self.attempt.folders.clone().map(|path| Mount { name: "", path, is_writable: false });
