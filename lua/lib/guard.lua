@@ -32,7 +32,7 @@ end
 local IS_USUAL = {
   tenants = true, handlers = true, queues = true, ready = true, due = true, totals = true, queue_info = true,
   versions = true, data = true, unclaimed = true, claimed = true, attempts = true, leases = true, lease_ends = true,
-  results = true, result_order = true, unused_files = true,
+  meta = true, delayed = true, results = true, result_order = true, unused_files = true,
 }
 
 -- One call for them all, since this is much of what a script costs.

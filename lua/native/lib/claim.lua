@@ -68,6 +68,7 @@ end
 local function runnable(ids, data, sha1s)
   local entries = meta.entries(ids)
   if not next(entries) then
+    ids.have_no_entries = true
     return ids, data
   end
   local live = {}

@@ -50,27 +50,39 @@ function meta.counted_bytes(json)
   return before and stored.count(json:match('^%d+', before + 1)) or 0
 end
 
-function meta.exist()
-  return redis.call('EXISTS', keys.meta) == 1
+-- The ids of all entries, if they are so few beside `jobs` that this is quicker than asking for each job.
+local function ids_if_few(jobs)
+  local count = redis.call('HLEN', keys.meta)
+  return (count == 0 and {}) or (count <= jobs / 16 and redis.call('HKEYS', keys.meta))
 end
 
-local function has_none(ids)
+-- False only if none of the jobs has an entry. A caller that knows so can set `ids.have_no_entries`.
+function meta.may_have(ids)
+  local few = (#ids == 0 or ids.have_no_entries) and {} or ids_if_few(#ids)
+  if not few or #few == 0 then
+    return not few
+  end
   local has_entry = {}
-  for _, id in ipairs(redis.call('HKEYS', keys.meta)) do
+  for _, id in ipairs(few) do
     has_entry[id] = true
   end
   for i = 1, #ids do
     if has_entry[ids[i]] then
-      return false
+      return true
     end
   end
-  return true
+  return false
 end
 
--- False only if none of the jobs has an entry. Where few jobs have one, asking which is quicker than asking for each.
-function meta.may_have(ids)
-  local count = #ids > 0 and redis.call('HLEN', keys.meta) or 0
-  return count > #ids / 4 or (count > 0 and not has_none(ids))
+-- The same for `count` ids that are given as lines.
+function meta.may_have_among(lines, count)
+  local few = ids_if_few(count)
+  for _, id in ipairs(few or {}) do
+    if lines:find(id, 1, true) then
+      return true
+    end
+  end
+  return not few
 end
 
 -- Each id's JSON, or false. It may be empty if none has an entry.

@@ -113,6 +113,7 @@ impl ClaimedJob {
     pub(crate) async fn run(mut self: Box<Self>, budget: &MemoryBudget) -> Finished {
         let began = Instant::now();
         let reserved = self.reserved.take();
+        self.running.started.fetch_add(1, Relaxed);
         self.span = OpenSpan::of_attempt(&self.running.queue, &self.claim);
         if let Some(span) = &self.span {
             // Its children, its follow-up and its log lines then belong to this span.
@@ -163,6 +164,7 @@ impl ClaimedJob {
             .with_recording(recording.map(Into::into))
             .with_files(input_files)
             .with_checkpoint(checkpoint);
+        self.running.started.fetch_sub(1, Relaxed);
         Finished { settled, running: self.running, took: began.elapsed(), was_evicted, unreported }
     }
 

@@ -13,6 +13,8 @@ use crate::telemetry::{metrics::QueueMetrics, usage::UsageRecorder};
 
 pub(crate) struct RunningJobs {
     pub(crate) queue: QueueName,
+    /// Jobs that have started and have not finished.
+    pub(crate) started: AtomicUsize,
     /// Jobs that are in a host call now.
     pub(crate) waiting: AtomicUsize,
     /// Jobs that have waited for the first time, or finished without waiting, since this was last taken.
@@ -44,6 +46,7 @@ impl RunningJobs {
     pub(crate) fn new(queue: QueueName, metrics: QueueMetrics, wake_dispatcher: Arc<Notify>) -> Self {
         Self {
             queue,
+            started: AtomicUsize::new(0),
             waiting: AtomicUsize::new(0),
             left_core: AtomicUsize::new(0),
             usage: Mutex::default(),

@@ -28,7 +28,7 @@ use crate::{
 const TICK: Duration = Duration::from_millis(10);
 
 /// A round looks at every queue worker, so with hundreds of them rounds are kept apart by this much for each.
-const ROUND_PER_WORKER: Duration = Duration::from_micros(5);
+const ROUND_PER_WORKER: Duration = Duration::from_micros(10);
 
 const RECORD_USAGE_EVERY: Duration = Duration::from_millis(250);
 
@@ -82,7 +82,7 @@ impl Dispatcher {
             }
             let next_round = began + ROUND_PER_WORKER * self.workers.len() as u32;
             self.next_events().await;
-            if next_round > Instant::now() + ROUND_PER_WORKER * 100 {
+            if next_round > Instant::now() + ROUND_PER_WORKER * 50 {
                 self.gather_replies_until(next_round).await;
             }
         }
@@ -235,7 +235,7 @@ impl Dispatcher {
             let calls: [Option<Call>; 4] = [
                 worker.start_renewal(now),
                 worker.start_heartbeat(now, running_queues),
-                worker.start_exchange(now, share, &mut budget),
+                worker.start_exchange(now, share, running_queues, &mut budget),
                 load,
             ];
             for call in calls.into_iter().flatten() {

@@ -20,7 +20,7 @@ use super::{
         give_back,
         heartbeat::Heartbeat,
         leases::Leases,
-        pace::{Holding, Pace},
+        pace::{Holding, Pace, turns_of_others},
         reservations::{Reservations, Wanted},
     },
     finished_jobs::{FinishedJobs, is_step},
@@ -136,6 +136,10 @@ impl QueueWorker {
         self.backlog.claimed_at()
     }
 
+    fn started(&self) -> usize {
+        self.running.started.load(Relaxed)
+    }
+
     /// The jobs that it holds, and `asked` more that are on their way.
     fn holding(&self, asked: usize) -> Holding {
         let waiting = self.running.waiting.load(Relaxed);
@@ -221,10 +225,10 @@ impl QueueWorker {
         Some(calls::renew(self.queue.clone(), tokens, self.leases.length()).boxed())
     }
 
-    /// Jobs that only wait to be settled need none, and it would hold their settlement up.
+    /// Jobs that only wait for their turn, or to be settled, need none.
     pub(super) fn start_heartbeat(&mut self, now: Instant, running_queues: u32) -> Option<Call> {
         let is_due =
-            self.is_running() && self.heartbeat.start(|| self.leases.oldest_claim(), running_queues, now);
+            self.started() > 0 && self.heartbeat.start(|| self.leases.oldest_claim(), running_queues, now);
         is_due.then(|| calls::heartbeat(self.queue.clone(), self.running.take_progress()).boxed())
     }
 
@@ -233,10 +237,16 @@ impl QueueWorker {
         &mut self,
         now: Instant,
         free_slots: usize,
+        running_queues: u32,
         budget: &mut Option<&MemoryBudget>,
     ) -> Option<Call> {
+        if free_slots == 0 && self.finished.unsent() == 0 {
+            return None;
+        }
         let holding = self.holding(self.exchanges.asked());
+        let is_in_line = self.pace.has_quick_jobs_in_line(self.held.saturating_sub(self.started()));
         let situation = Situation {
+            in_line_for: if is_in_line { turns_of_others(running_queues as usize) } else { Duration::ZERO },
             finished_jobs: self.finished.unsent(),
             finished_steps: self.finished.unsent_steps(),
             has_enough_claimed: self.pace.has_enough_claimed(holding),

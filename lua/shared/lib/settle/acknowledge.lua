@@ -11,6 +11,7 @@ local acknowledge = { ids = {}, records = {}, bytes = 0 }
 -- By position, for the jobs that are more than plain successes.
 local settlements = {}
 local superseded = 0
+local without_entries = 0
 
 function acknowledge.add(job)
   local position = #acknowledge.ids + 1
@@ -35,6 +36,7 @@ function acknowledge.add_run(run)
     records[next_position + offset] = first_record and arguments[first_record + offset] or ''
   end
   acknowledge.add_bytes(run.bytes)
+  without_entries = without_entries + (run.has_no_entries and run.count or 0)
 end
 
 local function state_of(position)
@@ -45,6 +47,7 @@ end
 function acknowledge.store()
   local ids = acknowledge.ids
   if #ids > 0 then
+    ids.have_no_entries = without_entries == #ids
     jobs.unclaim(ids)
     results.keep(ids, acknowledge.records)
     jobs.finish(ids, policy.keep_results > 0, state_of, acknowledge.bytes)

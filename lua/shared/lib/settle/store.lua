@@ -83,17 +83,18 @@ local function settle_in_bulk(of_lease)
   if not jobs.are_always_held or next(is_cancelled) then
     return false
   end
-  local may_lack_results = policy.keep_results == 0 and meta.exist()
   local rows = {}
   for i, run in ipairs(of_lease.runs) do
     if run.jobs then
       return false
     end
     local last_id = run.first_id + run.count - 1
-    if may_lack_results and next(meta.awaited({ unpack(ARGV, run.first_id, last_id) })) then
+    rows[i] = table.concat(ARGV, '\n', run.first_id, last_id)
+    run.has_no_entries = not meta.may_have_among(rows[i], run.count)
+    local may_lack_a_result = policy.keep_results == 0 and not run.has_no_entries
+    if may_lack_a_result and next(meta.awaited({ unpack(ARGV, run.first_id, last_id) })) then
       return false
     end
-    rows[i] = table.concat(ARGV, '\n', run.first_id, last_id)
   end
   if not leases.remove_rows(of_lease.token, rows) then
     return false

@@ -27,6 +27,8 @@ pub(crate) struct Situation {
     /// Those of the finished jobs that are only steps. Their guests wait for the reply.
     pub(crate) finished_steps: usize,
     pub(crate) has_enough_claimed: bool,
+    /// For how long the rest of its claim may yet wait for other queues' turns. Its finished jobs wait with it.
+    pub(crate) in_line_for: Duration,
     /// Whether Redis may work on one exchange while the reply to another is read.
     pub(crate) may_overlap: bool,
 }
@@ -58,9 +60,9 @@ impl Exchanges {
         let is_flood = situation.may_overlap
             && (situation.finished_jobs >= FLOOD || situation.finished_steps >= FLOOD_OF_STEPS);
         let has_room = self.under_way == 0 || (is_flood && self.under_way < MAX_UNDER_WAY);
-        let is_gathering = situation.has_enough_claimed
-            && situation.finished_steps == 0
-            && now < self.last_sent_at + GATHER_FOR;
+        let gather_for =
+            situation.in_line_for.max(if situation.has_enough_claimed { GATHER_FOR } else { Duration::ZERO });
+        let is_gathering = situation.finished_steps == 0 && now < self.last_sent_at + gather_for;
         has_room && !is_gathering
     }
 
@@ -89,6 +91,14 @@ mod tests {
         assert!(exchanges.may_send(with_enough, now + GATHER_FOR));
         assert!(exchanges.may_send(Situation { has_enough_claimed: false, ..with_enough }, now));
         assert!(exchanges.may_send(Situation { finished_steps: 1, ..with_enough }, now));
+    }
+
+    #[test]
+    fn finished_jobs_wait_for_the_rest_of_a_claim_that_is_in_line() {
+        let now = Instant::now();
+        let in_line = Situation { finished_jobs: 1, in_line_for: 5 * GATHER_FOR, ..Situation::default() };
+        let exchanges = Exchanges::new(now);
+        assert_eq!([4, 6].map(|times| exchanges.may_send(in_line, now + times * GATHER_FOR)), [false, true]);
     }
 
     #[test]

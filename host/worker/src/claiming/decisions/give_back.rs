@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use crate::scheduling::fair::TURN;
+use super::pace::turns_of_others;
 
 const MAX_WAIT: Duration = Duration::from_millis(20);
 
 /// How long a job may wait to start. Waiting for the other queues' turns is no sign of slow work.
 pub(crate) fn max_wait(queues_with_jobs: usize) -> Duration {
-    MAX_WAIT + TURN * queues_with_jobs.saturating_sub(1) as u32
+    MAX_WAIT + turns_of_others(queues_with_jobs)
 }
 
 /// Jobs that are on their way here would end up ahead of those given back now. Under a rate, each would count twice.
@@ -27,8 +27,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_other_queue_adds_a_turn_to_the_wait() {
-        assert_eq!([0, 1, 11].map(|queues| max_wait(queues).as_millis()), [20, 20, 40]);
+    fn each_other_queue_adds_its_turns_to_the_wait() {
+        assert_eq!([0, 1, 11].map(|queues| max_wait(queues).as_millis()), [20, 20, 80]);
     }
 
     #[test]

@@ -17,6 +17,17 @@ const MAX_CROWD_PER_CORE: usize = 4;
 
 const MAX_AHEAD: usize = 2500;
 
+/// Beside many other queues, one of quick jobs claims for so many turns at once, or Redis would take more time than its jobs.
+const TURNS_PER_CLAIM: u32 = 3;
+
+/// From here on, a call to Redis takes as long as one of the jobs.
+const MANY_PER_TURN: usize = 8;
+
+/// How long the other queues' claims can take to run.
+pub(crate) fn turns_of_others(queues_with_jobs: usize) -> Duration {
+    TURN * TURNS_PER_CLAIM * queues_with_jobs.saturating_sub(1) as u32
+}
+
 /// What a queue worker holds now.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Holding {
@@ -37,13 +48,12 @@ pub(crate) struct Pace {
     progress_at: Instant,
     round_trip: Duration,
     /// How long its jobs take when nothing gets in their way. Unlike the throughput, it outlasts a wait in line.
-    job_time: Duration,
+    job_time: Option<Duration>,
 }
 
 impl Pace {
     pub(crate) fn new(cores: usize, now: Instant) -> Self {
         let round_trip = Duration::ZERO;
-        let job_time = TURN;
         Self {
             cores,
             throughput: 0.0,
@@ -51,7 +61,7 @@ impl Pace {
             decayed_at: now,
             progress_at: now,
             round_trip,
-            job_time,
+            job_time: None,
         }
     }
 
@@ -77,8 +87,9 @@ impl Pace {
     pub(crate) fn note_finished(&mut self, took: Duration) {
         self.quick_finishes += f64::from(took < HORIZON);
         // One that took a little longer may only have lost its core for a moment.
-        let believed = if took < HORIZON { took.min(self.job_time * 3 / 2) } else { took };
-        self.job_time = ((self.job_time + believed) / 2).min(TURN);
+        let so_far = self.job_time.unwrap_or(took);
+        let believed = if took < HORIZON { took.min(so_far * 3 / 2) } else { took };
+        self.job_time = Some(((so_far + believed) / 2).min(TURN));
     }
 
     pub(crate) fn note_round_trip(&mut self, round_trip: Duration) {
@@ -98,7 +109,7 @@ impl Pace {
 
     /// Beside many other queues a queue's throughput is low, but it should still fill its turn.
     fn per_turn(&self) -> usize {
-        (TURN.as_nanos() / self.job_time.as_nanos().max(1)) as usize
+        (TURN.as_nanos() / self.job_time.unwrap_or(TURN).as_nanos().max(1)) as usize
     }
 
     fn is_quick(&self) -> bool {
@@ -115,7 +126,9 @@ impl Pace {
     pub(crate) fn want(&self, holding: Holding, free_slots: usize) -> usize {
         let room = self.window().saturating_sub(holding.computing);
         let is_moving = self.is_quick() || holding.computing + holding.waiting == 0;
-        let turn = if is_moving { self.per_turn().saturating_sub(holding.computing) } else { 0 };
+        let turns = if self.per_turn() >= MANY_PER_TURN { TURNS_PER_CLAIM as usize } else { 1 };
+        let is_low = holding.computing < self.per_turn();
+        let turn = if is_moving && is_low { self.per_turn() * turns - holding.computing } else { 0 };
         match free_slots {
             0 => 0,
             _ if self.is_quick() => room.max(turn),
@@ -126,6 +139,11 @@ impl Pace {
     /// A rate counts claims, so under one they must not come long before their jobs start.
     pub(crate) fn want_under_rate(&self, holding: Holding, free_slots: usize) -> usize {
         self.want(holding, free_slots).min(self.cores_share().saturating_sub(holding.computing))
+    }
+
+    /// Whether it has jobs that will be over in a moment once they get their turn.
+    pub(crate) fn has_quick_jobs_in_line(&self, unstarted: usize) -> bool {
+        unstarted > 0 && self.per_turn() >= MANY_PER_TURN
     }
 
     /// Whether enough is claimed ahead that a round trip can wait, and carry more when it goes.
@@ -180,12 +198,12 @@ mod tests {
     }
 
     #[test]
-    fn after_a_long_wait_in_line_quick_jobs_still_come_a_turn_at_a_time() {
+    fn after_a_long_wait_in_line_quick_jobs_still_come_some_turns_at_a_time() {
         let start = Instant::now();
         let mut pace = Pace::new(2, start);
         finish_quickly(&mut pace, 30);
         pace.advance(start + 500 * MS, computing(0));
-        assert_eq!((pace.want(computing(0), 1), pace.slots_taken(computing(100))), (100, 2));
+        assert_eq!((pace.want(computing(0), 1), pace.slots_taken(computing(100))), (300, 2));
 
         pace.note_finished(500 * MS);
         assert_eq!(pace.want(computing(0), 1), 1);
