@@ -51,12 +51,12 @@ pub(crate) fn measure_drain() -> bool {
         ("apalis, default, no sandbox", &|| APALIS.rate(20_000, "default@1000", PAYLOAD)),
         ("jobcell, JavaScript, reused", &|| drain(&js, REUSE, PAYLOAD, 100_000)),
         ("Sidekiq, no sandbox", &SIDEKIQ.at_its_best(30_000, &["1x5", "2x2", "2x5", "2x10"], PAYLOAD)),
-        ("jobcell, Python project, fresh", &|| drain(&python, NO_RESULTS, PAYLOAD, 4000)),
+        ("jobcell, Python project, fresh", &|| drain(&python, NO_RESULTS, PAYLOAD, 15_000)),
         (
             "Celery, no sandbox",
-            &CELERY.at_its_best(4000, &["solo:2x1", "solo:3x1", "threads:2x2", "prefork:1x2"], PAYLOAD),
+            &CELERY.at_its_best(3000, &["solo:2x1", "solo:3x1", "threads:2x2", "prefork:1x2"], PAYLOAD),
         ),
-        ("jobcell, Python source, fresh", &|| drain(&python_source, NO_RESULTS, PAYLOAD, 3000)),
+        ("jobcell, Python source, fresh", &|| drain(&python_source, NO_RESULTS, PAYLOAD, 9000)),
     ];
     let samples = in_turns(&format!("Draining jobs of {} bytes, in jobs/s", PAYLOAD.len()), contenders);
     chart::draw(contenders.iter().map(|(name, _)| *name).zip(&samples).collect());
@@ -97,7 +97,7 @@ pub(crate) fn measure_large() -> bool {
     let [ours, _, apalis] = in_turns(
         "Draining jobs of 64 KiB, in jobs/s",
         [
-            ("jobcell, Rust, fresh sandbox", &|| drain(&rust, NO_RESULTS, &payload, 5000)),
+            ("jobcell, Rust, fresh sandbox", &|| drain(&rust, NO_RESULTS, &payload, 10_000)),
             ("BullMQ, no sandbox", &BULLMQ.at_its_best(3000, &["20", "50", "2x20"], &payload)),
             ("apalis, tuned, no sandbox", &APALIS.at_its_best(3000, &["tuned:2x50", "tuned:4x20"], &payload)),
         ],

@@ -56,7 +56,7 @@ fn measure(title: &str, setup: Setup) -> bool {
                 &bullmq.at_its_best(20_000, &["500", "2x500", "2x500+pipelined"], PAYLOAD),
             ),
             ("Sidekiq, no sandbox", &sidekiq.at_its_best(20_000, &["2x5", "2x25", "2x50"], PAYLOAD)),
-            ("jobcell, Python project, fresh", &|| ours(&python, 6000)),
+            ("jobcell, Python project, fresh", &|| ours(&python, 10_000)),
             ("Celery, no sandbox", &celery.at_its_best(2000, &["solo:2x1", "solo:8x1"], PAYLOAD)),
         ],
     );

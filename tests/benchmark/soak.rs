@@ -6,7 +6,7 @@ use std::{
 };
 
 use jobcell_queue::NewJob;
-use jobcell_test_support::wait_until;
+use jobcell_test_support::{Redis, wait_until};
 
 use crate::site::{Running, Site, puppet};
 
@@ -54,8 +54,11 @@ fn holdings(site: &Site, daemon: &Running) -> [u64; FIGURES.len()] {
 }
 
 pub(crate) fn measure() -> bool {
-    let (site, component) = (Site::new(), fs::read(puppet()).unwrap());
-    let daemon = site.start(&["serve", "--log-level", "error"]);
+    // Redis would keep a histogram of 24 kB for each command, from whenever that is first called.
+    let site = Site::on(Some(Redis::start_with(&["--latency-tracking", "no"])));
+    let component = fs::read(puppet()).unwrap();
+    // A slot keeps some memory once it has been used. So few are all used early, and what grows later is a leak.
+    let daemon = site.start(&["serve", "--log-level", "error", "--concurrency", "32"]);
     let flags = "--timeout 50ms --max-attempts 1 --allow-state --keep-results-for 1s --keep-abandoned-for 1s";
     let mut held = Vec::new();
     let work = |deploy: u32| {

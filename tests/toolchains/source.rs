@@ -171,6 +171,18 @@ fn only_the_operator_installs_a_runtime_and_a_new_one_changes_no_version() {
 }
 
 #[test]
+fn python_s_warm_up_leaves_no_handler_behind() {
+    let site = site();
+    let _daemon = site.serve(&[]);
+    let refusal = site.refused(&["deploy", &site.write("none.py", "import jobcell\n"), "--type", "hello"]);
+    assert_contains(&refusal, &["mark one function", "0 are"]);
+    let source = "import jobcell, linecache, sys\n@jobcell.handler\ndef run():\n    \
+        return ['sample.py' in linecache.cache, hasattr(sys.modules['handler'], 'Sample')]";
+    deploy(&site, "a.py", source, &[]);
+    assert_eq!(site.ok(&["enqueue", "hello", "--wait"]), "[false,false]");
+}
+
+#[test]
 fn handlers_share_a_runtime_and_nothing_else() {
     let site = site();
     let _daemon = site.serve(&[]);

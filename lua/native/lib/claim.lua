@@ -1,7 +1,8 @@
 -- Takes up to `count` ready jobs, by priority. Those that are past their deadline expire instead, and those whose
 -- entries are damaged are abandoned. One whose order key is at its rate is delayed until that allows it.
 --
--- Returns their ids, data (for large jobs, only its size) and attempts, and the de-duplication SHA-1s that the claim has freed.
+-- Returns their ids, data and attempts, and the de-duplication SHA-1s that the claim has freed. For large jobs,
+-- the size of their data stands in for it.
 local base_queue = require('shared/lib/base_queue')
 local clock = require('lib/clock')
 local collections = require('lib/collections')

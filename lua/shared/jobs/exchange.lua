@@ -4,7 +4,8 @@
 -- ARGV: token, count, lease_ms, revision (as the caller knows it; empty to claim whatever is deployed),
 --       policy, limits (see shared/lib/limits.lua), settlements (see shared/lib/settle/read.lua)
 -- Reply: {now, the lists of the report of shared/lib/settle/store.lua (or nil),
---        {ids as lines, data (or its size), attempts (none: each is the first), metas, {id, its de-duplication SHA-1, ...}},
+--        {ids as lines, data (or its size), attempts (none: each is the first), metas,
+--         {id, its de-duplication SHA-1, ...}},
 --        jobs that could be claimed next, deployment changed (0 or 1), ms until the rate allows a ready job (or nil)}.
 --        Nothing new is claimed for one that has changed.
 require('lib/guard')

@@ -1,7 +1,7 @@
 //! `doctor`: what is wrong with this machine, its config and its Redis, and how to mend each.
 
 use anyhow::{Result, ensure};
-use jobcell_queue::{Client, Error, Tenant};
+use jobcell_queue::{Client, Daemon, Error, Tenant};
 use jobcell_worker::{FileError, FileStore};
 
 use crate::{
@@ -29,12 +29,13 @@ pub(crate) async fn run(settings: &Settings) -> Result<()> {
     match connected {
         Ok(client) => {
             findings.extend(redis::examine(&client, settings.serve.allow_eviction).await);
+            let living = client.living_daemons().await.ok();
             findings.extend(
                 [
                     secrets(&client).await,
                     file_store(&client, settings).await,
-                    daemons(&client).await,
-                    confinement(&client).await,
+                    living.as_deref().map(daemons),
+                    living.as_deref().and_then(confinement),
                 ]
                 .into_iter()
                 .flatten(),
@@ -106,28 +107,22 @@ async fn file_store(client: &Client, settings: &Settings) -> Option<Finding> {
     })
 }
 
-async fn daemons(client: &Client) -> Option<Finding> {
-    let living = client.living_daemons().await.ok()?;
-    Some(
-        match living.iter().find(|daemon| {
-            daemon.obstacle.is_some() || daemon.file_problem.is_some() || !daemon.broken.is_empty()
-        }) {
-            Some(daemon) => Finding::warning(
-                "daemons",
-                format!("the one on {} has a problem", daemon.host),
-                "`jobcell daemons` says which",
-            ),
-            None if living.is_empty() => {
-                Finding::warning("daemons", "none is running", "start `jobcell serve`")
-            }
-            None => Finding::ok("daemons", format!("{} running", living.len())),
-        },
-    )
+fn daemons(living: &[Daemon]) -> Finding {
+    match living.iter().find(|daemon| {
+        daemon.obstacle.is_some() || daemon.file_problem.is_some() || !daemon.broken.is_empty()
+    }) {
+        Some(daemon) => Finding::warning(
+            "daemons",
+            format!("the one on {} has a problem", daemon.host),
+            "`jobcell daemons` says which",
+        ),
+        None if living.is_empty() => Finding::warning("daemons", "none is running", "start `jobcell serve`"),
+        None => Finding::ok("daemons", format!("{} running", living.len())),
+    }
 }
 
 /// `None` if no daemon is running. Only a daemon knows what its kernel and its container have granted it.
-async fn confinement(client: &Client) -> Option<Finding> {
-    let living = client.living_daemons().await.ok()?;
+fn confinement(living: &[Daemon]) -> Option<Finding> {
     let weakest = living.iter().min_by_key(|daemon| daemon.confinement.len())?;
     let lacking = Vec::from_iter(
         [SECCOMP, LANDLOCK].into_iter().filter(|name| !weakest.confinement.contains(&name.to_string())),

@@ -10,6 +10,7 @@ use std::{
 use anyhow::Result;
 use jobcell_queue::internal::UrlPaths;
 
+use super::{private_key, private_redis};
 use crate::{confinement::Paths, settings::in_force::Settings};
 
 /// Each may be a link to another disk.
@@ -48,7 +49,7 @@ pub(crate) fn needed(settings: &Settings) -> Result<Paths> {
     needs.readable.extend(certificate_authorities());
     needs.readable.extend(TOKEN_VARIABLES.iter().filter_map(|name| folder_of(env::var_os(name)?)));
     // A link may lead elsewhere.
-    needs.readable.insert(data.join("secret-key"));
+    needs.readable.insert(private_key::path(settings)?);
 
     let of_wikis = settings.client.mediawiki.iter().map(|wiki| &wiki.redis);
     let of_sources = of_wikis.chain(settings.client.drupal.iter().map(|site| &site.redis)).flatten();
@@ -58,7 +59,7 @@ pub(crate) fn needed(settings: &Settings) -> Result<Paths> {
         needs.sockets.extend(paths.has_socket.then(|| "/".into()));
     }
     if settings.redis.is_none() {
-        needs.sockets.extend([data.join("redis"), data]);
+        needs.sockets.extend([private_redis::directory(settings)?, data]);
     }
     Ok(needs)
 }

@@ -12,7 +12,7 @@ use jobcell_queue::ClientOptions;
 use crate::settings::in_force::{Settings, add_secret_key};
 
 /// Not in Redis's own folder, so that a copy of that gives no secret away.
-fn path(settings: &Settings) -> Result<PathBuf> {
+pub(super) fn path(settings: &Settings) -> Result<PathBuf> {
     Ok(settings.data_directory()?.join("secret-key"))
 }
 

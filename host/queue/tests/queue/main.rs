@@ -1,5 +1,6 @@
 //! The queue against a real Redis. One test binary, because each takes a while to link.
 
+mod bulk;
 mod changes;
 mod damage;
 mod endings;
