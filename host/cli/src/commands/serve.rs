@@ -141,6 +141,7 @@ impl Serve {
         let files = FileStore::new(client.clone(), settings.file_options());
         let (placement, traces) = (options.placement.clone(), Traces::start());
         let worker = Worker::new(client, sandbox.clone(), files.clone(), options);
+        let files = files.with_client(api_client.clone());
         let router = Api::new(api_client, files, settings.limits, move || Ok(sandbox.clone())).daemon_router(
             worker.health(),
             placement,

@@ -29,14 +29,7 @@ impl ApiThreads {
     /// A client like the worker's, whose sockets these threads drive.
     pub(crate) async fn connect(&self, url: &str, like: &Client) -> Result<Client> {
         let (url, like) = (url.to_owned(), like.clone());
-        let connecting = self.spawn(async move {
-            let client = Client::connect_with(&url, like.options().clone()).await?;
-            if let Some(tenant) = like.only_tenant() {
-                client.keep_to_if_limited(tenant).await?;
-            }
-            Ok(client)
-        });
-        connecting.await?
+        Ok(self.spawn(async move { like.connect_again(&url).await }).await??)
     }
 }
 

@@ -104,6 +104,16 @@ impl Client {
         ServerInfo::read_all(&self.store.connection).await
     }
 
+    /// The same client with sockets of its own, which the caller's runtime drives. `url` is the one that it has.
+    #[doc(hidden)]
+    pub async fn connect_again(&self, url: &str) -> Result<Self> {
+        let connection =
+            Connection::open(url, self.options().durability).await?.sharing_with(&self.store.connection);
+        let only_tenant = self.store.only_tenant.clone();
+        let store = Arc::new(Store { only_tenant, ..Store::new(connection, self.options().clone()) });
+        Ok(Self { sources: Source::all(&store)?.into(), store })
+    }
+
     pub(crate) fn store(&self) -> &Arc<Store> {
         &self.store
     }

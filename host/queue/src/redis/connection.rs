@@ -34,7 +34,7 @@ const RESEND_FOR: Duration = Duration::from_secs(6);
 pub(crate) struct Connection {
     topology: Arc<Topology>,
     durability: Durability,
-    shares: FairShare,
+    shares: Arc<FairShare>,
     pub(crate) receipts: Receipts,
 }
 
@@ -89,6 +89,11 @@ impl Connection {
     pub(crate) fn new(url: &str, durability: Durability) -> Result<Self> {
         let (shares, receipts) = Default::default();
         Ok(Self { topology: Topology::new(Address::parse(url)?), durability, shares, receipts })
+    }
+
+    /// Has each tenant's calls count together with its calls through `other`.
+    pub(crate) fn sharing_with(self, other: &Self) -> Self {
+        Self { shares: other.shares.clone(), ..self }
     }
 
     pub(crate) fn database(&self) -> i64 {

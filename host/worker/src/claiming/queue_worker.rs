@@ -225,10 +225,10 @@ impl QueueWorker {
         Some(calls::renew(self.queue.clone(), tokens, self.leases.length()).boxed())
     }
 
-    /// Jobs that only wait for their turn, or to be settled, need none.
+    /// Jobs that only wait to be settled need none, and nor do short ones that wait for their turn.
     pub(super) fn start_heartbeat(&mut self, now: Instant, running_queues: u32) -> Option<Call> {
-        let is_due =
-            self.started() > 0 && self.heartbeat.start(|| self.leases.oldest_claim(), running_queues, now);
+        let needs_one = self.started() > 0 || (self.is_running() && !self.pace.has_short_jobs());
+        let is_due = needs_one && self.heartbeat.start(|| self.leases.oldest_claim(), running_queues, now);
         is_due.then(|| calls::heartbeat(self.queue.clone(), self.running.take_progress()).boxed())
     }
 
@@ -244,7 +244,7 @@ impl QueueWorker {
             return None;
         }
         let holding = self.holding(self.exchanges.asked());
-        let is_in_line = self.pace.has_quick_jobs_in_line(self.held.saturating_sub(self.started()));
+        let is_in_line = self.pace.has_short_jobs() && self.held > self.started();
         let situation = Situation {
             in_line_for: if is_in_line { turns_of_others(running_queues as usize) } else { Duration::ZERO },
             finished_jobs: self.finished.unsent(),

@@ -87,6 +87,11 @@ impl FileStore {
         }
     }
 
+    /// The same store, reached through another client of the same Redis.
+    pub fn with_client(&self, client: Client) -> Self {
+        Self { client, ..self.clone() }
+    }
+
     /// Its address or its folder, for the operator.
     pub fn place(&self) -> String {
         self.options.s3.as_ref().map_or_else(|| self.folder().display().to_string(), |s3| s3.url.clone())

@@ -13,6 +13,7 @@ use redis::Value;
 use super::{
     arguments::{add_limits, add_policy},
     keyspace::Keyspace,
+    large_records::record_and_size,
     records::{Meta, encode_failure, encode_result},
 };
 use crate::{
@@ -48,7 +49,7 @@ type Report = (Vec<Bytes>, Vec<Bytes>, Vec<Bytes>, Vec<(Bytes, String)>, Vec<Byt
 type Reply = (i64, Option<Report>, Claimed, u64, bool, Option<u64>);
 
 impl Keyspace {
-    /// Each claim's payload is still the whole stored record, or nothing if the script has left that out. The metas are in the order of the claims,
+    /// Each claim's payload is still the whole stored record, or empty if the job has gone since. The metas are in the order of the claims,
     /// and are none if no job has one.
     pub(crate) async fn exchange(
         &self,
@@ -137,17 +138,20 @@ impl Keyspace {
             0 => FIRST_CLAIM_BYTES,
             last => last,
         };
-        let send = async { (Instant::now(), self.run::<Reply>(call).await) };
-        let (sent_at, reply) = self
-            .connection
-            .within_share(&self.name.tenant, call.bytes() + expected_bytes, Box::pin(send))
-            .await;
-        let (now, report, claimed, ready, handler_changed, wait_ms) = reply?;
+        // Within one share, so that no lease runs while its jobs wait for room.
+        let send = async {
+            let sent_at = Instant::now();
+            let mut reply = self.run::<Reply>(call).await?;
+            let (_, _, (ids, records, ..), ..) = &mut reply;
+            self.fetch_large_records(ids, records).await.map(|()| (sent_at, reply))
+        };
+        let bytes = call.bytes() + expected_bytes;
+        let (sent_at, reply) = self.connection.within_share(&self.name.tenant, bytes, Box::pin(send)).await?;
+        let (now, report, claimed, ready, handler_changed, wait_ms) = reply;
         let (ids, records, attempts, metas, mut sha1s) = claimed;
         let records = Vec::from_iter(records.into_iter().map(record_and_size));
         if !records.is_empty() {
-            let bytes: usize = records.iter().map(|(record, _)| record.len()).sum();
-            self.claimed_bytes.store(bytes.max(1), Relaxed);
+            self.claimed_bytes.store(records.iter().map(|(_, size)| size).sum(), Relaxed);
         }
         let metas: Vec<_> = metas.into_iter().map(Meta::read).collect();
         let claimed_at = timestamp(now).unwrap_or_default();
@@ -208,17 +212,6 @@ impl Keyspace {
         for job in run.iter().filter(|_| is_any_kept) {
             call.arg(record(&job.claim, policy, State::Done, success(job).unwrap_or_default(), &[]));
         }
-    }
-}
-
-fn record_and_size(claimed: Value) -> (Bytes, usize) {
-    match claimed {
-        Value::BulkString(record) => {
-            let size = record.len();
-            (record.into(), size)
-        }
-        Value::Int(size) => (Bytes::new(), size.try_into().unwrap_or_default()),
-        _ => Default::default(),
     }
 }
 

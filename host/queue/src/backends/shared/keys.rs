@@ -4,8 +4,6 @@ use crate::redis::key_table::Key;
 
 pub(crate) const FORMAT: Key = Key::string("format", "format");
 
-pub(crate) const DATA: &str = "h-data";
-
 /// The structures of MediaWiki's JobQueueRedis, which jobcell's own queues build on.
 pub(crate) const BASE_QUEUE: &[Key] = &[
     Key::list("unclaimed", "l-unclaimed"),
@@ -15,7 +13,7 @@ pub(crate) const BASE_QUEUE: &[Key] = &[
     Key::hash("id_by_sha1", "h-idBySha1"),
     Key::hash("sha1_by_id", "h-sha1ById"),
     Key::hash("attempts", "h-attempts"),
-    Key::hash("data", DATA),
+    Key::hash("data", "h-data"),
 ];
 
 /// What only jobcell knows of a queue, in every backend.

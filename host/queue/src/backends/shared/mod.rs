@@ -6,4 +6,5 @@ pub(crate) mod enqueue_options;
 mod exchange;
 pub(crate) mod keys;
 pub(crate) mod keyspace;
+mod large_records;
 pub(crate) mod records;

@@ -47,6 +47,8 @@ impl<'a> Component<'a> {
                 Payload::Version { .. } => depth += 1,
                 Payload::End(_) => depth -= 1,
                 payload if depth == 1 => component.add(payload, bytes)?,
+                // It could have a start function, which would then run too early.
+                Payload::ModuleSection { .. } => return None,
                 _ => {}
             }
         }

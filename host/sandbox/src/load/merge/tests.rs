@@ -89,7 +89,7 @@ fn a_start_function_sees_what_came_before_it_and_nothing_after() {
 
 /// Puts a call to the host, which needs the memory, into the table.
 const CALLS_HOST: &str = r#"
-    (core func $length (canon lower (func $length) (memory $base "memory")))
+    (core func $length (canon lower (func $length) (memory (core memory $base "memory"))))
     (core module $fix
         (import "" "table" (table 4 funcref)) (import "host" "length" (func $length (param i32 i32) (result i32)))
         (elem (i32.const 0) $length $length))
@@ -121,8 +121,9 @@ fn what_is_unusual_or_not_valid_is_left_alone() {
         "(core instance (instantiate $base))",
         r#"(export "module" (core module $base))"#,
         "(component (alias outer 1 $base (core module)))",
+        "(component (core module))",
         r#"(core module $free (func (export "free") (param i32))) (core instance $free (instantiate $free))
-           (type (resource (rep i32) (dtor (func $free "free"))))"#,
+           (type (resource (rep i32) (dtor (core func $free "free"))))"#,
         r#"(core module $wrong (import "" "memory" (func))) (core instance (instantiate $wrong (with "" (instance $base))))"#,
         // Merged, these would be another module's.
         &library("stray", "(func (call 1))"),

@@ -87,7 +87,8 @@ impl Pace {
     pub(crate) fn note_finished(&mut self, took: Duration) {
         self.quick_finishes += f64::from(took < HORIZON);
         // One that took a little longer may only have lost its core for a moment.
-        let so_far = self.job_time.unwrap_or(took);
+        // The first may have been an odd one, such as a job that was superseded.
+        let so_far = self.job_time.unwrap_or(took.max(TURN / MANY_PER_TURN as u32));
         let believed = if took < HORIZON { took.min(so_far * 3 / 2) } else { took };
         self.job_time = Some(((so_far + believed) / 2).min(TURN));
     }
@@ -126,7 +127,7 @@ impl Pace {
     pub(crate) fn want(&self, holding: Holding, free_slots: usize) -> usize {
         let room = self.window().saturating_sub(holding.computing);
         let is_moving = self.is_quick() || holding.computing + holding.waiting == 0;
-        let turns = if self.per_turn() >= MANY_PER_TURN { TURNS_PER_CLAIM as usize } else { 1 };
+        let turns = if self.has_short_jobs() { TURNS_PER_CLAIM as usize } else { 1 };
         let is_low = holding.computing < self.per_turn();
         let turn = if is_moving && is_low { self.per_turn() * turns - holding.computing } else { 0 };
         match free_slots {
@@ -141,9 +142,9 @@ impl Pace {
         self.want(holding, free_slots).min(self.cores_share().saturating_sub(holding.computing))
     }
 
-    /// Whether it has jobs that will be over in a moment once they get their turn.
-    pub(crate) fn has_quick_jobs_in_line(&self, unstarted: usize) -> bool {
-        unstarted > 0 && self.per_turn() >= MANY_PER_TURN
+    /// Whether its jobs are over in a moment, once they get their turn.
+    pub(crate) fn has_short_jobs(&self) -> bool {
+        self.per_turn() >= MANY_PER_TURN
     }
 
     /// Whether enough is claimed ahead that a round trip can wait, and carry more when it goes.
@@ -207,6 +208,13 @@ mod tests {
 
         pace.note_finished(500 * MS);
         assert_eq!(pace.want(computing(0), 1), 1);
+    }
+
+    #[test]
+    fn one_instant_job_does_not_bring_hundreds() {
+        let mut pace = Pace::new(2, Instant::now());
+        pace.note_finished(Duration::ZERO);
+        assert_eq!(pace.want(computing(0), 256), 48);
     }
 
     #[test]
