@@ -11,7 +11,12 @@ impl Site {
     }
 
     pub(crate) fn sharing_cache(self) -> Self {
-        let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
+        self.sharing_cache_named("cache")
+    }
+
+    /// For a site with tenants of its own. A daemon removes the code of tenants that its Redis does not have.
+    pub(crate) fn sharing_cache_named(self, name: &str) -> Self {
+        let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
         for directory in [&cache, &self.path().join("data")] {
             fs::create_dir_all(directory).unwrap();
         }

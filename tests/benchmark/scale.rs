@@ -39,7 +39,7 @@ pub(crate) fn measure_tenants() -> bool {
 /// A job of each tenant goes first, untimed, so that the components are compiled. The daemon that is timed loads them.
 fn drain_tenants(tenants: u32) -> f64 {
     const JOBS: u32 = 400_000;
-    let site = Site::with_shared_cache();
+    let site = Site::new().sharing_cache_named(&format!("cache-of-{tenants}-tenants"));
     create_tenants(&site, tenants, &std::fs::read(test_guest("field")).unwrap(), NewJob::new(PAYLOAD), 1);
     site.start(&["serve", "--until-idle"]).finish_within(10 * DEADLINE).ok();
     site.with_client(async |client| {

@@ -91,6 +91,8 @@ pub(crate) fn measure() -> bool {
         work(deploy);
         // The load's pace, and no wait for anything.
         std::thread::sleep((DEPLOY_EVERY * deploy).saturating_sub(began.elapsed()));
+        let kept = || [site.redis().keys("*:l-results"), site.redis().keys("*:z-abandoned")].concat();
+        wait_until("the ended jobs to be pruned", || kept().is_empty());
         held.push(holdings(&site, &daemon));
     }
     let last = at_rest();

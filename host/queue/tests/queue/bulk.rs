@@ -37,6 +37,22 @@ async fn successes_leave_a_lease_in_any_order_and_only_once() {
 }
 
 #[tokio::test]
+async fn results_keep_their_order_across_claims_of_one_millisecond() {
+    let mut it = with_jobs(40).await;
+    it.policy.keep_results = 40;
+    let mut claims = Vec::new();
+    for _ in 0..20 {
+        claims.extend(it.claim(2).await);
+    }
+    let claimed_at = claims[0].claimed_at;
+    claims.iter_mut().for_each(|claim| claim.claimed_at = claimed_at);
+
+    it.queue.settle(&done(&claims, 0..40), &it.policy).await.unwrap();
+    let listed = it.all(State::Done).await;
+    assert!(listed.iter().rev().map(|job| &job.id).eq(claims.iter().map(|claim| &claim.id)));
+}
+
+#[tokio::test]
 async fn an_id_that_is_part_of_another_is_not_taken_for_it() {
     let it = with_jobs(1).await;
     let mut claims = it.claim(1).await;

@@ -229,7 +229,11 @@ fn success(job: &Settled) -> Option<&[u8]> {
 fn in_claim_order(settled: &[Settled]) -> Vec<&Settled> {
     let mut sorted = Vec::from_iter(settled);
     for successes in sorted.split_mut(|job| success(job).is_none()) {
-        successes.sort_by_key(|job| (job.claim.claimed_at, job.claim.token, job.claim.position));
+        // Leases keep their order, which is the order that results are listed in.
+        let mut tokens = Vec::from_iter(successes.iter().map(|job| job.claim.token));
+        tokens.dedup();
+        let lease = |job: &Settled| tokens.iter().position(|&token| token == job.claim.token);
+        successes.sort_by_cached_key(|job| (lease(job), job.claim.position));
     }
     sorted
 }
