@@ -94,8 +94,10 @@ function jobs.finish(ids, keep_failures, state_of, bytes)
   end
 end
 
--- Those of a lease's ids that are still its own, also if it `has_ended`. Here nobody else can take one.
+-- So `held` need not be asked.
 jobs.are_always_held = true
+
+-- Those of a lease's ids that are still its own, also if it `has_ended`. Here nobody else can take one.
 function jobs.held(_token, ids, _has_ended)
   return ids
 end

@@ -49,7 +49,7 @@ impl dyn Backend {
         let keyspace = self.keyspace();
         let (read, found): (u64, Vec<Found>) = keyspace
             .connection
-            .within_share(&keyspace.name.tenant, call.bytes() + EXPECTED_BYTES, Box::pin(keyspace.run(call)))
+            .within_share(&keyspace.name.tenant, (call, EXPECTED_BYTES), Box::pin(keyspace.run(call)))
             .await?;
         Ok((read, found.into_iter().map(|found| decode(self, found)).collect::<Result<_>>()?))
     }

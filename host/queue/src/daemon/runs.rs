@@ -33,10 +33,8 @@ impl JournalReader {
         let mut call = keyspace.call("jobs/read_journal");
         call.arg(&*keyspace.local(&self.id)).arg(self.piece).arg(self.offset);
         let read = Box::pin(keyspace.run(&call));
-        let (lines, piece, offset, is_all) = keyspace
-            .connection
-            .within_share(&keyspace.name.tenant, call.bytes() + EXPECTED_BYTES, read)
-            .await?;
+        let (lines, piece, offset, is_all) =
+            keyspace.connection.within_share(&keyspace.name.tenant, (&call, EXPECTED_BYTES), read).await?;
         (self.piece, self.offset) = (piece, offset);
         Ok((lines, is_all))
     }

@@ -148,14 +148,14 @@ impl Connection {
         self.resending(Shard::of(call.command()), Socket::Shared, RESPONSE_TIMEOUT, send).await
     }
 
-    /// For a call that may move many bytes: `send` runs once the tenant has room for them.
+    /// For a call that may move many bytes: `send` runs once the tenant has room for the call and its reply.
     pub(crate) async fn within_share<T>(
         &self,
         tenant: &TenantName,
-        bytes: usize,
+        (call, reply_bytes): (&Call, usize),
         send: BoxFuture<'_, T>,
     ) -> T {
-        self.shares.run(tenant, bytes, send).await
+        self.shares.run(tenant, call.bytes() + reply_bytes, send).await
     }
 
     /// For a script that writes `receipt`. It also waits for what the [`Durability`] asks.

@@ -60,7 +60,7 @@ impl Call {
         &self.command
     }
 
-    pub(crate) fn bytes(&self) -> usize {
+    pub(super) fn bytes(&self) -> usize {
         words(&self.command).map(<[u8]>::len).sum()
     }
 

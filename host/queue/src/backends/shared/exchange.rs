@@ -145,8 +145,8 @@ impl Keyspace {
             let (_, _, (ids, records, ..), ..) = &mut reply;
             self.fetch_large_records(ids, records).await.map(|()| (sent_at, reply))
         };
-        let bytes = call.bytes() + expected_bytes;
-        let (sent_at, reply) = self.connection.within_share(&self.name.tenant, bytes, Box::pin(send)).await?;
+        let (sent_at, reply) =
+            self.connection.within_share(&self.name.tenant, (call, expected_bytes), Box::pin(send)).await?;
         let (now, report, claimed, ready, handler_changed, wait_ms) = reply;
         let (ids, records, attempts, metas, mut sha1s) = claimed;
         let records = Vec::from_iter(records.into_iter().map(record_and_size));

@@ -72,7 +72,7 @@ impl Keyspace {
         let call = self.call_once(script, &receipt, more_keys, add_arguments);
         let receipt_key = receipt.key(&self.receipt_prefix);
         let send = self.connection.call_durably(&call, &receipt_key);
-        self.connection.within_share(&self.name.tenant, call.bytes(), Box::pin(send)).await
+        self.connection.within_share(&self.name.tenant, (&call, 0), Box::pin(send)).await
     }
 
     fn call_once(

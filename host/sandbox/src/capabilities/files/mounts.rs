@@ -29,7 +29,7 @@ impl Job {
     }
 
     pub(crate) fn has_folders(&self) -> bool {
-        self.attempt.folders.is_some() || self.grants.assets.is_some()
+        self.mounts().next().is_some()
     }
 
     pub(crate) fn mount_folders(&self, wasi: &mut WasiCtxBuilder) -> Result<()> {
