@@ -3,7 +3,7 @@
 mod cache;
 pub(crate) mod compiler;
 mod contract;
-mod engine;
+pub(crate) mod engine;
 pub(crate) mod keyed_locks;
 mod merge;
 pub(crate) mod sandbox;

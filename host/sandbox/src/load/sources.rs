@@ -56,7 +56,9 @@ impl Sources {
         let _one_at_a_time = self.owners.lock(owner).await;
         let permit = self.permits.clone().acquire_owned().await;
         let payload = json!({ "name": source.name, "text": source.text, "purpose": purpose }).to_string();
-        let (runtime, tasks) = (runtime.clone(), Handle::current());
+        // Compiling writes pages that no job does.
+        let runtime = Guest { reset_slot_every: 1, ..Guest::clone(runtime) };
+        let tasks = Handle::current();
         // On this thread it would hold up lease renewals.
         let compiling = tokio::task::spawn_blocking(move || {
             let _permit = permit;
@@ -88,18 +90,6 @@ impl Sources {
 async fn run(runtime: &Guest, payload: Bytes) -> Verdict {
     let limits = Limits { timeout: TIME, memory: MEMORY, result: PROGRAM, ..Limits::default() };
     let grants = Arc::new(Grants { limits, ..Grants::default() });
-    let attempt = Attempt {
-        id: String::new(),
-        tenant: "".into(),
-        job_type: "".into(),
-        number: 1,
-        max_attempts: 1,
-        enqueued_at: None,
-        info: None,
-        traceparent: None,
-        folders: None,
-        transaction: None,
-        run: None,
-    };
+    let attempt = Attempt::without_job();
     runtime.run(attempt, &payload, &grants, Arc::new(Standalone::default()), None).await.verdict
 }

@@ -35,6 +35,24 @@ pub struct Attempt {
     pub run: Option<Run>,
 }
 
+impl Attempt {
+    pub(crate) fn without_job() -> Self {
+        Self {
+            id: String::new(),
+            tenant: "".into(),
+            job_type: "".into(),
+            number: 1,
+            max_attempts: 1,
+            enqueued_at: None,
+            info: None,
+            traceparent: None,
+            folders: None,
+            transaction: None,
+            run: None,
+        }
+    }
+}
+
 /// A job's keys, and where it came from.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]

@@ -19,7 +19,7 @@ use super::{
     entry::{Entry, START, Started},
     host::Host,
     kind::Kind,
-    program, ruby,
+    program, ruby, slots,
     ticker::Ticker,
 };
 use crate::{
@@ -43,6 +43,8 @@ pub struct Guest {
     pub(crate) program: Option<Bytes>,
     /// Others can share a runtime for as long as somebody has it.
     pub(crate) runtime: Option<Arc<Guest>>,
+    /// Its slot is reset after one job in so many.
+    pub(crate) reset_slot_every: u32,
     pub(crate) ticker: Arc<Ticker>,
     pub(crate) clients: Arc<Clients>,
 }
@@ -194,8 +196,14 @@ impl Guest {
                 Verdict::Failed(failure) => matches!(failure.cause, Cause::Error | Cause::Rejected),
                 other => !matches!(other, Verdict::NotRun(_)),
             };
-        let instance =
-            started.filter(|_| grants.reuse && has_ended_well).map(|started| Instance { store, started });
+        let instance = match started.filter(|_| grants.reuse && has_ended_well) {
+            Some(started) => Some(Instance { store, started }),
+            None if rand::random_ratio(1, self.reset_slot_every) => {
+                Box::pin(slots::reset(store, &self.entry)).await;
+                None
+            }
+            None => None,
+        };
         let output = refusal.into_iter().fold(output, |output, refusal| format!("{output}[{refusal}]\n"));
         Outcome {
             verdict,

@@ -14,7 +14,10 @@ use wasmtime::Engine;
 
 const TICK: Duration = Duration::from_millis(5);
 
-/// Ticks on a thread of its own, where no guest can starve it, and only while a guest is running.
+/// Waking the thread delays a job's start, so it goes on for this long between jobs.
+const IDLE_TICKS: u32 = 20;
+
+/// Ticks on a thread of its own, where no guest can starve it, and only while guests are running.
 pub(crate) struct Ticker {
     running: Arc<AtomicUsize>,
     thread: Thread,
@@ -40,9 +43,12 @@ impl Ticker {
 }
 
 fn tick(engine: &Engine, running: &Weak<AtomicUsize>) {
+    let mut idle_ticks = IDLE_TICKS;
     while let Some(count) = running.upgrade().map(|running| running.load(SeqCst)) {
-        if count == 0 {
+        idle_ticks = if count == 0 { idle_ticks + 1 } else { 0 };
+        if idle_ticks > IDLE_TICKS {
             thread::park();
+            idle_ticks = 0;
         }
         thread::sleep(TICK);
         engine.increment_epoch();
