@@ -7,6 +7,7 @@ host would have to undo it after each.
 import gc
 import linecache
 import sys
+from collections import deque
 
 import jobcell_places
 import jobcell_source
@@ -30,6 +31,11 @@ _NAME = "sample.py"
 _PAYLOAD = b'{"text": "a", "numbers": [1, 2], "rest": {"a": 1.5, "b": [null, true]}}'
 _ROUNDS = 20
 
+_PAGE = 4096
+# Of malloc's chunks, and what one holds beside the contents of a `bytes`.
+_ALIGNMENT, _HEADER = 16, 4 + sys.getsizeof(b"")
+_fillers: deque[bytes] = deque()
+
 
 def run() -> None:
     """Call it last: a change to what is monitored undoes it."""
@@ -46,3 +52,14 @@ def run() -> None:
     # A collection writes to every object that it visits.
     gc.collect()
     gc.freeze()
+    _fill_gaps_in_heap()
+
+
+def _fill_gaps_in_heap() -> None:
+    """A job's objects would go into these, each on another page, and the host restores every page that a job writes."""
+    for size in range(_PAGE, _HEADER, -_ALIGNMENT):
+        previous, latest = bytes(size - _HEADER), bytes(size - _HEADER)
+        # Two that lie side by side come from a larger free space, so no gap of this size is left.
+        while not 0 < id(latest) - id(previous) < 2 * size + 64:
+            _fillers.append(previous)
+            previous, latest = latest, bytes(size - _HEADER)

@@ -269,6 +269,42 @@ fn annotations_mean_what_typing_says() {
 }
 
 #[test]
+fn a_python_handler_s_parameter_is_read_however_it_is_declared() {
+    let project = Project::empty(Site::on(None));
+    let start = "import functools, jobcell\nfrom decimal import Decimal\n\
+        def passing(inner):\n    return functools.wraps(inner)(lambda *all: inner(*all))\n@jobcell.handler\n";
+    let run = |declaration: &str| {
+        let file = project
+            .site
+            .write("a.py", format!("{start}{declaration}\n    local = 0\n    return repr(job)\n"));
+        project.run(&["run", &file, "\u{feff}[1.5]"])
+    };
+    for declaration in [
+        "def run(job: list[Decimal]) -> None:",
+        "def run(job: list['Decimal'], /):",
+        "def run(job: 'list[Decimal]' = []):",
+        "def run(job: list[Decimal] | None):",
+        "@passing\ndef run(job: list[Decimal]):",
+    ] {
+        assert_eq!(run(declaration).ok(), "[Decimal('1.5')]", "{declaration}");
+    }
+    assert_eq!(run("def run(job):").ok(), "[1.5]");
+    for declaration in ["def run(job, more):", "def run(job, *, more=1):", "def run(job, **more):"] {
+        assert_contains(&run(declaration).refused(), &["takes one parameter"]);
+    }
+    assert_contains(&run("async def run(job):").refused(), &["cannot be async"]);
+}
+
+#[test]
+fn a_python_job_s_objects_lie_on_few_pages() {
+    let body = "    kept = [bytes(size) for size in range(16, 216) for _ in range(5)]\n\
+        \x20   return len({id(it) // 4096 for it in kept})";
+    let report = attempt(&Project::empty(Site::on(None)), "a.py", body, &[]);
+    // They fill 36.
+    assert!(report["result"].as_str().unwrap().parse::<u32>().unwrap() < 100, "{report}");
+}
+
+#[test]
 fn a_failed_job_replays_elsewhere_and_a_fix_can_get_further() {
     let (site, server) =
         (site(), HttpMock::start(|request, _| ("200 OK", request.head.split(' ').nth(1).unwrap().into())));

@@ -4,6 +4,7 @@ import dataclasses
 import enum
 import json
 import math
+from codecs import BOM_UTF8
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Annotated, Any, TypeVar, get_args, get_origin
@@ -73,7 +74,7 @@ def from_bytes(data: bytes, kind: Any, what: str) -> Any:
     if unannotated is bytes:
         return data
     try:
-        text = data.decode("utf-8-sig")
+        text = data.removeprefix(BOM_UTF8).decode()
     except ValueError as error:
         raise Mismatch(f"{what} is not {'UTF-8 text' if unannotated is str else 'JSON'}: {error}") from None
     return typed(text, kind, what) if unannotated is str else from_json(text, kind, what)

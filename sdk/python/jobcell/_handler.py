@@ -1,7 +1,5 @@
 """Calls the author's function, and turns how it ends into what the host takes."""
 
-import functools
-import inspect
 import sys
 import traceback
 from collections.abc import Callable
@@ -13,7 +11,8 @@ from wit_world.exports import handler as _host
 
 from ._convert import from_bytes, to_bytes
 from ._errors import Abandon, Retry, Snooze
-from ._typed import Mismatch, hints
+from ._signatures import hints, is_async, parameters
+from ._typed import Mismatch
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 # The host keeps 4 KiB of a trace, and the innermost frames say the most.
@@ -24,9 +23,9 @@ registered: list[Callable[..., object]] = []
 
 def handler(function: _Function) -> _Function:
     """Makes a function the handler. The annotation of its one parameter says how the payload is read."""
-    if inspect.iscoroutinefunction(function):
+    if is_async(function):
         raise TypeError("a handler cannot be async: the sandbox has no event loop; use `def`")
-    if len(_parameters(function)) > 1:
+    if len(parameters(function)) > 1:
         raise TypeError("a handler takes one parameter, its payload; the rest is in `jobcell.context`")
     registered.append(function)
     return function
@@ -39,7 +38,7 @@ def prepare() -> Callable[[bytes], bytes]:
     if len(own) != 1:
         raise RuntimeError(f"mark one function in the handler's file with @jobcell.handler; {len(own)} are")
     function = own[0]
-    kinds = [hints(function).get(name, Any) for name in _parameters(function)]
+    kinds = [hints(function).get(name, Any) for name in parameters(function)]
 
     def call(payload: bytes) -> bytes:
         try:
@@ -49,11 +48,6 @@ def prepare() -> Callable[[bytes], bytes]:
         return to_bytes(function(*arguments))
 
     return call
-
-
-@functools.cache
-def _parameters(function: Callable[..., object]) -> list[str]:
-    return list(inspect.signature(function).parameters)
 
 
 def reporting(call: Callable[[bytes], bytes], payload: bytes) -> bytes:

@@ -11,6 +11,8 @@ from decimal import Decimal
 from typing import Any, Literal, TypeVar
 from uuid import UUID
 
+from ._signatures import hints
+
 _LISTS: dict[Any, type] = {
     **dict.fromkeys((list, abc.Sequence, abc.MutableSequence, abc.Iterable, abc.Collection), list),
     **dict.fromkeys((set, abc.Set, abc.MutableSet), set),
@@ -26,8 +28,6 @@ _WRAPPERS = (
     typing.NotRequired,
     getattr(typing, "ReadOnly", typing.Final),
 )
-
-hints = functools.cache(functools.partial(typing.get_type_hints, include_extras=True))
 
 
 class Mismatch(ValueError):
