@@ -28,35 +28,28 @@ function guard.expect(expected, ...)
   end
 end
 
--- The keys that a queue of plain jobs has, and the one that a tenant's own Redis user may not ask about with EXISTS.
-local IS_USUAL = {
-  tenants = true, handlers = true, queues = true, ready = true, due = true, totals = true, queue_info = true,
-  versions = true, data = true, unclaimed = true, claimed = true, attempts = true, leases = true, lease_ends = true,
-  meta = true, delayed = true, results = true, result_order = true, unused_files = true,
-}
+local function find_among(positions)
+  local names, types = KEY_TABLE.names, KEY_TABLE.types
+  for i = 1, #positions do
+    local key = keys[names[positions[i]]]
+    if not has_type(key, types[positions[i]]) then
+      return key
+    end
+  end
+end
 
 -- One call for them all, since this is much of what a script costs.
-local function has_only_usual_keys()
-  local others = {}
-  for position = 2, #KEY_TABLE.names do
-    local name = KEY_TABLE.names[position]
-    others[#others + 1] = not IS_USUAL[name] and keys[name] or nil
+local function are_absent(positions)
+  local names, asked = KEY_TABLE.names, { unpack(positions) }
+  for i = 1, #asked do
+    asked[i] = keys[names[asked[i]]]
   end
-  return #others > 0 and redis.pcall('EXISTS', unpack(others)) == 0
+  return #asked == 0 or redis.pcall('EXISTS', unpack(asked)) == 0
 end
 
 -- Returns one of the backend's keys that has the wrong type, if there is one.
 function guard.find_wrong_key()
-  local names = KEY_TABLE.names
-  local types = KEY_TABLE.types
-  local checks_all = not has_only_usual_keys()
-  -- The prelude has read the first, which is the format.
-  for position = 2, #names do
-    local name = names[position]
-    if (checks_all or IS_USUAL[name]) and not has_type(keys[name], types[position]) then
-      return keys[name]
-    end
-  end
+  return find_among(KEY_TABLE.usual) or not are_absent(KEY_TABLE.rare) and find_among(KEY_TABLE.rare) or nil
 end
 
 local wrong = guard.find_wrong_key()

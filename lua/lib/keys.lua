@@ -1,18 +1,10 @@
 -- Gives each of KEYS its name. The backend's come first, and then the script's own.
 --
--- The library defines KEY_TABLE from the backend's keys.rs, in host/queue/src/backends. docs/internals/keys.md says
--- what each key holds.
+-- The library defines KEY_TABLE and NAMED_KEYS from the backend's keys.rs, in host/queue/src/backends.
+-- docs/internals/keys.md says what each key holds.
 local names = KEY_TABLE.names
 
-local keys = {}
-
-local function bind(first, shift)
-  for position = first, #names do
-    keys[names[position]] = KEYS[position + shift]
-  end
-end
-
-bind(1, 0)
+local keys = NAMED_KEYS
 
 function keys.own(position)
   return KEYS[#names + position]
@@ -22,7 +14,10 @@ end
 -- position, they stand for the script's queue again.
 function keys.switch_to(own_position)
   local first = KEY_TABLE.first_of_jobs
-  bind(first, own_position and #names + own_position - first or 0)
+  local shift = own_position and #names + own_position - first or 0
+  for position = first, #names do
+    keys[names[position]] = KEYS[position + shift]
+  end
 end
 
 -- Everything that a queue holds apart from its handler.

@@ -31,8 +31,11 @@ end
 
 local loaded = {}
 
--- The library has made each module a function, and put that in place of its name.
+-- The library makes this of all the modules that the script may need, and puts a number in place of each one's name.
+local run_module -- luacheck: ignore 221
+
 local function require(module) -- luacheck: ignore
-  loaded[module] = loaded[module] or module()
-  return loaded[module]
+  local value = loaded[module] or run_module(module)
+  loaded[module] = value
+  return value
 end

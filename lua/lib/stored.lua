@@ -24,11 +24,13 @@ end
 
 -- Returns the new count. A damaged one starts again from 0.
 function stored.increment(hash, field, amount)
-  local sum = redis.pcall('HINCRBY', hash, field, amount)
+  -- Redis 7.2 can write a round number with an exponent. Adding 0 turns -0 into 0.
+  local digits = string.format('%.0f', amount + 0)
+  local sum = redis.pcall('HINCRBY', hash, field, digits)
   if type(sum) == 'number' then
     return sum
   end
-  redis.call('HSET', hash, field, amount)
+  redis.call('HSET', hash, field, digits)
   return amount
 end
 

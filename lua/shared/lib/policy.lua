@@ -24,7 +24,7 @@ function policy.store()
   local entries = {}
   for i, field in ipairs(FIELDS) do
     entries[2 * i - 1] = field
-    entries[2 * i] = policy[field]
+    entries[2 * i] = string.format('%.0f', policy[field])
   end
   redis.call('HSET', keys.queue_info, unpack(entries))
 end

@@ -32,16 +32,14 @@ mod tests {
 
     #[test]
     fn the_lists_have_the_commands_of_the_scripts_and_no_others() {
-        let mut entries = crate::redis::script::SOURCES.entries().to_vec();
+        let mut entries = crate::redis::bundle::SOURCES.entries().to_vec();
         let mut text = String::new();
         while let Some(entry) = entries.pop() {
             entries.extend_from_slice(entry.children());
             text.extend(entry.as_file().and_then(|file| file.contents_utf8()));
         }
         let known = Vec::from_iter(IN_SCRIPTS.iter().map(|(name, _)| *name).chain(WITHOUT_KEY));
-        for command in
-            text.split(".call('").chain(text.split("pcall('")).filter_map(|call| call.split('\'').next())
-        {
+        for command in text.split("call('").filter_map(|call| call.split('\'').next()) {
             let is_command = command.bytes().all(|byte| byte.is_ascii_uppercase());
             assert!(!is_command || known.contains(&&*command.to_lowercase()), "{command}");
         }

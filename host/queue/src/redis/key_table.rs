@@ -8,27 +8,33 @@ pub(crate) struct Key {
     pub(crate) stored: &'static str,
     /// As Redis's `TYPE` calls it.
     pub(crate) kind: &'static str,
+    is_usual: bool,
 }
 
 impl Key {
     pub(crate) const fn string(name: &'static str, stored: &'static str) -> Self {
-        Self { name, stored, kind: "string" }
+        Self { name, stored, kind: "string", is_usual: false }
     }
 
     pub(crate) const fn hash(name: &'static str, stored: &'static str) -> Self {
-        Self { name, stored, kind: "hash" }
+        Self { name, stored, kind: "hash", is_usual: false }
     }
 
     pub(crate) const fn list(name: &'static str, stored: &'static str) -> Self {
-        Self { name, stored, kind: "list" }
+        Self { name, stored, kind: "list", is_usual: false }
     }
 
     pub(crate) const fn set(name: &'static str, stored: &'static str) -> Self {
-        Self { name, stored, kind: "set" }
+        Self { name, stored, kind: "set", is_usual: false }
     }
 
     pub(crate) const fn zset(name: &'static str, stored: &'static str) -> Self {
-        Self { name, stored, kind: "zset" }
+        Self { name, stored, kind: "zset", is_usual: false }
+    }
+
+    /// For one that a queue of plain jobs has. Scripts check the types of the others only if one of them exists.
+    pub(crate) const fn usual(self) -> Self {
+        Self { is_usual: true, ..self }
     }
 }
 
@@ -53,18 +59,28 @@ impl KeyTable {
         self.of_jobs.iter().copied().flatten().chain(self.of_handler)
     }
 
-    /// The first `count` keys, as `lua/lib/keys.lua` reads them.
+    /// A Lua table of those among the first `count` keys whose names are wanted.
+    pub(super) fn by_name(&self, count: usize, is_wanted: impl Fn(&str) -> bool) -> String {
+        let wanted = (1..).zip(self.all().take(count)).filter(|(_, key)| is_wanted(key.name));
+        let entries = Vec::from_iter(wanted.map(|(at, key)| format!("{} = KEYS[{at}]", key.name)));
+        format!("{{ {} }}", entries.join(", "))
+    }
+
+    /// The first `count` keys, as `lua/lib/keys.lua` and `lua/lib/guard.lua` read them.
     pub(super) fn as_lua_table(&self, count: usize) -> String {
-        let list = |field: fn(&Key) -> &str| {
-            Vec::from_iter(self.all().take(count).map(|key| format!("'{}'", field(key)))).join(", ")
+        let list = |item: fn(usize, &Key) -> Option<String>| {
+            Vec::from_iter((1..).zip(self.all().take(count)).filter_map(|(at, key)| item(at, key))).join(", ")
         };
-        let shared: usize = self.shared.iter().map(|group| group.len()).sum();
+        let names = list(|_, key| Some(format!("'{}'", key.name)));
+        let types = list(|_, key| Some(format!("'{}'", key.kind)));
+        let usual = list(|at, key| key.is_usual.then(|| at.to_string()));
+        // The prelude has read the first, which is the format.
+        let rare = list(|at, key| (!key.is_usual && at > 1).then(|| at.to_string()));
+        let first_of_jobs = 1 + self.shared.iter().map(|group| group.len()).sum::<usize>();
+        let last_of_jobs = self.all().count() - self.of_handler.len();
         format!(
-            "{{ names = {{ {} }}, types = {{ {} }}, first_of_jobs = {}, last_of_jobs = {} }}",
-            list(|key| key.name),
-            list(|key| key.kind),
-            shared + 1,
-            self.all().count() - self.of_handler.len(),
+            "{{ names = {{ {names} }}, types = {{ {types} }}, usual = {{ {usual} }}, \
+             rare = {{ {rare} }}, first_of_jobs = {first_of_jobs}, last_of_jobs = {last_of_jobs} }}"
         )
     }
 }

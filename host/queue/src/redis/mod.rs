@@ -1,6 +1,7 @@
 //! Talking to Redis, whatever the backend: connections, topologies and scripts.
 
 pub(crate) mod address;
+mod bundle;
 pub(crate) mod commands;
 pub(crate) mod connection;
 mod durability;

@@ -1,11 +1,10 @@
-//! The scripts in `lua/`: joining each with its includes, and calling it.
+//! Calls the scripts in `lua/`.
 
 use std::{
     collections::HashMap,
     sync::{Arc, LazyLock},
 };
 
-use include_dir::{Dir, include_dir};
 use parking_lot::Mutex;
 use redis::{
     Arg, Cmd, ErrorKind, FromRedisValue, RedisResult, ServerErrorKind, ToRedisArgs,
@@ -13,12 +12,10 @@ use redis::{
 };
 use sha1::{Digest, Sha1};
 
-use super::{commands, key_table::KeyTable};
+use super::{bundle::bundle, key_table::KeyTable};
 
 /// ElastiCache Serverless takes 3,999 in a request.
 const MAX_ARGUMENTS: usize = 3900;
-
-pub(super) static SOURCES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/lua");
 
 /// A backend, the name of one of its scripts, and how many of the backend's keys that gets.
 type ScriptName = (&'static str, &'static str, usize);
@@ -43,7 +40,10 @@ impl Call {
         let script = SCRIPTS
             .lock()
             .entry((table.backend, name, keys[0].len()))
-            .or_insert_with(|| bundle(table, name, keys[0].len()))
+            .or_insert_with(|| {
+                let text = bundle(table, name, keys[0].len());
+                Arc::new(Script { sha1: hex::encode(Sha1::digest(&text)), text })
+            })
             .clone();
         let mut command = Cmd::with_capacity(64, 2048);
         command.arg("EVALSHA").arg(&script.sha1).arg(keys[0].len() + keys[1].len());
@@ -98,59 +98,4 @@ fn words(command: &Cmd) -> impl Iterator<Item = &[u8]> {
         Arg::Simple(word) => Some(word),
         _ => None,
     })
-}
-
-fn source(path: &str) -> Option<&'static str> {
-    SOURCES.get_file(format!("{path}.lua"))?.contents_utf8()
-}
-
-/// Redis has no `require`, so each module that a script may need is put before it, as a function.
-fn bundle(table: &KeyTable, name: &str, key_count: usize) -> Arc<Script> {
-    let backend = table.backend;
-    let own = format!("{backend}/{name}");
-    let shared = format!("shared/{name}");
-    let mut bundler = Bundler { backend, hoisted: Vec::new(), text: String::new() };
-    bundler.text = bundler.resolve("lib/prelude");
-    let body = bundler.resolve(if source(&own).is_some() { &own } else { &shared });
-    let writes = bundler.hoisted.iter().any(|module| module == "lib/guard");
-    let text = bundler.text + &body;
-    let commands = commands::as_lua_table(if writes { &text } else { "" });
-    let text =
-        format!("local COMMANDS = {commands}\nlocal KEY_TABLE = {}\n{text}", table.as_lua_table(key_count));
-    Arc::new(Script { sha1: hex::encode(Sha1::digest(&text)), text })
-}
-
-struct Bundler<'a> {
-    backend: &'a str,
-    hoisted: Vec<String>,
-    text: String,
-}
-
-impl Bundler<'_> {
-    /// Appends the modules that `path` needs, and returns its source with them referred to.
-    fn resolve(&mut self, path: &str) -> String {
-        let source = source(path).unwrap_or_else(|| panic!("lua/{path}.lua does not exist"));
-        let mut parts = source.split("require");
-        let mut body = parts.next().unwrap_or_default().to_owned();
-        for part in parts {
-            let call = part.strip_prefix("_optional").unwrap_or(part);
-            let Some((module, rest)) = call.strip_prefix("('").and_then(|call| call.split_once("')")) else {
-                body.extend(["require", part]);
-                continue;
-            };
-            let module = module.replace("backend/", &format!("{}/lib/", self.backend));
-            if part.starts_with("_optional") && self::source(&module).is_none() {
-                body.extend(["(nil)", rest]);
-                continue;
-            }
-            let variable = module.replace('/', "_");
-            if !self.hoisted.contains(&module) {
-                let module_body = self.resolve(&module);
-                self.text += &format!("local function {variable}()\n{module_body}end\n");
-                self.hoisted.push(module);
-            }
-            body.extend(["require(", &variable, ")", rest]);
-        }
-        body
-    }
 }

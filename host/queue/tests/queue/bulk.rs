@@ -89,11 +89,14 @@ async fn large_payloads_come_whole_and_not_through_the_script() {
     }
     let damaged = it.enqueue(NewJob::new("its data is lost")).await;
     it.redis.run(&["HDEL", &key("h-data"), local(&damaged)]);
-    it.redis.run(&["CONFIG", "SET", "slowlog-log-slower-than", "0", "slowlog-max-len", "1"]);
+    it.redis.run(&["CONFIG", "SET", "slowlog-log-slower-than", "0"]);
+    // A new connection's greeting would be logged too.
+    let mut connection = it.redis.connection();
 
     let request = ClaimRequest::new(10, MINUTE);
     let claims = it.queue.claim(&request, &it.policy).await.unwrap();
-    let last_command = format!("{:?}", it.redis.query::<redis::Value>(&["SLOWLOG", "GET"]));
+    let last_command =
+        format!("{:?}", redis::cmd("SLOWLOG").arg(("GET", 1)).query::<redis::Value>(&mut connection));
     assert!(last_command.contains("HMGET") && last_command.contains("h-data"), "{last_command}");
     for claims in [&claims, &it.queue.claim(&request, &it.policy).await.unwrap()] {
         assert!(claims.iter().map(|claim| &claim.payload[..]).eq(&payloads));

@@ -15,4 +15,5 @@ mod model_test;
 mod schedules;
 mod script_faults;
 mod sharing;
+mod shortcuts;
 mod transitions;

@@ -7,16 +7,16 @@ use crate::{
 };
 
 /// Drupal 8 calls it `items`.
-pub(super) const DATA: Key = Key::hash("data", "data");
+pub(super) const DATA: Key = Key::hash("data", "data").usual();
 /// Drupal 8 calls it `avail`.
-pub(super) const UNCLAIMED: Key = Key::list("unclaimed", "queued");
+pub(super) const UNCLAIMED: Key = Key::list("unclaimed", "queued").usual();
 /// How often we have reset the counter.
 pub(super) const GENERATION: Key = Key::string("generation", "generation");
 
 /// What we keep beside Drupal's keys.
 pub(super) const OURS: &[Key] = &[
-    Key::hash("attempts", "h-attempts"),
-    Key::zset("delayed", "z-delayed"),
+    Key::hash("attempts", "h-attempts").usual(),
+    Key::zset("delayed", "z-delayed").usual(),
     Key::zset("abandoned", "z-abandoned"),
     Key::hash("unleased", "h-unleased"),
 ];
@@ -25,7 +25,7 @@ pub(super) static TABLE: KeyTable = KeyTable {
     backend: "drupal",
     shared: &[&[FORMAT, GENERATION, Key::string("counter", "counter")]],
     of_jobs: &[
-        &[DATA, UNCLAIMED, Key::list("claimed", "claimed"), Key::hash("leave", "leave")],
+        &[DATA, UNCLAIMED, Key::list("claimed", "claimed").usual(), Key::hash("leave", "leave")],
         OURS,
         &[OWNERS],
         RECORDS,

@@ -33,18 +33,19 @@ pub(crate) const RANKINGS: [&str; 2] = ["z-cpu-0", "z-cpu-1"];
 
 const OF_PARTITION: &[Key] = &[
     FORMAT,
-    Key::hash("tenants", TENANTS),
-    Key::hash("handlers", HANDLERS),
-    Key::set("queues", "s-queues"),
-    Key::set("ready", "s-ready"),
-    Key::zset("due", "z-due"),
+    // A tenant's own Redis user may not ask about it with EXISTS.
+    Key::hash("tenants", TENANTS).usual(),
+    Key::hash("handlers", HANDLERS).usual(),
+    Key::set("queues", "s-queues").usual(),
+    Key::set("ready", "s-ready").usual(),
+    Key::zset("due", "z-due").usual(),
     Key::zset("ticks", "z-ticks"),
-    Key::zset("unused_files", UNUSED_FILES),
+    Key::zset("unused_files", UNUSED_FILES).usual(),
     Key::zset("due_tenants", "z-due-tenants"),
 ];
 
 pub(super) const OF_TENANT: &[Key] = &[
-    Key::hash("totals", "h-totals"),
+    Key::hash("totals", "h-totals").usual(),
     Key::hash("handler_state", "h-values"),
     Key::zset("state_keys", "z-values"),
     Key::zset("state_expiries", "z-expiries"),
@@ -54,7 +55,7 @@ pub(super) const OF_TENANT: &[Key] = &[
     Key::zset("members", MEMBERS),
     Key::zset("outbox", "z-outbox"),
     Key::hash("outbox_data", "h-outbox"),
-    Key::hash("files", FILES),
+    Key::hash("files", FILES).usual(),
 ];
 
 const OF_FLOW: &[Key] = &[
@@ -75,7 +76,7 @@ pub(super) static TABLE: KeyTable = KeyTable {
     of_handler: &[
         Key::hash("components", COMPONENTS),
         Key::hash("variables", VARIABLES),
-        Key::hash("versions", VERSIONS),
+        Key::hash("versions", VERSIONS).usual(),
     ],
 };
 
