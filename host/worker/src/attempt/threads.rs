@@ -82,8 +82,10 @@ impl GuestThreads {
     pub(crate) fn add(&self, tenant: &TenantName, share: Share, work: impl Iterator<Item = ClaimedJob>) {
         // Boxed before the lock is taken, so that only pointers move under it.
         let work = Vec::from_iter(work.map(Box::new));
+        let jobs = work.len();
         self.shared.run_queue.lock().fair.add(tenant, share, work);
-        self.shared.has_work.notify_all();
+        // A thread for each job, while any is waiting.
+        (0..jobs).all(|_| self.shared.has_work.notify_one());
     }
 
     /// Is told when a job has finished or begun to wait.

@@ -227,7 +227,8 @@ impl Dispatcher {
             if self.is_claiming && worker.wants_slots() {
                 share = slots
                     .free(taken, demand.slots_taken, worker.share())
-                    .div_ceil(contenders * demand.workers);
+                    .div_ceil(contenders * demand.workers)
+                    .max(usize::from(worker.has_turn_left()));
                 demand.workers -= 1;
                 contenders -= usize::from(demand.workers == 0);
             }

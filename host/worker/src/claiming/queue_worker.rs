@@ -127,6 +127,11 @@ impl QueueWorker {
         self.backlog.may_have_jobs() && self.handler.get().is_some() && !self.exchanges.is_cut_off()
     }
 
+    /// If so, the call that settles its jobs may claim more, though others wait for slots. That saves a call.
+    pub(super) fn has_turn_left(&self) -> bool {
+        !self.is_running() && self.pace.has_turn_left(self.finished.unsent())
+    }
+
     pub(super) fn slots_taken(&self) -> usize {
         let asked = if self.exchanges.is_cut_off() { 0 } else { self.exchanges.asked() };
         self.pace.slots_taken(self.holding(asked))

@@ -147,6 +147,11 @@ impl Pace {
         self.per_turn() >= MANY_PER_TURN
     }
 
+    /// Whether the jobs that have just finished were too few to fill a turn, as a queue's first claims are.
+    pub(crate) fn has_turn_left(&self, finished: usize) -> bool {
+        self.is_quick() && self.has_short_jobs() && (1..self.per_turn()).contains(&finished)
+    }
+
     /// Whether enough is claimed ahead that a round trip can wait, and carry more when it goes.
     pub(crate) fn has_enough_claimed(&self, holding: Holding) -> bool {
         let lasts_a_round_trip = (HORIZON / 2 + self.round_trip).div_duration_f64(HORIZON + self.round_trip);
@@ -208,6 +213,21 @@ mod tests {
 
         pace.note_finished(500 * MS);
         assert_eq!(pace.want(computing(0), 1), 1);
+    }
+
+    #[test]
+    fn only_a_few_short_jobs_that_have_just_run_leave_some_of_a_turn() {
+        let start = Instant::now();
+        let mut pace = Pace::new(2, start);
+        finish_quickly(&mut pace, 30);
+        assert_eq!([0, 30, 100].map(|jobs| pace.has_turn_left(jobs)), [false, true, false]);
+        // These have been given back.
+        pace.advance(start + 50 * MS, computing(0));
+        assert!(!pace.has_turn_left(30));
+
+        finish_quickly(&mut pace, 1);
+        pace.note_finished(50 * MS);
+        assert!(!pace.has_turn_left(1));
     }
 
     #[test]
