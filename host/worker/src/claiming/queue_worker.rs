@@ -189,7 +189,8 @@ impl QueueWorker {
     /// Gives back the jobs that have waited to start since `cutoff`.
     pub(super) fn give_back_stale(&mut self, threads: &GuestThreads, cutoff: Instant) {
         let has_rate = self.handler.policy().has_rate();
-        if !self.is_running() || !give_back::is_allowed(self.exchanges.is_any_under_way(), has_rate) {
+        let is_allowed = give_back::is_allowed(self.exchanges.is_any_under_way(), has_rate);
+        if !self.is_running() || !is_allowed || self.pace.has_had_turn_since(cutoff) {
             return;
         }
         let computing = self.holding(0).computing;

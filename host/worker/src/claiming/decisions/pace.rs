@@ -152,6 +152,11 @@ impl Pace {
         self.is_quick() && self.has_short_jobs() && (1..self.per_turn()).contains(&finished)
     }
 
+    /// Whether its jobs are short and some have run since then. The rest are only waiting for their next turn.
+    pub(crate) fn has_had_turn_since(&self, time: Instant) -> bool {
+        self.has_short_jobs() && self.progress_at > time
+    }
+
     /// Whether enough is claimed ahead that a round trip can wait, and carry more when it goes.
     pub(crate) fn has_enough_claimed(&self, holding: Holding) -> bool {
         let lasts_a_round_trip = (HORIZON / 2 + self.round_trip).div_duration_f64(HORIZON + self.round_trip);
@@ -228,6 +233,17 @@ mod tests {
         finish_quickly(&mut pace, 1);
         pace.note_finished(50 * MS);
         assert!(!pace.has_turn_left(1));
+    }
+
+    #[test]
+    fn a_turn_counts_only_while_jobs_are_short() {
+        let start = Instant::now();
+        let mut pace = Pace::new(2, start);
+        pace.advance(start + 10 * MS, computing(300));
+        finish_quickly(&mut pace, 100);
+        assert_eq!([5, 15].map(|at| pace.has_had_turn_since(start + at * MS)), [true, false]);
+        pace.note_finished(50 * MS);
+        assert!(!pace.has_had_turn_since(start + 5 * MS));
     }
 
     #[test]
