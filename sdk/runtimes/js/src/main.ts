@@ -6,9 +6,9 @@ import "./web/globals.ts";
 import "./intl/globals.ts";
 import "./step-driver.ts";
 
-import { json } from "jobcell-sdk/convert.ts";
+import { json, toBytes } from "jobcell-sdk/convert.ts";
 import { failure } from "jobcell-sdk/failure.ts";
-import type { Handler } from "jobcell-sdk/handler.ts";
+import { type Handler, handler as declare } from "jobcell-sdk/handler.ts";
 
 import { endJob, finishMicrotasks, forgetTime, onRejection, wait } from "./event-loop.ts";
 import { job, toJson } from "./host/call.ts";
@@ -66,6 +66,10 @@ function prepare({ name, text, purpose }: Source): void {
   forgetSeed();
   forgetTime();
 }
+
+// The engine makes each built-in function at its first use, which every job would otherwise repeat.
+declare((payload) => payload).run(toBytes({ sample: ["text", 1] }));
+endJob();
 
 register(run, onRejection);
 forgetSeed();
