@@ -49,7 +49,11 @@ end
 
 -- Returns one of the backend's keys that has the wrong type, if there is one.
 function guard.find_wrong_key()
-  return find_among(KEY_TABLE.usual) or not are_absent(KEY_TABLE.rare) and find_among(KEY_TABLE.rare) or nil
+  local wrong = find_among(KEY_TABLE.usual)
+  if wrong or are_absent(KEY_TABLE.rare) then
+    return wrong
+  end
+  return find_among(KEY_TABLE.rare)
 end
 
 local wrong = guard.find_wrong_key()

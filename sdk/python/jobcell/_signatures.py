@@ -17,6 +17,7 @@ def is_async(function: Callable[..., object]) -> bool:
     return inspect.iscoroutinefunction(function)
 
 
+@functools.cache
 def parameters(function: Callable[..., object]) -> tuple[str, ...]:
     if _is_plain(function):
         code = function.__code__

@@ -1,8 +1,9 @@
 use std::time::Duration;
 
+use bytesize::ByteSize;
 use jobcell_queue::{
-    Cause, Claim, ClaimRequest, Client, ClientOptions, Digest, Failure, Job, JobId, NewJob, Policy, Queue,
-    Settlement, State, Tenant,
+    Cause, Claim, ClaimRequest, Client, ClientOptions, Digest, Failure, Handler, Job, JobId, JobType, NewJob,
+    Policy, Queue, Settlement, State, Tenant,
     details::JobFile,
     internal::{FileKind, NewFile},
 };
@@ -14,12 +15,32 @@ pub(crate) const DAY: Duration = Duration::from_secs(24 * 3600);
 /// Where the tenant `default` has its keys.
 pub(crate) const PARTITION: &str = "jobcell:{31dk}:";
 
+/// A script that makes the database `ARGV[2]` a copy of `ARGV[1]`.
+pub(crate) const COPY_DATABASE: &str = "redis.call('SELECT', ARGV[2]); redis.call('FLUSHDB'); redis.call('SELECT', ARGV[1]) \
+    for _, key in ipairs(redis.call('KEYS', '*')) do redis.call('COPY', key, key, 'DB', ARGV[2]) end";
+
+/// A script that gives its key the wrong type.
+pub(crate) const MAKE_STREAM: &str =
+    "redis.call('DEL', KEYS[1]); return redis.call('XADD', KEYS[1], '*', 'not', 'ours')";
+
+/// A script that sets every field of its hash to `ARGV[1]`.
+pub(crate) const DAMAGE_FIELDS: &str =
+    "for _, field in ipairs(redis.call('HKEYS', KEYS[1])) do redis.call('HSET', KEYS[1], field, ARGV[1]) end";
+
 /// The queue `default/work`, on a Redis of its own.
 pub(crate) struct Fixture {
     pub(crate) redis: Redis,
     pub(crate) client: Client,
     pub(crate) queue: Queue,
     pub(crate) policy: Policy,
+}
+
+pub(crate) fn work() -> JobType {
+    "work".parse().unwrap()
+}
+
+pub(crate) fn handler(seconds: u64) -> Handler {
+    Handler::new(Digest::of(b"component"), Duration::from_secs(seconds), ByteSize::mib(1))
 }
 
 pub(crate) fn key(name: &str) -> String {

@@ -2,18 +2,19 @@
 
 use std::{collections::BTreeSet, fs, path::Path, time::Duration};
 
-use bytesize::ByteSize;
 use futures_util::{FutureExt, future::LocalBoxFuture};
 use jobcell_queue::{
     BatchId, Claim, ClaimRequest, Client, ClientOptions, Daemon, Digest, DrupalLayout, DrupalOptions,
-    Effects, Error, FollowUp, Handler, JobId, JobType, LogEntry, MediaWikiOptions, NewJob, Policy, Priority,
-    Progress, Queue, Root, Schedule, Scope, Selection, Settlement, State, Tenant, Usage, Write,
+    Effects, Error, FollowUp, Handler, JobId, LogEntry, MediaWikiOptions, NewJob, Policy, Priority, Progress,
+    Queue, Root, Schedule, Scope, Selection, Settlement, State, Tenant, Usage, Write,
     details::{JobFile, Signal},
     internal::{Checkpoint, FileKind, NewFile, RunState, RunVersion, Runtime, StepEffects, Wait, WaitKind},
 };
 use jobcell_test_support::{Redis, repository, smallest_acl};
 
-use crate::fixture::{DAY, MINUTE, PARTITION, trap, upload};
+use crate::fixture::{
+    COPY_DATABASE, DAMAGE_FIELDS, DAY, MAKE_STREAM, MINUTE, PARTITION, handler, trap, upload, work,
+};
 
 const NO_LEASE: Duration = Duration::ZERO;
 
@@ -46,14 +47,6 @@ macro_rules! operations {
     ($($script:literal => |$world:tt, $stocked:tt| $body:expr,)*) => {
         [$(($script, (|$world, $stocked| async move { $body.map(drop) }.boxed_local()) as Run),)*]
     };
-}
-
-fn work() -> JobType {
-    "work".parse().unwrap()
-}
-
-fn handler(seconds: u64) -> Handler {
-    Handler::new(Digest::of(b"component"), Duration::from_secs(seconds), ByteSize::mib(1))
 }
 
 fn version(number: u32) -> RunVersion {
@@ -292,9 +285,7 @@ impl World {
     }
 
     fn copy_database(&self, from: u8, to: u8) {
-        let script = "redis.call('SELECT', ARGV[2]); redis.call('FLUSHDB'); redis.call('SELECT', ARGV[1]) \
-            for _, key in ipairs(redis.call('KEYS', '*')) do redis.call('COPY', key, key, 'DB', ARGV[2]) end";
-        self.query::<()>(&["EVAL", script, "0", &from.to_string(), &to.to_string()]);
+        self.query::<()>(&["EVAL", COPY_DATABASE, "0", &from.to_string(), &to.to_string()]);
     }
 
     fn writes(&self) -> String {
@@ -415,9 +406,11 @@ async fn a_key_of_the_wrong_type_stops_a_script_before_it_writes() {
     for (operation, stocked) in world.operations() {
         for key in &keys {
             // No key of ours is a stream but the log.
-            let script = "redis.call('DEL', KEYS[1]); return redis.call('XADD', KEYS[1], '*', 'not', 'ours')";
-            let fault =
-                if key.ends_with("x-log") { vec!["SET", key, ""] } else { vec!["EVAL", script, "1", key] };
+            let fault = if key.ends_with("x-log") {
+                vec!["SET", key, ""]
+            } else {
+                vec!["EVAL", MAKE_STREAM, "1", key]
+            };
             refusals += u32::from(!world.run(operation, stocked, &fault).await);
         }
     }
@@ -427,7 +420,6 @@ async fn a_key_of_the_wrong_type_stops_a_script_before_it_writes() {
 #[tokio::test]
 async fn a_damaged_value_makes_no_script_fail_halfway() {
     let world = World::new().await;
-    let damage_all = "for _, field in ipairs(redis.call('HKEYS', KEYS[1])) do redis.call('HSET', KEYS[1], field, ARGV[1]) end";
     let wrong_fields = r#"{"order": 7, "turn": {}, "priority": "top", "deadline_ms": "soon", "follow_up": 1, "batch": [],
         "total": "x", "kept": [1], "next_ms": null, "cpu_us": "much", "at_ms": [], "max_stored_bytes": "all"}"#;
     let hashes = world.query::<Vec<String>>(&["KEYS", "*:h-*"]);
@@ -435,7 +427,7 @@ async fn a_damaged_value_makes_no_script_fail_halfway() {
     for (operation, stocked) in world.operations() {
         for key in &hashes {
             for value in ["{not json", "1e999", wrong_fields] {
-                world.run(operation, stocked, &["EVAL", damage_all, "1", key, value]).await;
+                world.run(operation, stocked, &["EVAL", DAMAGE_FIELDS, "1", key, value]).await;
             }
         }
     }

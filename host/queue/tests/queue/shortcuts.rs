@@ -1,16 +1,17 @@
 //! A shortcut must leave Redis as the whole script does, and step aside wherever it could not.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
-use bytesize::ByteSize;
 use futures_util::{FutureExt, future::LocalBoxFuture};
 use jobcell_queue::{
-    ClaimRequest, Client, Digest, Error, Handler, JobType, NewJob, Priority, Queue, Revision, Settlement,
-    Tenant, TenantSettings, Usage,
+    ClaimRequest, Client, Error, NewJob, Priority, Queue, Revision, Settlement, Tenant, TenantSettings, Usage,
 };
 use jobcell_test_support::{Redis, smallest_acl};
 
-use crate::fixture::{DAY, Fixture, MINUTE, PARTITION, key, local, trap};
+use crate::fixture::{
+    COPY_DATABASE, DAMAGE_FIELDS, DAY, Fixture, MAKE_STREAM, MINUTE, PARTITION, handler, key, local, trap,
+    work,
+};
 
 /// The queue `default/work` with a handler and two plain jobs, which the user `php` works.
 struct World {
@@ -68,16 +69,8 @@ fn situations() -> [(&'static str, &'static [Operation], Change); 26] {
     }
 }
 
-fn work() -> JobType {
-    "work".parse().unwrap()
-}
-
 fn job() -> NewJob {
     NewJob::new("payload")
-}
-
-fn handler(seconds: u64) -> Handler {
-    Handler::new(Digest::of(b"component"), Duration::from_secs(seconds), ByteSize::mib(1))
 }
 
 impl World {
@@ -157,9 +150,7 @@ impl World {
     }
 
     fn copy_database(&self, from: &str, to: &str) {
-        let script = "redis.call('SELECT', ARGV[2]); redis.call('FLUSHDB'); redis.call('SELECT', ARGV[1]) \
-            for _, key in ipairs(redis.call('KEYS', '*')) do redis.call('COPY', key, key, 'DB', ARGV[2]) end";
-        self.redis().run(&["EVAL", script, "0", from, to]);
+        self.redis().run(&["EVAL", COPY_DATABASE, "0", from, to]);
     }
 
     /// Returns the reply, and the new id or token. `is_whole` keeps it from its shortcut, in a way that leaves no trace.
@@ -283,15 +274,13 @@ async fn world_in_use() -> World {
 #[tokio::test]
 async fn a_wrong_type_or_a_damaged_value_stops_no_shortcut_halfway() {
     let world = world_in_use().await;
-    let make_stream = "redis.call('DEL', KEYS[1]); return redis.call('XADD', KEYS[1], '*', 'not', 'ours')";
-    let damage = "for _, field in ipairs(redis.call('HKEYS', KEYS[1])) do redis.call('HSET', KEYS[1], field, ARGV[1]) end";
     let keys = world.redis().keys("*");
     for operation in [Enqueue, Claim] {
         let mut refusals = 0;
         for key in &keys {
-            refusals += u32::from(!world.works_after(operation, &["EVAL", make_stream, "1", key]).await);
+            refusals += u32::from(!world.works_after(operation, &["EVAL", MAKE_STREAM, "1", key]).await);
             for value in ["{not json", "1e999", "007", "-1", ""].into_iter().filter(|_| key.contains(":h-")) {
-                world.works_after(operation, &["EVAL", damage, "1", key, value]).await;
+                world.works_after(operation, &["EVAL", DAMAGE_FIELDS, "1", key, value]).await;
             }
         }
         assert!(refusals > 5, "{operation:?}: {refusals}");

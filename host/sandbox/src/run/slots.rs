@@ -7,7 +7,7 @@ use wasmtime::{ResourceLimiter, Result, Store};
 
 use super::{entry::Entry, host::Host};
 
-/// The job after a reset has to map its pages again, which takes about as long as ten small jobs.
+/// The job after a reset has to map its pages again, so resets are rare.
 pub(crate) const RESET_EVERY: u32 = 1000;
 
 /// Drops an instance, and has the pool map its slot anew.
