@@ -59,7 +59,7 @@ def _fill_gaps_in_heap() -> None:
     """A job's objects would go into these, each on another page, and the host restores every page that a job writes."""
     for size in range(_PAGE, _HEADER, -_ALIGNMENT):
         previous, latest = bytes(size - _HEADER), bytes(size - _HEADER)
-        # Two that lie side by side come from a larger free space, so no gap of this size is left.
-        while not 0 < id(latest) - id(previous) < 2 * size + 64:
+        # Two with no object between them come from a larger free space, so no gap of this size is left.
+        while not 0 < id(latest) - id(previous) <= size + _ALIGNMENT:
             _fillers.append(previous)
             previous, latest = latest, bytes(size - _HEADER)
