@@ -12,6 +12,7 @@ from collections.abc import Callable
 
 import jobcell_adapters
 import jobcell_files
+import jobcell_immortals
 import jobcell_imports
 import jobcell_places
 import jobcell_random
@@ -38,8 +39,14 @@ jobcell_imports.Finder(_files).install()
 jobcell_adapters.install()
 jobcell_random.install()
 
-for _name in (*_COMMON.split(), *([_plan["handler"]] if _plan["handler"] else _IN_RUNTIME.split())):
+for _name in (_COMMON if _plan["handler"] else f"{_COMMON} {_IN_RUNTIME}").split():
     importlib.import_module(_name)
+_sdk = importlib.import_module("jobcell._handler")
+_source = importlib.import_module("jobcell_source")
+jobcell_immortals.mark_all_objects()
+
+if _plan["handler"]:
+    importlib.import_module(_plan["handler"])
 for _name, _is_needed in _plan["modules"].items():
     try:
         importlib.import_module(_name)
@@ -47,8 +54,6 @@ for _name, _is_needed in _plan["modules"].items():
         if _is_needed:
             raise
 
-_sdk = importlib.import_module("jobcell._handler")
-_source = importlib.import_module("jobcell_source")
 _run: Callable[[bytes], bytes] | None = _sdk.prepare() if _plan["handler"] else None
 jobcell_places.forget()
 importlib.import_module("jobcell_warm_up").run()

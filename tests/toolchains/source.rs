@@ -305,6 +305,35 @@ fn a_python_job_s_objects_lie_on_few_pages() {
 }
 
 #[test]
+fn python_counts_no_references_to_its_library_and_still_frees_the_author_s_objects() {
+    let source = r#"import gc, json, sys, weakref, jobcell
+
+class Own:
+    pass
+
+loaded = Own()
+
+@jobcell.handler
+def run():
+    global loaded
+    library = [json, json.loads, json.loads.__code__.co_consts, jobcell.handler]
+    json.cycle = Own()
+    json.cycle.itself = json.cycle
+    own = [weakref.ref(loaded), weakref.ref(json.cycle)]
+    gc.collect()
+    kept = [it() is not None for it in own]
+    del loaded, json.cycle
+    gc.collect()
+    return [all(map(sys._is_immortal, library)), kept, [it() for it in own]]
+"#;
+    let project = Project::new(Site::on(None), "python");
+    project.edit("src/handler.py", |_| source.into());
+    for file in ["src/handler.py", project.run(&["build"]).ok().trim_end()] {
+        assert_eq!(project.run(&["run", file]).ok(), "[true,[true,true],[null,null]]", "{file}");
+    }
+}
+
+#[test]
 fn a_failed_job_replays_elsewhere_and_a_fix_can_get_further() {
     let (site, server) =
         (site(), HttpMock::start(|request, _| ("200 OK", request.head.split(' ').nth(1).unwrap().into())));

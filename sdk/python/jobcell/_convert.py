@@ -7,9 +7,10 @@ import math
 from codecs import BOM_UTF8
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
-from typing import Annotated, Any, TypeVar, get_args, get_origin
+from typing import Annotated, Any, TypeVar
 from uuid import UUID
 
+from ._signatures import origin_and_arguments
 from ._typed import Mismatch, NeedsDigits, Number, typed
 
 Delay = float | timedelta
@@ -54,7 +55,7 @@ def to_bytes(value: object) -> bytes:
 
 
 def to_json(value: object) -> bytes:
-    return json.dumps(value, default=_plain, allow_nan=False, ensure_ascii=False, separators=(",", ":")).encode()
+    return _encoder.encode(value).encode()
 
 
 def _plain(value: object) -> object:
@@ -69,8 +70,12 @@ def _plain(value: object) -> object:
     raise TypeError(f"{type(value).__name__} cannot be written as JSON")
 
 
+_encoder = json.JSONEncoder(default=_plain, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+
+
 def from_bytes(data: bytes, kind: Any, what: str) -> Any:
-    unannotated = get_args(kind)[0] if get_origin(kind) is Annotated else kind
+    origin, arguments = origin_and_arguments(kind)
+    unannotated = arguments[0] if origin is Annotated else kind
     if unannotated is bytes:
         return data
     try:

@@ -33,6 +33,18 @@ def hints(owner: Any) -> dict[str, Any]:
     return typing.get_type_hints(owner, include_extras=True)
 
 
+def is_class(hint: Any) -> bool:
+    """Such as `int` or `list[int]`."""
+    return type(hint.__origin__ if type(hint) is GenericAlias else hint) is type
+
+
+def origin_and_arguments(hint: Any) -> tuple[Any, tuple[Any, ...]]:
+    """A hint without arguments is its own origin."""
+    if is_class(hint):
+        return (hint, ()) if type(hint) is type else (hint.__origin__, hint.__args__)
+    return typing.get_origin(hint) or hint, typing.get_args(hint)
+
+
 def _is_plain(function: object) -> bool:
     """A decorator leaves attributes, such as `__wrapped__`."""
     return type(function) is FunctionType and not function.__dict__

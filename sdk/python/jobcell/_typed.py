@@ -11,7 +11,7 @@ from decimal import Decimal
 from typing import Any, Literal, TypeVar
 from uuid import UUID
 
-from ._signatures import hints
+from ._signatures import hints, is_class, origin_and_arguments
 
 _LISTS: dict[Any, type] = {
     **dict.fromkeys((list, abc.Sequence, abc.MutableSequence, abc.Iterable, abc.Collection), list),
@@ -50,7 +50,7 @@ def typed(value: Any, kind: Any, where: str, has_digits: bool = False) -> Any:
     if type(value) is kind and kind in _AS_IN_JSON:
         return value
     kind = _resolved(kind)
-    origin, arguments = typing.get_origin(kind) or kind, typing.get_args(kind)
+    origin, arguments = origin_and_arguments(kind)
     inner = functools.partial(typed, has_digits=has_digits)
     if kind in (Any, object):
         return _without_digits(value) if has_digits else value
@@ -101,6 +101,8 @@ def typed(value: Any, kind: Any, where: str, has_digits: bool = False) -> Any:
 
 def _resolved(kind: Any) -> Any:
     """Without what changes nothing about a value: aliases, `NewType`, `Annotated` and the like."""
+    if is_class(kind):
+        return kind
     origin = typing.get_origin(kind)
     if origin in _WRAPPERS:
         return _resolved(typing.get_args(kind)[0])

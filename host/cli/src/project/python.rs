@@ -26,6 +26,10 @@ const RUNTIME: &str = "runtime.wasm";
 /// A project's own: the interpreter with its packages, and none of its source.
 const RUNTIME_WITH_PACKAGES: &str = ".jobcell/runtime.wasm";
 
+/// The SDK's one native module. componentize-py links it only if the name has the version of its Python.
+const REFCOUNTS_MODULE: &str = ".jobcell/plan/jobcell_refcounts.cpython-314-wasm32-wasi.so";
+const REFCOUNTS_SOURCE: &str = include_str!("../../embedded/python/jobcell_refcounts.wat");
+
 /// Where the runtime is, or would be.
 pub(super) fn runtime_path() -> Result<PathBuf> {
     let version = embedded::version(&["python", "wit"]) + &format!("{:?}", Requirements::of_runtime());
@@ -155,6 +159,7 @@ fn snapshot(
 ) -> Result<()> {
     let plan = json!({ "handler": handler, "modules": modules }).to_string();
     embedded::write(&folder.0.join(".jobcell/plan/plan.json"), plan.as_bytes())?;
+    embedded::write(&folder.0.join(REFCOUNTS_MODULE), &wat::parse_str(REFCOUNTS_SOURCE)?)?;
     let source = if handler.is_some() { "src" } else { ".jobcell/no-source" };
     fs::create_dir_all(folder.0.join(source))?;
     folder
