@@ -20,7 +20,7 @@ local sweep = require('shared/lib/php/sweep')
 
 -- PHP claims in one step and leases in the next, so one look at an item without a lease proves nothing.
 local function has_long_been_unleased(id)
-  redis.call('HSETNX', keys.unleased, id, clock.now)
+  redis.call('HSETNX', keys.unleased, id, clock.stamp)
   return (stored.integer(redis.call('HGET', keys.unleased, id)) or 0) + args.settings.unleased_ms <= clock.now
 end
 

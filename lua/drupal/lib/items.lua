@@ -54,7 +54,7 @@ end
 -- Returns the mark. PHP asks only whether a lease key exists, so ours can say whose it is.
 function items.set_lease(number, owner, lease_ms)
   if lease_prefix then
-    redis.call('SET', lease_prefix .. number, owner, 'PX', math.max(lease_ms, 1))
+    redis.call('SET', lease_prefix .. number, owner, 'PX', string.format('%.0f', math.max(lease_ms, 1)))
     return owner
   end
   local mark = tostring(math.ceil((clock.now + lease_ms) / 1000))

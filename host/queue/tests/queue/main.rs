@@ -12,6 +12,7 @@ mod invariants;
 mod layout;
 mod model;
 mod model_test;
+mod round_numbers;
 mod schedules;
 mod script_faults;
 mod sharing;
