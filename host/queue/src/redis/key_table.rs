@@ -59,9 +59,14 @@ impl KeyTable {
         self.of_jobs.iter().copied().flatten().chain(self.of_handler)
     }
 
+    /// The first `count` keys, each with its place in `KEYS`.
+    fn numbered(&self, count: usize) -> impl Iterator<Item = (usize, &'static Key)> + use<> {
+        (1..).zip(self.all().take(count))
+    }
+
     /// A Lua table of those among the first `count` keys whose names are wanted.
     pub(super) fn by_name(&self, count: usize, is_wanted: impl Fn(&str) -> bool) -> String {
-        let wanted = (1..).zip(self.all().take(count)).filter(|(_, key)| is_wanted(key.name));
+        let wanted = self.numbered(count).filter(|(_, key)| is_wanted(key.name));
         let entries = Vec::from_iter(wanted.map(|(at, key)| format!("{} = KEYS[{at}]", key.name)));
         format!("{{ {} }}", entries.join(", "))
     }
@@ -69,7 +74,7 @@ impl KeyTable {
     /// The first `count` keys, as `lua/lib/keys.lua` and `lua/lib/guard.lua` read them.
     pub(super) fn as_lua_table(&self, count: usize) -> String {
         let list = |item: fn(usize, &Key) -> Option<String>| {
-            Vec::from_iter((1..).zip(self.all().take(count)).filter_map(|(at, key)| item(at, key))).join(", ")
+            Vec::from_iter(self.numbered(count).filter_map(|(at, key)| item(at, key))).join(", ")
         };
         let names = list(|_, key| Some(format!("'{}'", key.name)));
         let types = list(|_, key| Some(format!("'{}'", key.kind)));

@@ -24,7 +24,7 @@ use super::{
 use crate::{
     Compiler, Guest, KeyedLocks, Limits, LoadError, Source, StartError,
     capabilities::http::clients::Clients,
-    run::{host::Host, slots, ticker::Ticker},
+    run::{host::Host, slot_reset, ticker::Ticker},
 };
 
 /// Each compilation uses every core.
@@ -257,7 +257,7 @@ impl Parts {
             initial_memory,
             program: None,
             runtime: None,
-            reset_slot_every: slots::RESET_EVERY,
+            reset_slot_every: slot_reset::RESET_EVERY,
             ticker: self.ticker.clone(),
         })
     }

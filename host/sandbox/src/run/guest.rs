@@ -19,7 +19,7 @@ use super::{
     entry::{Entry, START, Started},
     host::Host,
     kind::Kind,
-    program, ruby, slots,
+    program, ruby, slot_reset,
     ticker::Ticker,
 };
 use crate::{
@@ -199,7 +199,7 @@ impl Guest {
         let instance = match started.filter(|_| grants.reuse && has_ended_well) {
             Some(started) => Some(Instance { store, started }),
             None if rand::random_ratio(1, self.reset_slot_every) => {
-                Box::pin(slots::reset(store, &self.entry)).await;
+                Box::pin(slot_reset::reset(store, &self.entry)).await;
                 None
             }
             None => None,

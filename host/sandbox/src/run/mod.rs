@@ -12,6 +12,6 @@ mod output;
 pub(crate) mod play;
 mod program;
 pub(crate) mod ruby;
-pub(crate) mod slots;
+pub(crate) mod slot_reset;
 pub(crate) mod ticker;
 mod wasi;
