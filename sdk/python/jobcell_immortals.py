@@ -1,4 +1,4 @@
-"""Stops Python from counting references to the standard library and the SDK.
+"""Stops Python from counting references to the SDK and the modules that are loaded with it.
 
 A count is in its object. So a job would write to each page whose objects it only reads, and the host must restore those.
 """

@@ -16,6 +16,7 @@
   (elem (global.get $function) $make_immortal)
 
   ;; An object begins with its reference count. On 32 bits, Python leaves alone a count of 2^30 or more.
+  ;; The object stays in the collector's lists, which only a debug build of Python would object to.
   (func $make_immortal (param $module i32) (param $object i32) (result i32)
     (if (i32.ge_u (i32.load (local.get $object)) (i32.const 0x40000000))
       (then (return (call $new_bool (i32.const 0)))))

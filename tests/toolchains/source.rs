@@ -271,7 +271,7 @@ fn annotations_mean_what_typing_says() {
 #[test]
 fn a_python_handler_s_parameter_is_read_however_it_is_declared() {
     let project = Project::empty(Site::on(None));
-    let start = "import functools, jobcell\nfrom decimal import Decimal\n\
+    let start = "import functools, jobcell\nfrom decimal import Decimal\nfrom typing import Annotated\n\
         def passing(inner):\n    return functools.wraps(inner)(lambda *all: inner(*all))\n@jobcell.handler\n";
     let run = |declaration: &str| {
         let file = project
@@ -284,6 +284,7 @@ fn a_python_handler_s_parameter_is_read_however_it_is_declared() {
         "def run(job: list['Decimal'], /):",
         "def run(job: 'list[Decimal]' = []):",
         "def run(job: list[Decimal] | None):",
+        "def run(job: Annotated[list[Decimal], 'note']):",
         "@passing\ndef run(job: list[Decimal]):",
     ] {
         assert_eq!(run(declaration).ok(), "[Decimal('1.5')]", "{declaration}");
@@ -292,6 +293,7 @@ fn a_python_handler_s_parameter_is_read_however_it_is_declared() {
     for declaration in ["def run(job, more):", "def run(job, *, more=1):", "def run(job, **more):"] {
         assert_contains(&run(declaration).refused(), &["takes one parameter"]);
     }
+    assert_contains(&run("def run(job: Annotated):").stderr, &["cannot be read from JSON"]);
     assert_contains(&run("async def run(job):").refused(), &["cannot be async"]);
 }
 

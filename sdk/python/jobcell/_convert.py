@@ -75,7 +75,7 @@ _encoder = json.JSONEncoder(default=_plain, allow_nan=False, ensure_ascii=False,
 
 def from_bytes(data: bytes, kind: Any, what: str) -> Any:
     origin, arguments = origin_and_arguments(kind)
-    unannotated = arguments[0] if origin is Annotated else kind
+    unannotated = arguments[0] if origin is Annotated and arguments else kind
     if unannotated is bytes:
         return data
     try:
