@@ -77,7 +77,10 @@ fn it_runs_all_that_its_tenant_has_and_redis_refuses_it_nothing() {
     site.ok(&["check"]);
 
     // Only the questions at its start: whether it is limited, and how Redis is set up.
-    let refusals = format!("{:?}", site.redis().query::<redis::Value>(&["ACL", "LOG"]));
+    let mut refusals: Vec<redis::Value> = site.redis().query(&["ACL", "LOG"]);
+    // The client library gives its name, which Redis 7.2 and later know as a command.
+    refusals.retain(|refusal| !format!("{refusal:?}").contains("client|setinfo"));
+    let refusals = format!("{refusals:?}");
     assert_eq!(refusals.matches("user=limited").count(), 2, "{refusals}");
     assert_contains(&refusals, &["default:h-totals", "config|get"]);
     assert!(!daemon.log().contains("cannot"), "{}", daemon.log());
