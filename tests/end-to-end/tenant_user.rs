@@ -25,6 +25,11 @@ fn with_tenants() -> (Site, String) {
     let (rules, password) = (site.line(&["tenant", "acl", "acme"]), format!(">{PASSWORD}"));
     let login = ["ACL", "SETUSER", "limited", "on", &password, "resetchannels"];
     site.redis().run(&Vec::from_iter(login.into_iter().chain(rules.split(' '))));
+    // The client library gives its name, which Redis 7.2 and later know as a command.
+    if site.redis().query::<Vec<redis::Value>>(&["COMMAND", "INFO", "client|setinfo"]) != [redis::Value::Nil]
+    {
+        site.redis().run(&["ACL", "SETUSER", "limited", "+client|setinfo"]);
+    }
     (site, neighbour)
 }
 
@@ -77,10 +82,7 @@ fn it_runs_all_that_its_tenant_has_and_redis_refuses_it_nothing() {
     site.ok(&["check"]);
 
     // Only the questions at its start: whether it is limited, and how Redis is set up.
-    let mut refusals: Vec<redis::Value> = site.redis().query(&["ACL", "LOG"]);
-    // The client library gives its name, which Redis 7.2 and later know as a command.
-    refusals.retain(|refusal| !format!("{refusal:?}").contains("client|setinfo"));
-    let refusals = format!("{refusals:?}");
+    let refusals = format!("{:?}", site.redis().query::<redis::Value>(&["ACL", "LOG"]));
     assert_eq!(refusals.matches("user=limited").count(), 2, "{refusals}");
     assert_contains(&refusals, &["default:h-totals", "config|get"]);
     assert!(!daemon.log().contains("cannot"), "{}", daemon.log());

@@ -128,7 +128,7 @@ def _filled(hint: Any, generic: Any) -> Any:
 @functools.cache
 def _fields(kind: Any) -> dict[str, tuple[Any, bool]] | None:
     """Each field's type, and whether it must be given. `None` for a type that is no record."""
-    origin: Any = typing.get_origin(kind) or kind
+    origin, _ = origin_and_arguments(kind)
     if typing.is_typeddict(origin):
         # Under `from __future__ import annotations`, the class itself does not see these.
         marks = {name: typing.get_origin(hint) for name, hint in hints(origin).items()}
