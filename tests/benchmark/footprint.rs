@@ -2,11 +2,10 @@
 
 use std::{
     io::Write,
-    net::TcpListener,
     time::{Duration, Instant},
 };
 
-use jobcell_test_support::wait_until;
+use jobcell_test_support::{SilentServer, wait_until};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::{drain::PAYLOAD, site::Site};
@@ -47,18 +46,13 @@ fn waiting() -> f64 {
     const JOBS: usize = 2000;
     let files = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).unwrap();
-    let (site, server) = (Site::new(), TcpListener::bind("127.0.0.1:0").unwrap());
-    let url = format!("http://{}", server.local_addr().unwrap());
+    let (site, server) = (Site::new(), SilentServer::start());
+    let url = server.url();
     site.deploy_puppet("work", &["--allow-http", &url, "--timeout", "2m", "--max-attempts", "1"]);
     site.flood("default", "work", &format!("steps GET {url}"), JOBS);
     // A tenant may not take the last slots, which are kept for others.
     let daemon = site.serve(&["--concurrency", "2500"]);
-    server.set_nonblocking(true).unwrap();
-    let mut callers = Vec::new();
-    wait_until("every job to call", || {
-        callers.extend(server.incoming().map_while(Result::ok));
-        callers.len() == JOBS
-    });
+    let mut callers = server.wait_for_requests(JOBS);
     for caller in &mut callers {
         caller.write_all(b"HTTP/1.1 204 Done\r\n\r\n").unwrap();
     }

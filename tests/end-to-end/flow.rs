@@ -4,7 +4,7 @@ use std::{collections::HashSet, time::Duration};
 
 use jiff::Timestamp;
 use jobcell_queue::NewJob;
-use jobcell_test_support::{HttpMock, wait_for, wait_until};
+use jobcell_test_support::{HttpMock, SilentServer, wait_for, wait_until};
 use serde_json::{Value, json};
 
 use crate::site::{Running, Site, assert_contains, causes};
@@ -280,8 +280,8 @@ fn children_have_priorities_keys_deadlines_and_follow_ups() {
 #[test]
 fn a_running_job_is_stopped_from_elsewhere_and_commits_nothing() {
     let site = Site::new();
-    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", silent.local_addr().unwrap());
+    let silent = SilentServer::start();
+    let url = silent.url();
     site.deploy_puppet("work", &["--timeout", "1h", "--allow-state", "--allow-http", &url]);
     let daemons = two_daemons(&site, &[]);
     let token = site.ok(&["token", "create", "--scope", "enqueue"]);

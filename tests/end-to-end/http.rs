@@ -1,11 +1,12 @@
 //! Outbound HTTP, against servers that each test starts on loopback.
 
 use std::{
+    io::Write,
     net::{TcpListener, TcpStream},
     process::Stdio,
 };
 
-use jobcell_test_support::{Certificates, HttpMock, Wiki, example_guest, php, wait_until};
+use jobcell_test_support::{Certificates, HttpMock, SilentServer, Wiki, example_guest, php, wait_until};
 
 use crate::{
     api::token,
@@ -123,13 +124,12 @@ fn a_secret_header_goes_to_its_one_origin_and_the_guest_never_holds_it() {
 #[test]
 fn a_redirect_is_not_followed_and_a_silent_server_ends_with_the_attempt() {
     let redirecting = HttpMock::start(|_, _| ("302 Found\r\nlocation: /elsewhere", String::new()));
-    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (site, silent_url) = (Site::on(None), format!("http://{}", silent.local_addr().unwrap()));
+    let (site, silent) = (Site::on(None), SilentServer::start());
     let run = |url: &str| {
         site.run(&["run", &puppet(), &format!("steps GET {url}"), "--allow-http", url, "--timeout", "2s"])
     };
     assert_eq!((run(&redirecting.url()).ok().as_str(), redirecting.requests().len()), ("302 ", 1));
-    assert_contains(&run(&silent_url).refused(), &["(timeout)"]);
+    assert_contains(&run(&silent.url()).refused(), &["(timeout)"]);
 }
 
 #[test]
@@ -228,11 +228,8 @@ fn what_a_stopped_attempt_used_is_still_counted() {
 
 #[test]
 fn a_guest_s_timeouts_for_connecting_and_between_bytes_hold() {
-    use std::io::{BufRead, Write};
-
-    let listeners = [(); 2].map(|()| std::net::TcpListener::bind("127.0.0.1:0").unwrap());
-    let [silent, stalling] = [("https", 0), ("http", 1)]
-        .map(|(scheme, index)| format!("{scheme}://{}", listeners[index].local_addr().unwrap()));
+    let servers = [(); 2].map(|()| SilentServer::start());
+    let (silent, stalling) = (servers[0].url().replace("http:", "https:"), servers[1].url());
     let site = Site::new();
     // The attempt's timeout is less than the daemon's own for connecting.
     let flags =
@@ -244,9 +241,7 @@ fn a_guest_s_timeouts_for_connecting_and_between_bytes_hold() {
     assert_contains(&fetch(&silent).finish().ok(), &["ConnectionTimeout"]);
 
     let mut fetching = fetch(&stalling);
-    listeners[1].set_nonblocking(true).unwrap();
-    let (mut stream, _) = jobcell_test_support::wait_for("the request", || listeners[1].accept().ok());
-    std::io::BufReader::new(&stream).lines().find(|line| line.as_ref().unwrap().is_empty());
+    let mut stream = servers[1].wait_for_requests(1).remove(0);
     stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 10\r\n\r\nhalf").unwrap();
     assert_contains(&fetching.finish().ok(), &["connection read timeout"]);
 }

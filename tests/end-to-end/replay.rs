@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use jobcell_test_support::{HttpMock, example_guest, wait_for};
+use jobcell_test_support::{HttpMock, SilentServer, example_guest, wait_for};
 use serde_json::{Value, json};
 
 use crate::site::{Site, assert_contains, puppet};
@@ -102,8 +102,8 @@ fn a_case_reads_no_file_outside_its_folder() {
 #[test]
 fn refusals_broken_connections_and_silence_replay_as_they_were() {
     let site = Site::new();
-    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let silent = format!("http://{}", listener.local_addr().unwrap());
+    let server = SilentServer::start();
+    let silent = server.url();
     let proxy = HttpMock::start(|_, _| ("200 OK\r\ncontent-length: nonsense", String::new()));
     let flags = [
         "--record",

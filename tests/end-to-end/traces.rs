@@ -1,8 +1,6 @@
 //! Spans, as OpenTelemetry's own types read them.
 
-use std::net::TcpListener;
-
-use jobcell_test_support::{Database, Engine, HttpMock, Smtp, repository, wait_for};
+use jobcell_test_support::{Database, Engine, HttpMock, SilentServer, Smtp, repository, wait_for};
 use serde_json::{Value, json};
 
 use crate::site::{BINARY, Running, Site, assert_contains};
@@ -102,8 +100,8 @@ fn a_job_without_a_trace_begins_one_and_the_last_spans_are_sent_at_shutdown() {
 
 #[test]
 fn jobs_run_while_the_collector_is_silent_or_cannot_be_used() {
-    let (site, silent) = (Site::new(), TcpListener::bind("127.0.0.1:0").unwrap());
-    let url = format!("http://{}", silent.local_addr().unwrap());
+    let (site, silent) = (Site::new(), SilentServer::start());
+    let url = silent.url();
     site.deploy_puppet("work", &[]);
     // More than the exporter's queue holds.
     site.flood("default", "work", "", 5000);

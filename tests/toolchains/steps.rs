@@ -1,8 +1,8 @@
 //! Steps in Python and JavaScript. The end-to-end tests have them in Rust.
 
-use std::{fs, io::Write, net::TcpListener};
+use std::{fs, io::Write};
 
-use jobcell_test_support::{repository, wait_until};
+use jobcell_test_support::{SilentServer, repository};
 use serde_json::{Value, json};
 
 use crate::{
@@ -77,18 +77,13 @@ fn javascript_has_steps_and_they_overlap() {
     let project = project_with("js", "src/handler.ts");
     keeps_the_promises_of_steps(&project, "src/handler.ts");
 
-    let server = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", server.local_addr().unwrap());
+    let server = SilentServer::start();
+    let url = server.url();
     let _daemon = runs_as_source(&project, "js", "src/handler.ts", &["--allow-http", &url]);
     assert_eq!(result(&project.site, "order"), json!(["quick,slow", "quick,slow", "late"]));
 
     let mut run = project.site.start(&["enqueue", "flow", &format!("overlap {url}"), "--wait"]);
-    server.set_nonblocking(true).unwrap();
-    let mut callers = Vec::new();
-    wait_until("both steps to call", || {
-        callers.extend(server.incoming().map_while(Result::ok));
-        callers.len() == 2
-    });
+    let mut callers = server.wait_for_requests(2);
     for caller in &mut callers {
         caller.write_all(b"HTTP/1.1 204 Done\r\n\r\n").unwrap();
     }

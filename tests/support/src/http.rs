@@ -1,4 +1,4 @@
-//! An HTTP server on loopback that records what it is sent.
+//! HTTP servers on loopback: one that records what it is sent, and one that leaves the answer to the test.
 
 use std::{
     io::{BufRead, BufReader, Read, Write},
@@ -6,6 +6,8 @@ use std::{
     sync::{Arc, Mutex},
     thread,
 };
+
+use crate::{DEADLINE, wait_until};
 
 /// A request, as it arrived.
 #[derive(Debug, Clone)]
@@ -71,6 +73,38 @@ impl HttpMock {
     /// What it has been sent so far.
     pub fn requests(&self) -> Vec<Request> {
         self.requests.lock().expect("no thread has panicked").clone()
+    }
+}
+
+/// Takes connections, and answers nothing by itself.
+pub struct SilentServer(TcpListener);
+
+impl SilentServer {
+    /// On a free port.
+    pub fn start() -> Self {
+        Self(TcpListener::bind("127.0.0.1:0").expect("a free port"))
+    }
+
+    /// Its origin.
+    pub fn url(&self) -> String {
+        format!("http://{}", self.0.local_addr().expect("it is bound"))
+    }
+
+    /// Returns the connections once each has sent a request. A client refuses an answer that comes before its request.
+    #[track_caller]
+    pub fn wait_for_requests(&self, count: usize) -> Vec<TcpStream> {
+        self.0.set_nonblocking(true).expect("it is a socket");
+        let mut streams = Vec::new();
+        wait_until("the clients to connect", || {
+            streams.extend(self.0.incoming().map_while(Result::ok));
+            streams.len() >= count
+        });
+        assert_eq!(streams.len(), count, "connections");
+        for (connection, stream) in streams.iter().enumerate() {
+            stream.set_read_timeout(Some(DEADLINE)).expect("it is a socket");
+            read_request(&mut BufReader::new(stream), connection).expect("a request");
+        }
+        streams
     }
 }
 

@@ -23,7 +23,7 @@ pub use clock::Clock;
 pub use database::{Database, Engine, PgBouncer};
 pub use disk::Disk;
 pub use guests::{example_guest, preload, repository, test_guest};
-pub use http::{HttpMock, Request};
+pub use http::{HttpMock, Request, SilentServer};
 pub use minio::{Minio, S3_CREDENTIALS};
 pub use network::{Held, Host, Network};
 pub use php::{Wiki, php};
