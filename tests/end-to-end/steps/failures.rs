@@ -1,7 +1,7 @@
 //! Each step's attempts, what a failure raises, and the limits.
 
-use jobcell_test_support::HttpMock;
-use serde_json::json;
+use jobcell_test_support::{HttpMock, wait_for};
+use serde_json::{Value, json};
 
 use super::{ended, failure, id, result, start, steps};
 use crate::site::{assert_contains, causes};
@@ -34,6 +34,26 @@ fn a_step_that_fails_for_good_raises_in_the_handler_however_it_fails() {
         let job = ended(&site, &format!("run ship {action}"));
         assert_contains(&failure(&job), &[&format!("{cause}: the step `ship` failed"), text]);
         assert_eq!(steps(&job), "ship:failed:2");
+    }
+}
+
+#[test]
+fn each_failed_attempt_of_a_step_is_logged_once() {
+    // Without a backoff, a step is retried in the instance that it has failed in.
+    for backoff in ["0s", "20ms"] {
+        let (site, daemon) = start(&["--max-attempts", "3", "--backoff", backoff]);
+        ended(&site, "run flaky fail 3; try run optional fail; run ship fail");
+        let expected =
+            ["flaky 1", "flaky 2", "optional 1", "optional 2", "optional 3", "ship 1", "ship 2", "ship 3"];
+        let logged = wait_for("the log", || {
+            let step =
+                |entry: &Value| entry["message"].as_str().unwrap().split('`').nth(1).unwrap().to_owned();
+            let entries = site.json_lines(&["logs"]);
+            let logged = Vec::from_iter(entries.iter().map(|it| format!("{} {}", step(it), it["attempt"])));
+            logged.contains(&"ship 3".into()).then_some(logged)
+        });
+        assert_eq!(logged, expected, "with a backoff of {backoff}");
+        assert_eq!(daemon.log().matches("attempt failed").count(), expected.len());
     }
 }
 

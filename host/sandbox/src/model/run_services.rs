@@ -7,7 +7,10 @@ use bytes::Bytes;
 use jiff::Timestamp;
 use jobcell_connections::SharedSession;
 
-use super::{effects::Effects, verdict::Verdict};
+use super::{
+    effects::Effects,
+    verdict::{Failure, Verdict},
+};
 
 /// One attempt of a job with steps.
 #[derive(Clone)]
@@ -49,6 +52,9 @@ pub trait RunServices: Send + Sync {
 
     /// Hears which steps are under way.
     fn note_running(&self, steps: Vec<RunningStep>);
+
+    /// Hears of a step's failed attempt that the job's verdict will not name.
+    fn log_step_failure(&self, attempt: u32, failure: &Failure);
 }
 
 /// What the handler's database says of a step.

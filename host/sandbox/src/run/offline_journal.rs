@@ -10,7 +10,8 @@ use jobcell_connections::{Begun, Connection, JobTransaction};
 use parking_lot::Mutex;
 
 use crate::{
-    Cause, Child, Effects, NotSaved, RunServices, RunningStep, Save, Standalone, StepStart, Verdict, Write,
+    Cause, Child, Effects, Failure, NotSaved, RunServices, RunningStep, Save, Standalone, StepStart, Verdict,
+    Write,
     capabilities::failure::failure,
     journal::record::{ChildEnding, ChildFailure, Record},
     model::effects::add_to_counter,
@@ -120,6 +121,8 @@ impl RunServices for OfflineJournal {
     }
 
     fn note_running(&self, _: Vec<RunningStep>) {}
+
+    fn log_step_failure(&self, _: u32, _: &Failure) {}
 }
 
 impl OfflineJournal {

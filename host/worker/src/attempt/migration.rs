@@ -10,8 +10,8 @@ use jobcell_queue::{
     internal::{JournalReader, RunState, RunVersion},
 };
 use jobcell_sandbox::{
-    Assets, Attempt, Grants, Guest, JobFolders, Limits, NotSaved, ReadError, Run, RunServices, RunningStep,
-    Save, Standalone, StepStart, Verdict, journal::line_of_migration,
+    Assets, Attempt, Failure, Grants, Guest, JobFolders, Limits, NotSaved, ReadError, Run, RunServices,
+    RunningStep, Save, Standalone, StepStart, Verdict, journal::line_of_migration,
 };
 use tokio::{runtime::Handle, sync::Mutex};
 
@@ -183,4 +183,6 @@ impl RunServices for Replay {
     }
 
     fn note_running(&self, _: Vec<RunningStep>) {}
+
+    fn log_step_failure(&self, _: u32, _: &Failure) {}
 }

@@ -91,6 +91,12 @@ impl Reporter<'_> {
     }
 
     fn report_failure(&self, cause: Cause, message: &str, output: &str) {
+        self.running.metrics.note_outcome(cause.as_str());
+        self.running.usage.lock().failures += 1;
+        self.log_failure(cause, message, output);
+    }
+
+    pub(crate) fn log_failure(&self, cause: Cause, message: &str, output: &str) {
         let queue = &self.running.queue;
         let job = &self.claim.id;
         let attempt = self.claim.attempt;
@@ -98,8 +104,6 @@ impl Reporter<'_> {
         let reason = printable(message);
         let shown = quoted(output);
         tracing::warn!(%queue, %job, attempt, trace_id, reason = &*reason, output = shown.as_deref(), "attempt failed");
-        self.running.metrics.note_outcome(cause.as_str());
-        self.running.usage.lock().failures += 1;
         self.log_for_tenant(cause.as_str(), message.into(), output);
     }
 

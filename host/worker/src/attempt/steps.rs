@@ -16,15 +16,16 @@ use jobcell_queue::{
     internal::{self as queue, Checkpoint, JournalReader, RunVersion, StepEffects},
 };
 use jobcell_sandbox::{
-    Cause, Effects, NotSaved, RunServices, RunningStep, Save, StepStart, Verdict, replay::Blob,
+    Cause, Effects, Failure, NotSaved, RunServices, RunningStep, Save, StepStart, Verdict, replay::Blob,
 };
 use parking_lot::Mutex;
 
 use super::{
     effects,
+    report::Reporter,
     running_jobs::StepStored,
     services::AttemptServices,
-    settlement::failed,
+    settlement::{failed, stored_cause},
     step_files::{Snapshot, StepFiles},
     transaction::{Done, NotBegun, Transaction},
 };
@@ -232,5 +233,12 @@ impl RunServices for Steps {
             started_ms,
         };
         self.services.note_steps(steps.into_iter().map(stored).collect());
+    }
+
+    fn log_step_failure(&self, attempt: u32, failure: &Failure) {
+        let mut claim = self.claim.clone();
+        claim.attempt = attempt;
+        let reporter = Reporter { claim: &claim, handler: &self.handler, running: &self.services.running };
+        reporter.log_failure(stored_cause(failure.cause), &failure.message, "");
     }
 }

@@ -51,6 +51,7 @@ impl RunState {
             },
             (None, verdict) => Ended::new(verdict, None),
         };
+        self.log_last_failure();
         let needs_journal = !self.is_blank || ended.ending.wait.is_some();
         ended.ending.lines = needs_journal.then(|| self.unsaved.into());
         ended
@@ -98,7 +99,7 @@ impl RunState {
         let (id, attempts) = (steps[index].id.clone(), steps[index].failed_attempts);
         let uncaught =
             steps[index].failure.as_ref().filter(|_| steps[index].error().as_ref() == Some(&own.message));
-        let (backtrace, recording) = match self.last_failure.take().filter(|last| last.step == index) {
+        let (backtrace, recording) = match self.last_failure.take_if(|last| last.step == index) {
             Some(last) => (last.failure.backtrace, last.recording),
             None => Default::default(),
         };
@@ -141,11 +142,9 @@ impl RunState {
         let delay_ms = until.map_or(0, |time| time.saturating_sub(self.now()).max(0));
         let mut ended =
             Ended::new(Verdict::Snoozed { message, delay: Duration::from_millis(delay_ms as u64) }, None);
-        if let Some(StepFailure { step, failure: last, recording }) = self.last_failure.take() {
-            let message =
-                failure(last.cause, format!("the step {} failed: {}", steps[step].id, last.message)).message;
-            ended = Ended::new(Verdict::Failed(Failure { message, ..last }), recording);
-            ended.ending.step_attempt = Some(steps[step].failed_attempts);
+        if let Some(StepFailure { step, attempt, failure, recording }) = self.last_failure.take() {
+            ended = Ended::new(Verdict::Failed(self.with_step_name(step, failure)), recording);
+            ended.ending.step_attempt = Some(attempt);
         }
         ended.ending.wait = Some(wait);
         ended

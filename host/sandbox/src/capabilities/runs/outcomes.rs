@@ -144,7 +144,20 @@ impl RunState {
             Some(time) => self.to_start.push(Reverse((time, step))),
             None => self.note_ended(step),
         }
-        self.last_failure = Some(StepFailure { step, failure, recording });
+        self.log_last_failure();
+        let attempt = self.journal.steps[step].failed_attempts;
+        self.last_failure = Some(StepFailure { step, attempt, failure, recording });
+    }
+
+    pub(super) fn log_last_failure(&mut self) {
+        if let Some(last) = self.last_failure.take() {
+            self.services.log_step_failure(last.attempt, &self.with_step_name(last.step, last.failure));
+        }
+    }
+
+    pub(super) fn with_step_name(&self, step: usize, own: Failure) -> Failure {
+        let message = format!("the step {} failed: {}", self.journal.steps[step].id, own.message);
+        Failure { message: failure(own.cause, message).message, ..own }
     }
 
     /// For a call or a map, which has no further attempt: its children have had theirs.

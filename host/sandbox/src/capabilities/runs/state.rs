@@ -74,6 +74,7 @@ pub(crate) struct RunState {
     pub(crate) forget_output: Option<Box<dyn Fn() + Send + Sync>>,
     /// The steps whose failure the handler has been told of, and whether that of the last was the last thing.
     pub(super) raised: (Vec<usize>, bool),
+    /// It is held back from the log, because the job's attempt may end with it.
     pub(super) last_failure: Option<StepFailure>,
     pub(super) stop: Option<Stop>,
 }
@@ -98,6 +99,8 @@ pub(crate) struct Work {
 
 pub(super) struct StepFailure {
     pub(super) step: usize,
+    /// Which attempt of the step it was.
+    pub(super) attempt: u32,
     pub(super) failure: Failure,
     pub(super) recording: Option<Box<Case>>,
 }
