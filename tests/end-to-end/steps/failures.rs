@@ -1,6 +1,6 @@
 //! Each step's attempts, what a failure raises, and the limits.
 
-use jobcell_test_support::{HttpMock, wait_for};
+use jobcell_test_support::{HttpMock, wait_for, wait_until};
 use serde_json::{Value, json};
 
 use super::{ended, failure, id, result, start, steps};
@@ -9,8 +9,8 @@ use crate::site::{assert_contains, causes};
 #[test]
 fn each_step_has_the_attempts_and_the_timeout_for_itself() {
     // A retry that is due at once stays in the job's attempt, whose failures then lack the step's.
-    let (site, _daemon) = start(&["--max-attempts", "3", "--timeout", "400ms", "--backoff", "100ms"]);
-    let slow = "repeat 3 run slow pause 200";
+    let (site, _daemon) = start(&["--max-attempts", "3", "--timeout", "1500ms", "--backoff", "400ms"]);
+    let slow = "repeat 4 run slow pause 500";
     let job = ended(
         &site,
         &format!("run a add n, fail 3, attempt; run b add n, panic 3; run c spin 2; {slow}; attempt"),
@@ -23,7 +23,7 @@ fn each_step_has_the_attempts_and_the_timeout_for_itself() {
 
 #[test]
 fn a_step_that_fails_for_good_raises_in_the_handler_however_it_fails() {
-    let (site, _daemon) = start(&["--max-attempts", "2", "--timeout", "200ms"]);
+    let (site, _daemon) = start(&["--max-attempts", "2", "--timeout", "1s"]);
     for (action, cause, text) in
         [("fail", "error", "as told"), ("panic", "trap", "as told"), ("spin", "timeout", "ran past")]
     {
@@ -53,8 +53,21 @@ fn each_failed_attempt_of_a_step_is_logged_once() {
             logged.contains(&"ship 3".into()).then_some(logged)
         });
         assert_eq!(logged, expected, "with a backoff of {backoff}");
-        assert_eq!(daemon.log().matches("attempt failed").count(), expected.len());
+        let lines = || daemon.log().matches("attempt failed").count();
+        wait_until("the daemon's log", || lines() >= expected.len());
+        assert_eq!(lines(), expected.len());
     }
+}
+
+#[test]
+fn a_step_s_failure_is_logged_although_the_handler_hides_it_or_is_cancelled() {
+    let (site, _daemon) = start(&["--max-attempts", "1", "--timeout", "1h"]);
+    assert_eq!(failure(&ended(&site, "hide run ship fail")), "rejected: hidden");
+    let id = site.enqueue("flow", "try run optional fail; run slow pause 3000000");
+    wait_until("the next step", || steps(&site.job(&id)).contains("slow:running"));
+    site.ok(&["cancel", &id]);
+    wait_until("the log", || site.ok(&["logs"]).contains("the step `optional` failed"));
+    assert_contains(&site.ok(&["logs"]), &["the step `ship` failed", "hidden"]);
 }
 
 #[test]

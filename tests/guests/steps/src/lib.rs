@@ -49,6 +49,7 @@ fn line(text: &str) -> Result<String> {
             let (first, second) = rest.split_once(" with ").unwrap_or((rest, ""));
             line(first).or_else(|error| line(second).and(Err(error)))?
         }
+        "hide" => line(rest).map_err(|_| Error::abandon("hidden"))?,
         "if-config" if config::get(name).is_some() => line(more)?,
         "if-config" => String::new(),
         // A step keeps what the code around it has found, and the two must agree at every resume.

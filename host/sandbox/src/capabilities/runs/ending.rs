@@ -1,6 +1,6 @@
 //! What becomes of a run when its handler has ended or has been stopped.
 
-use std::{cmp::Reverse, time::Duration};
+use std::{cmp::Reverse, mem, time::Duration};
 
 use jiff::Timestamp;
 
@@ -51,9 +51,8 @@ impl RunState {
             },
             (None, verdict) => Ended::new(verdict, None),
         };
-        self.log_last_failure();
         let needs_journal = !self.is_blank || ended.ending.wait.is_some();
-        ended.ending.lines = needs_journal.then(|| self.unsaved.into());
+        ended.ending.lines = needs_journal.then(|| mem::take(&mut self.unsaved).into());
         ended
     }
 
@@ -99,10 +98,11 @@ impl RunState {
         let (id, attempts) = (steps[index].id.clone(), steps[index].failed_attempts);
         let uncaught =
             steps[index].failure.as_ref().filter(|_| steps[index].error().as_ref() == Some(&own.message));
-        let (backtrace, recording) = match self.last_failure.take_if(|last| last.step == index) {
-            Some(last) => (last.failure.backtrace, last.recording),
-            None => Default::default(),
-        };
+        let last = self.last_failure.as_mut().filter(|last| last.step == index);
+        let (backtrace, recording) =
+            last.map(|last| (last.failure.backtrace.clone(), last.recording.take())).unwrap_or_default();
+        // An error of the handler's own does not say what happened to the step, so that is still to be logged.
+        self.last_failure.take_if(|last| last.step == index && is_named(&&index));
         let failure = match uncaught {
             Some((cause, _)) => Failure { cause: *cause, backtrace, ..own },
             None => own,
@@ -148,5 +148,12 @@ impl RunState {
         }
         ended.ending.wait = Some(wait);
         ended
+    }
+}
+
+/// An attempt that is cancelled or evicted does not get to `end`.
+impl Drop for RunState {
+    fn drop(&mut self) {
+        self.log_last_failure();
     }
 }
