@@ -32,6 +32,7 @@ import {
   stop,
   tabTo,
   tenantWith,
+  visit,
 } from "./scenario.js";
 
 const MARKUP = `<img src=x onerror="alert(1)"><b>bold</b>`;
@@ -111,7 +112,7 @@ describe("the dashboard", () => {
     await tenantWith("live", "work");
     await run("live", "pause", "--all");
     await signIn(page);
-    await page.goto(address("", { tenant: "live" }));
+    await visit(page, "", { tenant: "live" });
     await heading(page, "live");
     const areFlat = () =>
       page.locator("polyline").evaluateAll((lines) => lines.map((line) => line.getBBox().height === 0));
@@ -135,7 +136,7 @@ describe("the dashboard", () => {
 
   scenario("shows a job's payload, result, failed attempts and what it waits for", {}, async (page) => {
     await signIn(page);
-    await page.goto(address("queue", { tenant: "shop", type: "receipt" }));
+    await visit(page, "queue", { tenant: "shop", type: "receipt" });
     await page.getByRole("link", { name: jobs.crashed }).click();
     await heading(page, jobs.crashed);
     assert.deepEqual(await blocks(page, "Payload"), ["panic out of paper"]);
@@ -146,15 +147,15 @@ describe("the dashboard", () => {
       assert.match(output, /^thread .*\nout of paper/);
     }
 
-    await page.goto(address("job", { tenant: "shop", id: jobs.done }));
+    await visit(page, "job", { tenant: "shop", id: jobs.done });
     await eventually(() => blocks(page, "Result"), ["xxxxx"]);
-    await page.goto(address("job", { tenant: "shop", id: jobs.unhandled }));
+    await visit(page, "job", { tenant: "shop", id: jobs.unhandled });
     assert.match(await card(page, "What it waits for").textContent(), /no handler/i);
   });
 
   scenario("finds another tenant's job by its id, whatever the scope", {}, async (page) => {
     await signIn(page);
-    await page.goto(address("", { tenant: "shop" }));
+    await visit(page, "", { tenant: "shop" });
     await heading(page, "shop");
     await page.getByLabel("Job id").fill(jobs.wiki);
     await page.keyboard.press("Enter");
@@ -192,7 +193,7 @@ describe("the dashboard", () => {
     await tenantWith("rolling", "app");
     await deploy("rolling", "app", 2);
     await signIn(page);
-    await page.goto(address("queue", { tenant: "rolling", type: "app" }));
+    await visit(page, "queue", { tenant: "rolling", type: "app" });
     const roles = async () => (await rows(card(page, "Versions"), 2)).join(" ");
     const attempts = async () => (await api("rolling", "handlers/app")).max_attempts;
     await eventually(roles, "2,current 1,earlier");
@@ -213,7 +214,7 @@ describe("the dashboard", () => {
   scenario("stays on a queue's tab while its counts change", {}, async (page) => {
     await tenantWith("steady", "work");
     await signIn(page);
-    await page.goto(address("queue", { tenant: "steady", type: "work" }));
+    await visit(page, "queue", { tenant: "steady", type: "work" });
     await heading(page, "steady / work");
     await finish("steady", "work", "abandon broken");
     await card(page, "Abandoned, by cause").waitFor();
@@ -287,7 +288,7 @@ describe("the dashboard", () => {
     const [message, , output] = await blocks(page, "Attempt 1");
     for (const text of [...(await blocks(page, "Payload")), message, output]) assert.ok(text.includes(MARKUP), text);
     await hasNoMarkup();
-    await page.goto(address("job", { tenant: "markup", id: done }));
+    await visit(page, "job", { tenant: "markup", id: done });
     await eventually(() => blocks(page, "Result"), [MARKUP]);
     await hasNoMarkup();
   });
@@ -323,7 +324,7 @@ describe("the dashboard", () => {
     };
 
     await signIn(page);
-    await page.goto(address("job", { tenant: "filing", id }));
+    await visit(page, "job", { tenant: "filing", id });
     await listsAndSaves("Input files");
     await run("filing", "resume", "--all");
     await listsAndSaves("Output files");
@@ -348,7 +349,7 @@ describe("the dashboard", () => {
       await tenantWithFiles("failing");
       const id = await run("failing", "enqueue", "files", "fail", "--file", `given=${required("PUPPET")}`);
       await signIn(page);
-      await page.goto(address("job", { tenant: "failing", id }));
+      await visit(page, "job", { tenant: "failing", id });
       await button(page, "Retry").waitFor();
       assert.ok((await download(page, "given")).bytes.equals(readFileSync(required("PUPPET"))));
 
@@ -368,7 +369,7 @@ describe("the dashboard", () => {
     await tenantWithFiles("bulky");
     const id = await finish("bulky", "files", `many /out 999; fill /out/large ${101 << 10}`);
     await signIn(page);
-    await page.goto(address("job", { tenant: "bulky", id }));
+    await visit(page, "job", { tenant: "bulky", id });
     const files = card(page, "Output files");
     await eventually(() => files.locator("tbody tr").count(), 1000);
     assert.deepEqual(await download(page, "998"), { name: "998", bytes: Buffer.alloc(0) });
@@ -422,7 +423,7 @@ describe("the dashboard", () => {
     assert.equal(await isPaused(), false);
 
     // The same request does work from the dashboard.
-    await page.goto(address("queue", { type: "target" }));
+    await visit(page, "queue", { type: "target" });
     await Promise.all([page.waitForResponse(action), button(page, "Pause").click()]);
     assert.equal(await isPaused(), true);
   });
@@ -433,7 +434,7 @@ describe("the dashboard", () => {
     const code = `run charge say ${MARKUP}; try run ship fail or say; wait approved; wait never`;
     const id = await run("runs", "enqueue", "flow", code);
     await signIn(page);
-    await page.goto(address("job", { tenant: "runs", id }));
+    await visit(page, "job", { tenant: "runs", id });
     const steps = async () => (await rows(card(page, "Steps"), 7)).map((row) => [row[0], row[2], row[6]]);
     const earlier = [
       ["charge", "done", JSON.stringify(MARKUP)],
@@ -473,7 +474,7 @@ describe("the dashboard", () => {
       ["job", jobs.crashed],
       ["daemons", "Daemons"],
     ]) {
-      await page.goto(address(name, { tenant: "shop", type: "receipt", id: jobs.crashed }));
+      await visit(page, name, { tenant: "shop", type: "receipt", id: jobs.crashed });
       await heading(page, title);
       const edges = await page
         .locator("section, td, button, input")

@@ -10,7 +10,6 @@ import { after, before, describe } from "node:test";
 import { eventually, required, startDaemon } from "./harness.js";
 import {
   acceptQuestion,
-  address,
   api,
   blocks,
   button,
@@ -26,6 +25,7 @@ import {
   start,
   stop,
   tenantWith,
+  visit,
 } from "./scenario.js";
 
 const status = (page) => page.getByRole("status").textContent();
@@ -47,7 +47,7 @@ describe("an operator at the dashboard", () => {
       ["End canary", [], "current,earlier,earlier,earlier,earlier"],
     ]) {
       await deploy("racing", "app", expected.length, "--canary", "10%");
-      await page.goto(address("queue", { tenant: "racing", type: "app", state: "ready", label }));
+      await visit(page, "queue", { tenant: "racing", type: "app", state: "ready", label });
       await eventually(async () => (await rows(card(page, "Versions"), 2))[0], [flags.length ? "2" : "4", "canary"]);
       page.once("dialog", (dialog) =>
         deploy("racing", "app", expected.length + 1, ...flags).then(() => dialog.accept()),
@@ -67,7 +67,7 @@ describe("an operator at the dashboard", () => {
     const id = await finish("clicking", "work", "abandon no use");
     const queue = async () => (await api("clicking", "queues")).items[0];
     await signIn(page);
-    await page.goto(address("job", { tenant: "clicking", id }));
+    await visit(page, "job", { tenant: "clicking", id });
     const held = resolvers();
     await page.route("**/retry", (route) => held.promise.then(() => route.continue()));
     await button(page, "Retry").dblclick();
@@ -78,7 +78,7 @@ describe("an operator at the dashboard", () => {
     await eventually(() => button(page, "Retry").getAttribute("aria-busy"), null);
     assert.equal((await api("clicking", `jobs/${id}`)).failures.length, 2);
 
-    await page.goto(address("queue", { tenant: "clicking", type: "work" }));
+    await visit(page, "queue", { tenant: "clicking", type: "work" });
     await button(page, "Pause").dblclick({ delay: 150 });
     await eventually(() => status(page), "work is paused");
     await run("clicking", "pause", "--all");
@@ -86,6 +86,8 @@ describe("an operator at the dashboard", () => {
     assert.equal((await queue()).type_paused, true);
     await button(page, "Resume").click();
     await eventually(() => status(page), /still wait, because all of clicking is paused/);
+    // The refresh that follows the notice replaces the next button.
+    await button(page, "Resume").waitFor({ state: "detached" });
     acceptQuestion(page);
     await button(page, "Resume all of clicking").click();
     await eventually(async () => (await queue()).paused, false);
@@ -99,7 +101,7 @@ describe("an operator at the dashboard", () => {
       await heading(page, `Abandoned jobs of ${expected}`);
     };
     await signIn(page);
-    await page.goto(address("job", { tenant: "scoped", id }));
+    await visit(page, "job", { tenant: "scoped", id });
     await heading(page, id);
     await abandonedHeading("all tenants");
     await page.getByRole("link", { name: "Tenants" }).click();
@@ -131,12 +133,12 @@ describe("an operator at the dashboard", () => {
       "abandon no",
     );
     await signIn(page);
-    await page.goto(address("", { tenant: "ailing" }));
+    await visit(page, "", { tenant: "ailing" });
     await eventually(() => rows(card(page, "Queues"), 1), [["doomed failing"], ["flaky failing"]]);
     await daemon.run("tenant", "suspend", "ailing");
     await eventually(async () => (await rows(card(page, "Queues"), 1))[1], ["flaky suspended failing"]);
 
-    await page.goto(address("job", { tenant: "ailing", id: (await api("ailing", "queues/flaky/jobs")).items[0].id }));
+    await visit(page, "job", { tenant: "ailing", id: (await api("ailing", "queues/flaky/jobs")).items[0].id });
     acceptQuestion(page);
     await button(page, "End the suspension").click();
     await eventually(() => status(page), "ailing is active");
@@ -161,7 +163,7 @@ describe("an operator at the dashboard", () => {
     for (let number = 0; number < 150; number++) await flood("many", `type-${number}`, 1);
     await flood("many", long, 2000, { delay: "1h" });
     await signIn(page);
-    await page.goto(address("", { tenant: "many" }));
+    await visit(page, "", { tenant: "many" });
     await heading(page, "many");
     const queues = card(page, "Queues");
     assert.equal((await rows(queues, 1)).length, 100);
@@ -188,7 +190,7 @@ describe("an operator at the dashboard", () => {
     const id = await run("looking", "enqueue", "work", '{"order": "A-48151623"}');
     const ids = async () => (await rows(card(page, "Jobs"), 1)).flat();
     await signIn(page);
-    await page.goto(address("queue", { tenant: "looking", type: "work" }));
+    await visit(page, "queue", { tenant: "looking", type: "work" });
     await page.getByRole("link", { name: "Next" }).click();
     await eventually(async () => (await ids())[0], items[25].id);
 
@@ -216,7 +218,7 @@ describe("an operator at the dashboard", () => {
     }
     await run("mending", "pause", "work");
     await signIn(page);
-    await page.goto(address("queue", { tenant: "mending", type: "work", state: "abandoned" }));
+    await visit(page, "queue", { tenant: "mending", type: "work", state: "abandoned" });
     acceptQuestion(page);
     await button(card(page, "Abandoned, by cause").getByRole("row", { name: "is gone" }), "Purge").click();
     await eventually(() => status(page), "2 jobs purged");
@@ -232,7 +234,7 @@ describe("an operator at the dashboard", () => {
     await tenantWith("various", "work");
     for (const letter of "abcdefghijkl") await finish("various", "work", `abandon lost ${letter}`);
     await signIn(page);
-    await page.goto(address("queue", { tenant: "various", type: "work", text: "lost" }));
+    await visit(page, "queue", { tenant: "various", type: "work", text: "lost" });
     await page.getByText("Found 12 jobs.").waitFor();
     const groups = card(page, "Abandoned, by cause");
     const counts = async () => (await rows(groups, 2)).map((row) => Number(row[1]));
@@ -252,7 +254,7 @@ describe("an operator at the dashboard", () => {
     const asked = [];
     page.on("request", (request) => request.url().includes(`${id}?`) && asked.push(request.url()));
     await signIn(page);
-    await page.goto(address("job", { id }));
+    await visit(page, "job", { id });
     assert.match(
       await card(page, "Payload").textContent(),
       /4 MiB.*not UTF-8.*"name": "Zo\ufffd".*first 100,000 characters/,
@@ -268,7 +270,7 @@ describe("an operator at the dashboard", () => {
     await deploy("default", "shared", 2, "--all-tenants");
     await finish("default", "shared", "fine");
     await signIn(page);
-    await page.goto(address("queue", { type: "shared" }));
+    await visit(page, "queue", { type: "shared" });
     acceptQuestion(page);
     await button(card(page, "Versions for all tenants"), "Switch to it").click();
     await eventually(() => status(page), "Version 1 gets all the jobs");

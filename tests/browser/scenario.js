@@ -63,6 +63,13 @@ export async function signIn(page, token = operator) {
   await page.getByRole("figure").first().waitFor();
 }
 
+/** Only the hash changes, so `goto` returns while the earlier page, with its links and buttons, is still shown. */
+export async function visit(page, name, query) {
+  const earlier = await page.locator("main > *").first().elementHandle();
+  await page.goto(address(name, query));
+  await earlier.waitForElementState("hidden");
+}
+
 /** Serves `html` from another origin, and notes the paths that are asked for. */
 export async function otherSite(t, html) {
   const paths = [];

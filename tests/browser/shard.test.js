@@ -18,7 +18,7 @@ async function startCluster() {
   const folder = mkdtempSync(join(tmpdir(), "jobcell-cluster-"));
   process.on("exit", () => rmSync(folder, { recursive: true }));
   for (let number = 0; number < 3; number++) {
-    const [port, busPort] = [await freePort(), await freePort()];
+    const [port, busPort] = await freePorts(2);
     const settings = `--bind 127.0.0.1 --port ${port} --cluster-enabled yes --cluster-port ${busPort} --cluster-config-file ${port}.conf --cluster-require-full-coverage no`;
     servers.push({ port, process: spawn("redis-server", settings.split(" "), { cwd: folder, stdio: "ignore" }) });
     await eventually(() => ask(port, "ping"), "PONG");
@@ -31,12 +31,12 @@ async function startCluster() {
 
 const ask = (port, ...words) => spawnSync("redis-cli", ["-p", port, ...words], { encoding: "utf8" }).stdout.trim();
 
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return String(port);
+async function freePorts(count) {
+  const listeners = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
+  await Promise.all(listeners.map((it) => once(it, "listening")));
+  const ports = listeners.map((it) => String(it.address().port));
+  await Promise.all(listeners.map((it) => once(it.close(), "close")));
+  return ports;
 }
 
 describe("the dashboard on a Cluster", () => {

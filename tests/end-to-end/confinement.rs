@@ -207,7 +207,7 @@ fn the_launcher_outlasts_sigterm_and_its_death_stops_the_daemon() {
     kill_process(launcher, Signal::TERM).unwrap();
     deploy(&crate::site::files_guest(), "second");
 
-    let id = site.enqueue("first", "sleep 300");
+    let id = site.enqueue("first", "sleep 3000");
     site.wait_for_state(&id, "claimed");
     kill_process(launcher, Signal::KILL).unwrap();
     assert_contains(&daemon.finish().refused(), &["the launcher has exited", "start the daemon again"]);

@@ -241,9 +241,9 @@ fn a_daemon_stops_at_a_format_that_it_does_not_know() {
 fn a_guest_can_neither_forge_a_log_line_nor_drive_the_terminal() {
     let site = Site::new();
     site.deploy_puppet("work", &["--max-attempts", "1"]);
-    let attack = "x\"\n2030-01-01T00:00:00Z ERROR forged\r\x1b[2J\u{9b}2J";
+    let attack = "x\"\n1999-01-01T00:00:00Z ERROR forged\r\x1b[2J\u{9b}2J";
     let is_tame = |text: &str| {
-        !text.contains(['\x1b', '\r', '\u{9b}']) && !text.lines().any(|line| line.starts_with("2030"))
+        !text.contains(['\x1b', '\r', '\u{9b}']) && !text.lines().any(|line| line.starts_with("1999"))
     };
 
     for format in ["text", "json"] {

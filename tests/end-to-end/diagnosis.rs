@@ -51,7 +51,7 @@ fn why_knows_of_rates_and_of_a_tenants_budget() {
     site.ok(&["enqueue", "limited", "", "--wait"]);
     wait_for_reasons(&site, &site.enqueue("limited", ""), &["rate", "ahead"]);
 
-    site.ok(&["tenant", "set", "default", "--max-cpu", "10ms", "--cpu-period", "1h"]);
+    site.ok(&["tenant", "set", "default", "--max-cpu", "10ms", "--cpu-period", "300d"]);
     site.ok(&["enqueue", "work", "compute 100", "--wait"]);
     wait_until("the time to be charged", || site.used("default", "cpu_us") > 50_000);
     wait_for_reasons(&site, &site.enqueue("work", ""), &["cpu-budget", "ahead"]);

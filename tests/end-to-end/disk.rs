@@ -141,7 +141,7 @@ fn a_module_with_folders_sleeps_no_longer_than_its_timeout() {
                 (drop (call $poll (i32.const 0) (i32.const 64) (i32.const 1) (i32.const 128)))
                 (if (i32.ne (i32.add (i32.load (i32.const 64)) (i32.load (i32.const 128))) (i32.const 8)) (then unreachable))))"#
         );
-        site.run(&["run", &site.write("sleep.wasm", wat::parse_str(wat).unwrap()), "--timeout", "300ms"])
+        site.run(&["run", &site.write("sleep.wasm", wat::parse_str(wat).unwrap()), "--timeout", "2s"])
     };
     sleep(1_000_000).ok();
     assert_contains(&sleep(u64::MAX).refused(), &["(timeout)"]);

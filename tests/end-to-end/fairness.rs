@@ -1,6 +1,6 @@
 //! No tenant can starve another of CPU, slots or memory. The benchmark has the figures.
 
-use jobcell_test_support::wait_for;
+use jobcell_test_support::{Signal, wait_for, wait_until};
 
 use crate::{
     site::{Site, assert_contains},
@@ -15,13 +15,14 @@ fn cpu_follows_weights_and_long_jobs_are_charged_as_they_run() {
         site.ok(&["tenant", "create", tenant, "--weight", weight]);
         site.flood(tenant, "work", "spin", 1000);
     }
-    let _daemon = site.serve(&[]);
-    let ratio = wait_for("some seconds of CPU time", || {
-        let rows = site.json_lines(&["usage"]);
-        let [heavy, light] =
-            [0, 1].map(|row| rows.get(row).and_then(|row| row["cpu_us"].as_f64()).unwrap_or(0.0));
-        (heavy + light > 3e6).then_some(heavy / light)
-    });
+    let mut daemon = site.serve(&["--grace", "0s"]);
+    let used = || ["heavy", "light"].map(|tenant| site.used(tenant, "cpu_us") as f64);
+    wait_until("some seconds of CPU time", || used().iter().sum::<f64>() > 4e6);
+    // While it runs, one tenant's figure can be newer than the other's.
+    daemon.process.signal(Signal::TERM);
+    daemon.finish().ok();
+    let [heavy, light] = used();
+    let ratio = heavy / light;
     assert!((2.0..4.5).contains(&ratio), "{ratio}");
 }
 

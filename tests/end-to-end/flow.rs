@@ -198,7 +198,7 @@ fn each_tick_gets_one_job_however_many_daemons_run_or_die() {
     killed.process.kill();
     wait_until("four ticks", || site.count("work", "done") >= 4);
 
-    site.ok(&["schedule", "set", "beat", "--type", "work", "--cron", "@yearly"]);
+    site.ok(&["schedule", "set", "beat", "--type", "work", "--cron", "@yearly", "--payload", "tick"]);
     site.ok(&["serve", "--until-idle"]);
     let ticks = site.redis().keys("*h-ticks").remove(0);
     let state: Value =

@@ -107,8 +107,10 @@ fn a_trace_follows_a_job_to_its_children_requests_and_log_lines() {
 
     site.wait_for_count("next", "done", 1);
     assert_contains(service.requests()[0].header("traceparent").unwrap(), &[TRACE_ID]);
-    let log = daemon.log();
-    assert_eq!(log.lines().filter(|line| line.contains("job done") && line.contains(TRACE_ID)).count(), 2);
+    let lines =
+        || daemon.log().lines().filter(|line| line.contains("job done") && line.contains(TRACE_ID)).count();
+    wait_until("the daemon's log", || lines() >= 2);
+    assert_eq!(lines(), 2);
     wait_until("the tenant's log", || site.ok(&["logs", "--json"]).contains(TRACE_ID));
 
     // As the standard asks, a header that is not valid is ignored.

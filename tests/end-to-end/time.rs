@@ -73,11 +73,14 @@ fn a_paused_schedule_gets_no_jobs_and_does_not_make_up_for_them() {
     site.ok(&["schedule", "pause", "paused"]);
     assert_contains(&set("paused"), &["next      paused"]);
     set("clock");
-    let _daemon = site.serve(&[]);
+    let daemon = site.serve(&[]);
     wait_until("two seconds to pass", || site.count("clock", "ready") >= 3);
     assert_eq!(site.count("paused", "ready"), 0);
 
+    // A daemon could take the first tick before the reply names it.
+    drop(daemon);
     let resumed = site.json(&["schedule", "resume", "paused"]);
+    let _daemon = site.serve(&[]);
     wait_until("a tick", || site.count("paused", "ready") > 0);
     assert_eq!(site.json_lines(&["jobs", "--type", "paused"])[0]["tick"], resumed["next"][0]);
 }

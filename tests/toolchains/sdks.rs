@@ -265,7 +265,10 @@ fn the_rust_sdk_keeps_its_promises() {
 fn the_python_sdk_keeps_its_promises() {
     let project = puppet("python", "src/handler.py");
     project.edit("pyproject.toml", |text| {
-        text.replace("[\"tzdata\"]", "[\"tzdata\", \"requests\", \"markdown\", \"openpyxl\"]")
+        text.replace(
+            "[\"tzdata\"]",
+            r#"["tzdata", "requests==2.34.2", "markdown==3.11.5", "openpyxl==3.1.5"]"#,
+        )
     });
     project.edit("jobcell.toml", |text| text.replace("allow_http = []", "allow_http = ['https://a.test']"));
     keeps_the_common_promises(&project, "src/handler.py", "exception");
@@ -316,7 +319,7 @@ fn the_python_sdk_keeps_its_promises() {
 #[test]
 fn the_javascript_sdk_keeps_its_promises() {
     let project = puppet("js", "src/handler.ts");
-    project.edit("package.json", |text| text.replace("{}", r#"{ "zod": "4" }"#));
+    project.edit("package.json", |text| text.replace("{}", r#"{ "zod": "4.6.7" }"#));
     project.edit("jobcell.toml", |text| text.replace("allow_http = []", "allow_http = ['https://a.test']"));
     keeps_the_common_promises(&project, "src/handler.ts", "exception");
     checks_what_its_types_cannot(&project);

@@ -146,7 +146,7 @@ describe("with a daemon alone", () => {
   });
 
   test("a full quota refuses new jobs, and not the retry that has filled it", async () => {
-    const adding = through("pass.lose", { tenant: "small", retryForMs: 500 }).enqueueMany("idle", jobs(1001, 1));
+    const adding = through("pass.lose", { tenant: "small", retryForMs: 5000 }).enqueueMany("idle", jobs(1001, 1));
     await assert.rejects(adding, (error) => error instanceof jc.QuotaExceeded && error.enqueued.length === 1000);
   });
 

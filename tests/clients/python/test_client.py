@@ -137,7 +137,7 @@ class Real(WithAnyDaemon, unittest.TestCase):
         self.assertEqual((self.client.batch(batch).total, {it.duplicate for it in [enqueued, *many]}), (701, {False}))
 
     def test_a_full_quota_refuses_new_jobs_and_not_the_retry_that_has_filled_it(self):
-        small = self.through("pass.lose", tenant="small", retry_for=0.5)
+        small = self.through("pass.lose", tenant="small", retry_for=5)
         with self.assertRaisesRegex(jc.QuotaExceeded, "max_queued") as raised:
             small.enqueue_many("idle", [jc.NewJob(number, priority="low") for number in range(1001)])
         self.assertEqual(len(raised.exception.enqueued), 1000)

@@ -9,7 +9,7 @@ use crate::site::{Site, assert_contains};
 #[test]
 fn a_run_outlasts_its_daemon_and_no_finished_step_runs_again() {
     let (site, mut daemon) = start(&[]);
-    let code = "run charge add charged, say 7; sleep cool-off 1100; wait approved; map labels flow 3 say L{}; run ship add shipped";
+    let code = "run charge add charged, say 7; sleep cool-off 4000; wait approved; map labels flow 3 say L{}; run ship add shipped";
     let id = site.enqueue("flow", code);
     let sleeping = site.wait_for_state(&id, "delayed");
     assert_eq!(steps(&sleeping), "charge:done:1 cool-off:sleeping:1");
@@ -71,12 +71,12 @@ fn early_signals_are_kept_in_order_and_a_key_drops_a_repeat() {
 #[test]
 fn a_signal_that_comes_while_a_step_runs_beats_a_timeout_and_a_late_one_does_not() {
     let (site, mut daemon) = start(&[]);
-    let id = site.enqueue("flow", "run slow pause 1500; wait go 0");
+    let id = site.enqueue("flow", "run slow pause 4000; wait go 0");
     wait_until("the step to show", || steps(&site.job(&id)) == "slow:running:1");
     site.ok(&["signal", &id, "go", "in time"]);
     assert_eq!(site.wait_for_state(&id, "done")["result"], "in time");
 
-    let id = site.enqueue("flow", "wait go 1500; wait go");
+    let id = site.enqueue("flow", "wait go 4000; wait go");
     let due: jiff::Timestamp =
         site.wait_for_state(&id, "waiting")["steps"][0]["due_at"].as_str().unwrap().parse().unwrap();
     daemon.process.kill();
@@ -99,7 +99,10 @@ fn the_clock_and_random_numbers_repeat_outside_steps_and_are_real_inside() {
 #[test]
 fn what_is_printed_outside_a_step_is_logged_once() {
     let (site, _daemon) = start(&[]);
-    result(&site, "print before; run a print inside; print between; wait none 20; print after; wait none 20");
+    result(
+        &site,
+        "print before; run a print inside; print between; wait none 1000; print after; wait none 20",
+    );
     wait_until("the log", || site.ok(&["logs"]).contains("after"));
     assert_eq!(site.column(&["logs"], "output"), ["before\ninside\nbetween\n", "after\n"]);
 }

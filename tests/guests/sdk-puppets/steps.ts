@@ -60,7 +60,7 @@ const VERBS: Record<string, (url: string) => unknown> = {
   async order() {
     const ended: string[] = [];
     const step = (name: string, ms: number) => steps.run(name, () => pause(ms)).then(() => ended.push(name));
-    await Promise.all([step("slow", 300), step("quick", 1)]);
+    await Promise.all([step("slow", 2000), step("quick", 1)]);
     const before = await steps.run("keep", () => ended.join());
     const winner = await Promise.race([steps.wait("never"), steps.sleep("deadline", 1100).then(() => "late")]);
     return [before, ended.join(), winner];

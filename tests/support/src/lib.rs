@@ -10,6 +10,7 @@ mod http;
 mod minio;
 mod network;
 mod php;
+mod ports;
 mod process;
 mod proxy;
 mod redis;

@@ -5,7 +5,7 @@ use std::{ffi::OsString, fs, path::PathBuf, process::Command};
 use redis::{Connection, FromRedisValue, RedisResult};
 use tempfile::TempDir;
 
-use crate::{Clock, Disk, Process, repository, wait_for};
+use crate::{Clock, Disk, Process, ports::next_port, repository, wait_for};
 
 /// The password of the users that [`user`] makes.
 pub const PASSWORD: &str = "not-for-any-log";
@@ -75,7 +75,7 @@ impl Redis {
     fn start_program(program: PathBuf, config_file: &str, settings: Vec<String>) -> Self {
         let directory = TempDir::new().expect("a temporary directory");
         let (process, port) = wait_for("Redis to get a port", || {
-            let port = rand::random_range(PORTS);
+            let port = next_port(PORTS);
             fs::write(directory.path().join("redis.conf"), config_file).expect("the directory is ours");
             Some((launch(Command::new(&program), &directory, port, &settings)?, port))
         });

@@ -5,7 +5,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use crate::{Process, Signal, wait_for};
+use crate::{Process, Signal, ports::next_port, wait_for};
 
 /// Above those of the Redis servers, and below those that the kernel hands out.
 const PORTS: std::ops::Range<u16> = 30_000..32_000;
@@ -35,7 +35,7 @@ impl Server {
             wait_for(&what, look).then_some(process)
         });
         let (process, port) = wait_for("a server to start", || {
-            let port = rand::random_range(PORTS);
+            let port = next_port(PORTS);
             Some((launch(port)?, port))
         });
         Self { port, kill_with: Signal::KILL, process, launch }
