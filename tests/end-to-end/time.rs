@@ -1,6 +1,6 @@
 //! Jobs for a set time, promoting them, and running and pausing schedules.
 
-use jobcell_test_support::wait_until;
+use jobcell_test_support::{Signal, wait_until};
 use serde_json::{Value, json};
 
 use crate::site::{Site, assert_contains};
@@ -78,9 +78,9 @@ fn a_paused_schedule_gets_no_jobs_and_does_not_make_up_for_them() {
     assert_eq!(site.count("paused", "ready"), 0);
 
     // A daemon could take the first tick before the reply names it.
-    drop(daemon);
+    daemon.process.signal(Signal::STOP);
     let resumed = site.json(&["schedule", "resume", "paused"]);
-    let _daemon = site.serve(&[]);
+    daemon.process.signal(Signal::CONT);
     wait_until("a tick", || site.count("paused", "ready") > 0);
     assert_eq!(site.json_lines(&["jobs", "--type", "paused"])[0]["tick"], resumed["next"][0]);
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use jobcell_queue::State;
-use jobcell_test_support::{Minio, wait_until};
+use jobcell_test_support::{Minio, Signal, wait_until};
 use rand::{RngExt, SeedableRng};
 
 use crate::site::{BINARY, Site, assert_contains, below, causes, objects};
@@ -105,10 +105,9 @@ fn a_store_that_is_away_costs_no_attempt() {
     site.ok(&["enqueue", "work", "--wait"]);
     site.ok(&["pause", "work"]);
     let reader = site.enqueue_with("work", "read /in/note", &["--file", "note"]);
-    let writer = site.enqueue("work", "sleep 1000; write /out/made new");
     let is_explained = |id| site.ok(&["why", id]).contains("the file store does not answer");
 
-    // First it is away as the handler loads, and then while a job runs.
+    // First it is away as a job starts, and then while one runs.
     minio.kill();
     site.ok(&["resume", "work"]);
     wait_until("`why` to name the store", || is_explained(&reader));
@@ -117,9 +116,11 @@ fn a_store_that_is_away_costs_no_attempt() {
         &["the file store does not answer"],
     );
     minio.restart();
+    site.wait_for_state(&reader, "done");
+    let writer = site.enqueue("work", "sleep 3000; write /out/made new");
     site.wait_for_state(&writer, "claimed");
     minio.kill();
-    daemon.wait_for_log("cannot run the job now");
+    daemon.wait_for_log(&format!("cannot run the job now queue=default/work job={writer}"));
     wait_until("`why` to name the store", || is_explained(&writer));
     minio.restart();
 
@@ -223,12 +224,13 @@ fn a_quota_refuses_uploads_and_output_until_there_is_room() {
 fn guests_cannot_take_the_last_descriptors_and_the_shortage_costs_no_attempt() {
     let site = Site::new();
     site.deploy_with_files("work", &["--max-attempts", "1"]);
-    let daemon = site.spawn(&mut site.command("prlimit", &["--nofile=200", BINARY, "serve"]));
+    let mut daemon = site.spawn(&mut site.command("prlimit", &["--nofile=200", BINARY, "serve"]));
     let id = site.enqueue("work", "hoard 160 1");
     wait_until("`why` to name the limit", || site.ok(&["why", &id]).contains("too many files open"));
     site.ok(&["enqueue", "work", "write /out/note hello", "--wait"]);
 
-    drop(daemon);
+    daemon.process.signal(Signal::TERM);
+    daemon.finish().ok();
     let _daemon = site.serve(&[]);
     assert_eq!(causes(&site.wait_for_state(&id, "done")), Vec::<&str>::new());
 }

@@ -91,7 +91,7 @@ fn dev_deploys_on_every_save_and_prints_jobs_as_they_end() {
 /// lines of `text` must have been printed.
 #[test]
 fn the_tutorial_does_what_it_says() {
-    const UNTIL_IT_SERVES: &str = "until jobcell status >/dev/null 2>&1; do sleep 0.1; done";
+    const UNTIL_IT_SERVES: &str = "until jobcell status >/dev/null 2>&1; do kill -0 $!; sleep 0.1; done";
     let tutorial = fs::read_to_string(repository().join("docs/start/tutorial.md")).unwrap();
     let (mut script, mut expected) = ("trap 'kill $(jobs -p); wait' EXIT\n".to_owned(), Vec::new());
     for block in tutorial.split("```").skip(1).step_by(2) {

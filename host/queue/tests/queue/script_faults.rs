@@ -301,8 +301,9 @@ impl World {
             counts.longest_wait = None;
             summary += &format!("{:?} {counts:?} ", queue.check().await.unwrap());
         }
-        let (batch, totals) =
+        let (batch, mut totals) =
             (self.tenant.batch(&self.batch).await.unwrap(), self.tenant.totals().await.unwrap());
+        totals.cpu_resets_at = None;
         let count = self.tenant.state("count").await.unwrap();
         format!("{summary} {:?} {totals:?} {count:?}", (batch.total, batch.succeeded, batch.failed))
     }

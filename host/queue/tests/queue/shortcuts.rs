@@ -235,6 +235,10 @@ impl World {
 
 /// Rounds each time of 13 digits to its distance from now.
 fn with_times_in_half_minutes(text: &str) -> String {
+    // A period's start stands still, so its distance would change between two calls.
+    if text.starts_with("cpu_period ") {
+        return text.into();
+    }
     let now = jiff::Timestamp::now().as_millisecond();
     let parts = text.as_bytes().chunk_by(|one, next| one.is_ascii_digit() == next.is_ascii_digit());
     let rounded = parts.map(String::from_utf8_lossy).map(|part| match part.parse::<i64>() {
