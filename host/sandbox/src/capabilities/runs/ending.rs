@@ -142,9 +142,9 @@ impl RunState {
         let delay_ms = until.map_or(0, |time| time.saturating_sub(self.now()).max(0));
         let mut ended =
             Ended::new(Verdict::Snoozed { message, delay: Duration::from_millis(delay_ms as u64) }, None);
-        if let Some(StepFailure { step, attempt, failure, recording }) = self.last_failure.take() {
+        if let Some(StepFailure { step, failure, recording }) = self.last_failure.take() {
             ended = Ended::new(Verdict::Failed(self.with_step_name(step, failure)), recording);
-            ended.ending.step_attempt = Some(attempt);
+            ended.ending.step_attempt = Some(steps[step].failed_attempts);
         }
         ended.ending.wait = Some(wait);
         ended

@@ -137,6 +137,8 @@ impl RunState {
         retry_at: Option<i64>,
         recording: Option<Box<Case>>,
     ) {
+        // First, while the journal's count of attempts is still that of the earlier failure.
+        self.log_last_failure();
         let message = failure.message[..failure.message.floor_char_boundary(MESSAGE_BYTES)].into();
         let (id, at) = (self.journal.steps[step].id.clone(), self.now());
         self.write(Record::Failed { step: id, started_at, at, cause: failure.cause, message, retry_at });
@@ -144,14 +146,13 @@ impl RunState {
             Some(time) => self.to_start.push(Reverse((time, step))),
             None => self.note_ended(step),
         }
-        self.log_last_failure();
-        let attempt = self.journal.steps[step].failed_attempts;
-        self.last_failure = Some(StepFailure { step, attempt, failure, recording });
+        self.last_failure = Some(StepFailure { step, failure, recording });
     }
 
     pub(super) fn log_last_failure(&mut self) {
         if let Some(last) = self.last_failure.take() {
-            self.services.log_step_failure(last.attempt, &self.with_step_name(last.step, last.failure));
+            let attempt = self.journal.steps[last.step].failed_attempts;
+            self.services.log_step_failure(attempt, &self.with_step_name(last.step, last.failure));
         }
     }
 

@@ -99,8 +99,6 @@ pub(crate) struct Work {
 
 pub(super) struct StepFailure {
     pub(super) step: usize,
-    /// Which attempt of the step it was.
-    pub(super) attempt: u32,
     pub(super) failure: Failure,
     pub(super) recording: Option<Box<Case>>,
 }
