@@ -104,8 +104,7 @@ fn a_shutdown_under_load_leaves_nothing_claimed() {
     for _ in 0..3 {
         let (before, mut daemon) = (site.count("work", "done"), site.serve(&["--grace", "0s"]));
         wait_until("jobs to be done", || site.count("work", "done") > before);
-        daemon.process.signal(Signal::TERM);
-        daemon.finish().ok();
+        daemon.stop().ok();
         assert_eq!(site.count("work", "ready") + site.count("work", "done"), 100_000);
         assert_eq!(site.redis().keys("*h-attempts"), [""; 0]);
     }

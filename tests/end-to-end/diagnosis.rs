@@ -1,6 +1,6 @@
 //! `why`, `doctor` and `daemons`.
 
-use jobcell_test_support::{Redis, Signal, wait_for, wait_until};
+use jobcell_test_support::{Redis, wait_for, wait_until};
 use serde_json::Value;
 
 use crate::site::{BINARY, Site, assert_contains};
@@ -62,8 +62,7 @@ fn daemons_are_listed_until_they_stop_and_a_killed_one_as_silent() {
     let site = Site::new();
     let [mut stopped, mut killed] = [site.serve(&[]), site.serve(&["--concurrency", "7"])];
     wait_until("both to be listed", || site.json_lines(&["daemons"]).len() == 2);
-    stopped.process.signal(Signal::TERM);
-    stopped.finish().ok();
+    stopped.stop().ok();
     killed.process.kill();
     let silent = wait_for("silence", || Some(site.json(&["daemons"])).filter(|it| it["alive"] == false));
     assert_eq!([&silent["pid"], &silent["concurrency"]], [killed.process.0.id(), 7]);

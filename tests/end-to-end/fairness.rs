@@ -1,6 +1,6 @@
 //! No tenant can starve another of CPU, slots or memory. The benchmark has the figures.
 
-use jobcell_test_support::{Signal, wait_for, wait_until};
+use jobcell_test_support::{wait_for, wait_until};
 
 use crate::{
     site::{Site, assert_contains},
@@ -19,8 +19,7 @@ fn cpu_follows_weights_and_long_jobs_are_charged_as_they_run() {
     let used = || ["heavy", "light"].map(|tenant| site.used(tenant, "cpu_us") as f64);
     wait_until("some seconds of CPU time", || used().iter().sum::<f64>() > 4e6);
     // While it runs, one tenant's figure can be newer than the other's.
-    daemon.process.signal(Signal::TERM);
-    daemon.finish().ok();
+    daemon.stop().ok();
     let [heavy, light] = used();
     let ratio = heavy / light;
     assert!((2.0..4.5).contains(&ratio), "{ratio}");

@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::net::UnixStream};
 
-use jobcell_test_support::{Signal, wait_until};
+use jobcell_test_support::wait_until;
 
 use crate::{
     api::{bearer, send},
@@ -20,8 +20,7 @@ fn it_lives_as_long_as_the_daemon_and_jobs_survive() {
 
     let mut daemon = site.serve(&[]);
     let before_stop = site.enqueue("work", "one");
-    daemon.process.signal(Signal::TERM);
-    assert!(!daemon.finish().stderr.contains("WARN") && !is_redis_running(&site));
+    assert!(!daemon.stop().stderr.contains("WARN") && !is_redis_running(&site));
 
     let mut daemon = site.serve(&[]);
     let before_kill = site.enqueue("work", "two");
@@ -99,8 +98,7 @@ fn on_a_full_disk_enqueues_get_507_and_a_stop_loses_no_confirmed_job() {
         confirmed > 10 && statuses[confirmed..] == vec![507; 40 - confirmed] && confirmed < 40,
         "{statuses:?}"
     );
-    daemon.process.signal(Signal::TERM);
-    daemon.finish().ok();
+    daemon.stop().ok();
 
     let saved = saved.display().to_string();
     let _daemon = site.serve(&["--data", &saved]);

@@ -134,8 +134,7 @@ fn the_private_redis_has_a_key_of_its_own_that_outlasts_a_restart_and_a_configur
         0o600
     );
     for keys in ["", NEW_KEY] {
-        daemon.process.signal(rustix::process::Signal::TERM);
-        daemon.finish().ok();
+        daemon.stop().ok();
         daemon = serve_with(&site, keys);
         assert_eq!(without_key(&["enqueue", "work", "steps secret hooks/0", "--wait"]), "key-of-0");
     }

@@ -10,7 +10,9 @@ use std::{
     time::Duration,
 };
 
-use jobcell_test_support::{Process, Redis, S3_CREDENTIALS, test_guest, wait_for, wait_until, wait_up_to};
+use jobcell_test_support::{
+    Process, Redis, S3_CREDENTIALS, Signal, test_guest, wait_for, wait_until, wait_up_to,
+};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -308,6 +310,13 @@ impl Running {
     #[allow(dead_code, reason = "the toolchain tests use it")]
     pub(crate) fn finish_within(&mut self, deadline: Duration) -> Ran {
         wait_up_to(deadline, "a process to exit", || self.process.has_exited().then_some(()));
+        self.finish()
+    }
+
+    /// Shuts it down as a service manager would.
+    #[allow(dead_code, reason = "the end-to-end and fault tests use it")]
+    pub(crate) fn stop(&mut self) -> Ran {
+        self.process.signal(Signal::TERM);
         self.finish()
     }
 

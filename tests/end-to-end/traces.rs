@@ -90,8 +90,7 @@ fn a_job_without_a_trace_begins_one_and_the_last_spans_are_sent_at_shutdown() {
     let mut daemon =
         serve(&site, &url, &[("OTEL_SERVICE_NAME", "jobs"), ("OTEL_BSP_SCHEDULE_DELAY", "600000")]);
     site.wait_for_state(&site.enqueue("work", "abandon no use"), "abandoned");
-    daemon.process.signal(rustix::process::Signal::TERM);
-    daemon.finish().ok();
+    daemon.stop().ok();
     let failed = span(&collector, "process work");
     let found =
         ["service.name", "parent", "error.type", "status", "jobcell.outcome"].map(|name| &failed[name]);

@@ -77,8 +77,7 @@ impl Fault {
             Self::RedisDiskFull => fill_redis_disk(run, length),
             Self::TerminateWhileRedisIsAway => {
                 run.servers.data[0].kill();
-                run.daemons[victim].process.signal(Signal::TERM);
-                run.daemons[victim].finish().ok();
+                run.daemons[victim].stop().ok();
                 run.servers.data[0].restart();
                 run.restart(victim, Machine::Sound);
             }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use jobcell_queue::State;
-use jobcell_test_support::{Minio, Signal, wait_until};
+use jobcell_test_support::{Minio, wait_until};
 use rand::{RngExt, SeedableRng};
 
 use crate::site::{BINARY, Site, assert_contains, below, causes, objects};
@@ -229,8 +229,7 @@ fn guests_cannot_take_the_last_descriptors_and_the_shortage_costs_no_attempt() {
     wait_until("`why` to name the limit", || site.ok(&["why", &id]).contains("too many files open"));
     site.ok(&["enqueue", "work", "write /out/note hello", "--wait"]);
 
-    daemon.process.signal(Signal::TERM);
-    daemon.finish().ok();
+    daemon.stop().ok();
     let _daemon = site.serve(&[]);
     assert_eq!(causes(&site.wait_for_state(&id, "done")), Vec::<&str>::new());
 }

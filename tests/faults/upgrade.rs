@@ -1,6 +1,6 @@
 //! A rolling upgrade: the daemons of release 0.1.0 and today's work one Redis, through faults.
 
-use jobcell_test_support::{Signal, Topology, repository};
+use jobcell_test_support::{Topology, repository};
 
 use crate::{
     audit::Loses,
@@ -52,8 +52,7 @@ fn a_rolling_upgrade_from_the_first_release_loses_nothing() {
 }
 
 fn upgrade(run: &mut Run, number: usize) {
-    run.daemons[number].process.signal(Signal::TERM);
-    run.daemons[number].finish().ok();
+    run.daemons[number].stop().ok();
     run.binaries[number] = BINARY.into();
     run.restart(number, Machine::Sound);
 }

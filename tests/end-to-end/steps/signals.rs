@@ -164,8 +164,7 @@ fn a_run_that_was_given_back_takes_no_new_payload() {
     let (mut daemon, debounce) = (site.serve(&["--grace", "10ms"]), ["--debounce", "d", "--delay", "1ms"]);
     let run = site.enqueue_with("flow", "run a; run b pause 20000", &debounce);
     wait_until("the first step", || steps(&site.job(&run)).starts_with("a:done"));
-    daemon.process.signal(rustix::process::Signal::TERM);
-    daemon.finish();
+    daemon.stop();
     assert_eq!(site.job(&run)["state"], "ready");
     assert_ne!(site.enqueue_with("flow", "run a say new", &debounce), run);
 }
